@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
+	"strings"
 	"sync"
 	"time"
 )
@@ -11,7 +13,7 @@ import (
 // entryOverhead is what an entry costs beside its key and value.
 const entryOverhead = 128
 
-// Memory is a [Store] in this process's memory. The zero value is ready for use.
+// Memory is an [Index] in this process's memory. The zero value is ready for use.
 type Memory struct {
 	// MaxBytes bounds the size of all entries; zero means 256 MiB. Put never evicts a live entry.
 	MaxBytes int
@@ -66,6 +68,20 @@ func (m *Memory) Take(_ context.Context, key string) ([]byte, error) {
 	defer m.mu.Unlock()
 	defer m.remove(key)
 	return m.get(key)
+}
+
+// Keys implements [Index].
+func (m *Memory) Keys(_ context.Context, prefix string) ([]string, error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	var keys []string
+	for key := range m.entries {
+		if strings.HasPrefix(key, prefix) {
+			keys = append(keys, key)
+		}
+	}
+	slices.Sort(keys)
+	return keys, nil
 }
 
 func (m *Memory) get(key string) ([]byte, error) {

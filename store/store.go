@@ -27,6 +27,14 @@ type Store interface {
 	Take(ctx context.Context, key string) ([]byte, error)
 }
 
+// An Index is a Store whose keys can be listed.
+type Index interface {
+	Store
+
+	// Keys returns the keys that start with prefix, sorted.
+	Keys(ctx context.Context, prefix string) ([]string, error)
+}
+
 // A Bus carries messages to whoever listens at that moment. Its methods are safe for concurrent use.
 type Bus interface {
 	Publish(ctx context.Context, topic string, message []byte) error

@@ -1,0 +1,93 @@
+package guard
+
+import (
+	"encoding/json"
+	"time"
+
+	"github.com/toolbus-mcp/toolbus/mcp"
+)
+
+// A Policy says which calls may be made, and how often. The zero Policy allows all.
+type Policy struct {
+	Rules  []Rule  // the first that matches decides
+	Limits []Limit // all that match apply
+}
+
+// An Action is what a [Rule] does with the calls that it matches.
+type Action string
+
+// The three actions.
+const (
+	Allow Action = "allow"
+	Ask   Action = "ask"
+	Deny  Action = "deny"
+)
+
+// A Rule decides about tool calls, prompts and reads. In its patterns, * stands for any text.
+type Rule struct {
+	// Tool matches SERVER__NAME, the gateway's alias for that, or SERVER__URI. Empty matches all.
+	Tool string `json:"tool,omitzero"`
+
+	// Caller matches a caller's subject, or ISSUER#SUBJECT. Empty matches all.
+	Caller string `json:"caller,omitzero"`
+
+	// Args has a pattern for each argument that must match: a string with *, a list
+	// of alternatives, an object of further patterns, or a value to be equal to.
+	// A value that is missing, of another type or ambiguous never satisfies
+	// [Allow], and always satisfies [Ask] and [Deny].
+	Args map[string]json.RawMessage `json:"args,omitzero"`
+
+	Action Action `json:"action"`
+}
+
+// A Limit lets each caller make so many calls in a time, to all that it matches together.
+type Limit struct {
+	Tool, Caller string // as in a [Rule]
+	Calls        int
+	Per          time.Duration
+}
+
+// A Label says what a tool, prompt or resource does with data. Labels combine with |.
+type Label uint8
+
+// Once a caller has received both untrusted text and private data, an outbound call needs approval.
+const (
+	Untrusted Label = 1 << iota // returns text that a stranger may have written
+	Private                     // returns data that strangers must not see
+	Outbound                    // sends its arguments where strangers can see them
+)
+
+// A Labeling gives labels to the tools, prompts and resources whose own name or URI fits a pattern.
+type Labeling struct {
+	Pattern string
+	Labels  Label
+}
+
+// A Server is how one server is guarded.
+type Server struct {
+	Name     string
+	ReadOnly bool // offer only the tools that are pinned as read-only
+	Unpinned bool // pass definitions on as they come
+
+	// Labels are tried in order, and the first that matches gives all of a call's labels.
+	Labels []Labeling
+}
+
+// A Catalog is what one server offers, under its own names.
+type Catalog struct {
+	Tools   []mcp.Tool
+	Prompts []mcp.Prompt
+}
+
+// An Approval is a call that needs a person's yes.
+type Approval struct {
+	ID        string          `json:"id"` // the same for the same caller, call and reason
+	Caller    string          `json:"caller,omitzero"`
+	Server    string          `json:"server"`
+	Name      string          `json:"name"` // the server's own, or a URI
+	Method    string          `json:"method"`
+	Arguments json.RawMessage `json:"arguments"`
+	Reason    string          `json:"reason"`
+	Flow      bool            `json:"flow,omitzero"` // It is outbound, after untrusted text and private data.
+	Time      time.Time       `json:"time"`
+}

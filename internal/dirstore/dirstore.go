@@ -1,0 +1,181 @@
+// Package dirstore keeps a store's entries in files, so that they outlast a
+// process and several processes can share them.
+package dirstore
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"github.com/toolbus-mcp/toolbus/internal/atomicfile"
+	"github.com/toolbus-mcp/toolbus/internal/names"
+	"github.com/toolbus-mcp/toolbus/internal/rawjson"
+	"github.com/toolbus-mcp/toolbus/store"
+)
+
+const (
+	version   = 1
+	suffix    = ".entry"
+	lockName  = "lock"
+	lockRetry = 2 * time.Millisecond
+	lockTime  = 10 * time.Second
+	sweepTime = 10 * time.Minute
+)
+
+// A header is the first line of an entry's file. The value follows.
+type header struct {
+	Version int       `json:"version"`
+	Key     string    `json:"key"`
+	Expires time.Time `json:"expires"`
+}
+
+type folder struct {
+	dir       string
+	lastSweep atomic.Int64 // in Unix seconds
+}
+
+// New returns a store in the folder dir, which the first Put creates. Only its owner can read it.
+func New(dir string) store.Index { return &folder{dir: dir} }
+
+// path hashes the key, which may hold anything. Keys with the same first
+// segment share the start of their file names, so that Keys opens no others.
+func (f *folder) path(key string) string {
+	return filepath.Join(f.dir, group(key)+names.Digest(key)[:40]+suffix)
+}
+
+func group(key string) string {
+	segment, _, found := strings.Cut(key, "/")
+	if !found {
+		return ""
+	}
+	return names.Digest(segment)[:8] + "-"
+}
+
+func (f *folder) Put(ctx context.Context, key string, value []byte, ttl time.Duration) error {
+	if err := os.MkdirAll(f.dir, 0o700); err != nil {
+		return err
+	}
+	unlock, err := f.lock(ctx)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	f.sweep()
+	line, err := rawjson.Marshal(header{version, key, time.Now().Add(ttl).UTC()})
+	if err != nil {
+		return err
+	}
+	return atomicfile.Write(f.path(key), slices.Concat(line, []byte("\n"), value), 0o600)
+}
+
+func (f *folder) Get(_ context.Context, key string) ([]byte, error) {
+	_, value, err := read(f.path(key))
+	return value, err
+}
+
+func (f *folder) Take(ctx context.Context, key string) ([]byte, error) {
+	if _, err := f.Get(ctx, key); err != nil { // A miss needs no lock, and no folder.
+		return nil, err
+	}
+	unlock, err := f.lock(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer unlock()
+	value, err := f.Get(ctx, key)
+	if err != nil {
+		return nil, err
+	}
+	if err := os.Remove(f.path(key)); err != nil {
+		return nil, err
+	}
+	return value, nil
+}
+
+func (f *folder) Keys(_ context.Context, prefix string) ([]string, error) {
+	paths, err := f.paths(group(prefix))
+	if err != nil {
+		return nil, err
+	}
+	var keys []string
+	for _, path := range paths {
+		h, _, err := read(path)
+		if err != nil && !errors.Is(err, store.ErrNotFound) {
+			return nil, err
+		}
+		if err == nil && strings.HasPrefix(h.Key, prefix) {
+			keys = append(keys, h.Key)
+		}
+	}
+	slices.Sort(keys)
+	return keys, nil
+}
+
+func (f *folder) paths(prefix string) ([]string, error) {
+	files, err := os.ReadDir(f.dir)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	var paths []string
+	for _, file := range files {
+		if name := file.Name(); strings.HasPrefix(name, prefix) && strings.HasSuffix(name, suffix) {
+			paths = append(paths, filepath.Join(f.dir, name))
+		}
+	}
+	return paths, err
+}
+
+// sweep removes what has expired, now and then. The caller holds the lock.
+func (f *folder) sweep() {
+	now := time.Now()
+	if now.Sub(time.Unix(f.lastSweep.Load(), 0)) < sweepTime {
+		return
+	}
+	f.lastSweep.Store(now.Unix())
+	paths, _ := f.paths("")
+	for _, path := range paths {
+		if _, _, err := read(path); errors.Is(err, store.ErrNotFound) {
+			os.Remove(path)
+		}
+	}
+}
+
+// lock keeps other writers out, in this process and in others.
+func (f *folder) lock(ctx context.Context) (unlock func() error, err error) {
+	ctx, cancel := context.WithTimeout(ctx, lockTime)
+	defer cancel()
+	file := flock.New(filepath.Join(f.dir, lockName))
+	if _, err := file.TryLockContext(ctx, lockRetry); err != nil {
+		return nil, fmt.Errorf("locking %s: %w", file.Path(), err)
+	}
+	return file.Unlock, nil
+}
+
+func read(path string) (h header, value []byte, err error) {
+	data, err := atomicfile.Read(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return h, nil, store.ErrNotFound
+	} else if err != nil {
+		return h, nil, err
+	}
+	line, value, whole := bytes.Cut(data, []byte("\n"))
+	switch err := rawjson.Unmarshal(line, &h); {
+	case h.Version > version:
+		return h, nil, fmt.Errorf("%s was written by a newer Toolbus: upgrade, or delete the file", path)
+	case err != nil || !whole || h.Version != version:
+		return h, nil, fmt.Errorf("%s is damaged: delete it", path)
+	case !time.Now().Before(h.Expires):
+		return h, nil, store.ErrNotFound
+	}
+	return h, value, nil
+}

@@ -1,0 +1,70 @@
+// Package names makes the names under which a gateway shows its servers' tools and prompts.
+package names
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"strings"
+)
+
+const (
+	// Separator stands between a server's name and its own name for something.
+	Separator = "__"
+
+	// maxName leaves room for the prefix that a host adds within its limit, which is 60 to 64.
+	maxName       = 40
+	maxShortName  = 16
+	serverHashLen = 4
+	nameHashLen   = 6
+)
+
+// Shown returns SERVER__NAME if every host takes that, and else an alias.
+// It depends on nothing but the two names, so it stays when other servers come and go.
+func Shown(server, name string) string {
+	if full := server + Separator + name; isPrefix(server) && len(full) <= maxName && plain(name) == name {
+		return full
+	}
+	prefix := Short(server) + Separator
+	if len(prefix)+len(name) <= maxName && plain(name) == name {
+		return prefix + name
+	}
+	return prefix + Cut(plain(name), maxName-len(prefix)-nameHashLen-1) + "_" + Digest(name)[:nameHashLen]
+}
+
+// Short returns what stands for a server in aliases.
+func Short(server string) string {
+	if isPrefix(server) && len(server) <= maxShortName {
+		return server
+	}
+	short := strings.ReplaceAll(plain(server), "_", "-")
+	if !isLetter(rune(short[0])) {
+		short = "s" + short
+	}
+	return Cut(short, maxShortName-serverHashLen-1) + "-" + Digest(server)[:serverHashLen]
+}
+
+// isPrefix reports whether a server's name can start a tool's, so that the first separator ends it.
+func isPrefix(server string) bool {
+	return isLetter(rune(server[0])) && plain(server) == server && !strings.Contains(server+"_", Separator)
+}
+
+// plain replaces the characters that some host or model refuses in a name.
+func plain(name string) string {
+	return strings.Map(func(r rune) rune {
+		if isLetter(r) || '0' <= r && r <= '9' || r == '-' {
+			return r
+		}
+		return '_'
+	}, name)
+}
+
+func isLetter(r rune) bool { return 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' }
+
+// Cut returns the first n bytes of s, at most.
+func Cut(s string, n int) string { return s[:min(len(s), n)] }
+
+// Digest returns the SHA-256 of text in hexadecimal.
+func Digest(text string) string {
+	sum := sha256.Sum256([]byte(text))
+	return hex.EncodeToString(sum[:])
+}
