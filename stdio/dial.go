@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os/exec"
 	"time"
 
 	"github.com/toolbus-mcp/toolbus/internal/child"
@@ -40,12 +41,18 @@ type Dialer struct {
 	// Shared lets all callers use one process, and so see each other's state.
 	// Otherwise each caller gets its own. A shared legacy server cannot ask questions.
 	Shared bool
+
+	// Prepare, if not nil, is called before each start. It may change the command's
+	// path, arguments and environment, as a sandbox does, or refuse it. The function
+	// that it returns, if not nil, is called once with why the child ended or did
+	// not start; it cleans up, and may reword that error.
+	Prepare func(*exec.Cmd) (ended func(error) error, err error)
 }
 
 // Dial returns a connection that starts the command on first use, and again if
 // it dies. Close ends the child and every process that it started.
 func (d *Dialer) Dial(command string, args ...string) mcp.Conn {
-	spec := child.Spec{Command: command, Args: args, Env: d.Env, Dir: d.Dir, Stderr: d.Stderr}
+	spec := child.Spec{Command: command, Args: args, Env: d.Env, Dir: d.Dir, Stderr: d.Stderr, Prepare: d.Prepare}
 	return d.dial(func(context.Context) (stream, error) {
 		process, err := child.Start(spec)
 		if err != nil {

@@ -28,6 +28,9 @@ type Spec struct {
 	Env     []string // added to the base environment
 	Dir     string
 	Stderr  io.Writer // may be nil
+
+	// Prepare, if not nil, may change or refuse the command. What it returns, if not nil, is passed the ending.
+	Prepare func(*exec.Cmd) (ended func(error) error, err error)
 }
 
 // A Process is a running child. Its owner reads Stdout to the end, and calls Stop.
@@ -35,6 +38,8 @@ type Process struct {
 	Stdin  *os.File
 	Stdout *os.File
 
+	name   string
+	ended  func(error) error
 	group  group
 	exited chan struct{} // closed once ending is set
 	ending error
@@ -47,13 +52,16 @@ func Start(spec Spec) (*Process, error) {
 	stderr := &tail{copyTo: spec.Stderr}
 	cmd.Env, cmd.Dir, cmd.Stderr, cmd.WaitDelay = env, spec.Dir, stderr, drainTime
 
-	p := &Process{exited: make(chan struct{})}
+	p := &Process{name: filepath.Base(spec.Command), exited: make(chan struct{})}
 	childIn, stdin, inErr := os.Pipe()
 	stdout, childOut, outErr := os.Pipe()
 	defer childIn.Close()
 	defer childOut.Close()
 	cmd.Stdin, cmd.Stdout, p.Stdin, p.Stdout = childIn, childOut, stdin, stdout
-	err := errors.Join(inErr, outErr)
+	err := errors.Join(inErr, outErr, cmd.Err)
+	if err == nil && spec.Prepare != nil {
+		p.ended, err = spec.Prepare(cmd)
+	}
 	if err == nil {
 		started := make(chan error)
 		go p.run(cmd, stderr, started)
@@ -62,7 +70,7 @@ func Start(spec Spec) (*Process, error) {
 	if err != nil {
 		stdin.Close()
 		stdout.Close()
-		if errors.Is(err, exec.ErrNotFound) {
+		if err = p.end(err); errors.Is(err, exec.ErrNotFound) {
 			return nil, fmt.Errorf("cannot start %q: it is not on PATH; install it, or give its full path", spec.Command)
 		}
 		return nil, fmt.Errorf("cannot start %q: %w", spec.Command, err)
@@ -80,11 +88,18 @@ func (p *Process) run(cmd *exec.Cmd, stderr *tail, started chan<- error) {
 	}
 	cmd.Wait()
 	p.group.kill()
-	p.ending = fmt.Errorf("%s ended (%s)%s", filepath.Base(cmd.Args[0]), cmd.ProcessState, stderr.report())
+	p.ending = p.end(fmt.Errorf("%s ended (%s)%s", p.name, cmd.ProcessState, stderr.report()))
 	close(p.exited)
 	p.Stdin.Close()
 	// A process that left the group may still hold the other end.
 	time.AfterFunc(drainTime, func() { p.Stdout.Close() })
+}
+
+func (p *Process) end(ending error) error {
+	if p.ended == nil {
+		return ending
+	}
+	return cmp.Or(p.ended(ending), ending)
 }
 
 // Stop ends the process and all that it started, gently first. It may be called
