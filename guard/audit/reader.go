@@ -1,0 +1,193 @@
+package audit
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"io"
+	"io/fs"
+	"iter"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/toolbus-mcp/toolbus/internal/glob"
+)
+
+// A Filter picks records. Its zero value picks all.
+type Filter struct {
+	Tool     string // a pattern, in which * stands for any text
+	Caller   string // likewise
+	Decision string
+	Since    time.Time
+}
+
+func (f *Filter) picks(r *Record) bool {
+	return (f.Tool == "" || glob.Match(f.Tool, r.Tool)) &&
+		(f.Caller == "" || glob.Match(f.Caller, r.Caller)) &&
+		(f.Decision == "" || f.Decision == r.Decision) &&
+		(f.Since.IsZero() || !r.Time.Before(f.Since))
+}
+
+// A Reader reads a log in the order in which calls ended. It holds up no writer,
+// and is not safe for concurrent use.
+type Reader struct {
+	Damaged int // lines passed over because they hold no record
+	Newer   int // lines passed over because a newer version wrote them
+
+	path   string
+	filter Filter
+	done   *os.File   // the last one read to its end; while it is open, no other file can take its identity
+	queue  []*os.File // the one being read, then any newer
+	buffer *bufio.Reader
+	line   []byte // read so far, up to maxLine
+	err    error
+}
+
+// NewReader returns a reader of the log at path, which need not exist yet. The caller must close it.
+func NewReader(path string, filter Filter) *Reader {
+	return &Reader{path: resolve(path), filter: filter, buffer: bufio.NewReaderSize(nil, 64<<10)}
+}
+
+// Records yields the records not yet read, up to the log's present end. To follow
+// a log, range over it again from time to time; rotation is followed too.
+// Check [Reader.Err] afterwards.
+func (r *Reader) Records() iter.Seq[Record] {
+	return func(yield func(Record) bool) {
+		if r.err = r.findFiles(); r.err != nil || len(r.queue) == 0 {
+			return
+		}
+		for r.drain(yield) && len(r.queue) > 1 {
+			r.done.Close()
+			r.done, r.queue = r.queue[0], r.queue[1:]
+			r.buffer.Reset(r.queue[0])
+			if len(r.line) > 0 {
+				r.line = r.line[:0]
+				r.Damaged++
+			}
+		}
+	}
+}
+
+// drain reports whether it reached the end of the file. A line that has not ended is kept for the next time.
+func (r *Reader) drain(yield func(Record) bool) bool {
+	for {
+		part, err := r.buffer.ReadSlice('\n')
+		r.line = append(r.line, part[:min(len(part), maxLine-len(r.line))]...)
+		switch err {
+		case nil:
+		case bufio.ErrBufferFull:
+			continue
+		case io.EOF:
+			return true
+		default:
+			r.err = err
+			return false
+		}
+		line := bytes.TrimSpace(bytes.TrimPrefix(r.line, []byte("\uFEFF")))
+		r.line = r.line[:0]
+		if len(line) == 0 {
+			continue
+		}
+		var record Record
+		switch err := record.UnmarshalJSON(line); {
+		case err == errNewer:
+			r.Newer++
+		case err != nil:
+			r.Damaged++
+		case r.filter.picks(&record) && !yield(record):
+			return false
+		}
+	}
+}
+
+// findFiles queues the files that are new since the last look.
+func (r *Reader) findFiles() error {
+	found, err := openBoth(r.path)
+	if err != nil {
+		return err
+	}
+	started := len(r.queue) > 0
+	for _, file := range found {
+		isFile := func(known *os.File) bool { return same(file, known) }
+		if isFile(r.done) || slices.ContainsFunc(r.queue, isFile) {
+			file.Close()
+		} else {
+			r.queue = append(r.queue, file)
+		}
+	}
+	if started {
+		return r.rewindIfEmptied()
+	}
+	if len(r.queue) > 0 {
+		r.buffer.Reset(r.queue[0])
+	}
+	return nil
+}
+
+func (r *Reader) rewindIfEmptied() error {
+	file := r.queue[0]
+	info, err := file.Stat()
+	if err != nil {
+		return err
+	}
+	offset, err := file.Seek(0, io.SeekCurrent)
+	if err == nil && info.Size() < offset {
+		_, err = file.Seek(0, io.SeekStart)
+		r.buffer.Reset(file)
+		r.line = r.line[:0]
+	}
+	return err
+}
+
+// openBoth opens those of a log's files that exist, older first, as they were at one moment.
+func openBoth(path string) ([]*os.File, error) {
+	for {
+		var opened [3]*os.File
+		var errs [3]error
+		for i, name := range [...]string{path + olderSuffix, path, path + olderSuffix} {
+			// Unlike os.Open, this lets a writer on Windows rename the file meanwhile.
+			opened[i], errs[i] = os.OpenInRoot(filepath.Dir(name), filepath.Base(name))
+			if errors.Is(errs[i], fs.ErrNotExist) {
+				errs[i] = nil
+			}
+		}
+		err := errors.Join(errs[:2]...)
+		rotated := errs[2] == nil && !same(opened[0], opened[2])
+		var found []*os.File
+		for i, file := range opened {
+			if file != nil && i < 2 && err == nil && !rotated {
+				found = append(found, file)
+			} else if file != nil {
+				file.Close()
+			}
+		}
+		if err != nil || !rotated {
+			return found, err
+		}
+	}
+}
+
+func same(a, b *os.File) bool {
+	if a == nil || b == nil {
+		return a == b
+	}
+	infoA, errA := a.Stat()
+	infoB, errB := b.Stat()
+	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
+}
+
+// Err returns the error that ended the last range over [Reader.Records], if any did.
+func (r *Reader) Err() error { return r.err }
+
+// Close closes the log's files.
+func (r *Reader) Close() error {
+	var err error
+	for _, file := range r.queue {
+		err = errors.Join(err, file.Close())
+	}
+	r.done.Close()
+	r.done, r.queue = nil, nil
+	return err
+}
