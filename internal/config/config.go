@@ -16,6 +16,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/toolbus-mcp/toolbus/guard"
 	"github.com/toolbus-mcp/toolbus/internal/home"
 )
 
@@ -29,6 +30,9 @@ type Config struct {
 	Path     string   // absolute
 	Servers  []Server // in the file's order
 	Profiles map[string][]string
+	Rules    []guard.Rule
+	Limits   []guard.Limit
+	Audit    Audit
 
 	// Warnings tell of what has no effect here and may matter. Each starts with file and line.
 	Warnings []string
@@ -57,11 +61,19 @@ type Server struct {
 	Tools    ToolFilter
 	Disabled bool
 
+	ReadOnly bool
+	Unpinned bool
+	Labels   []guard.Labeling // the config's own, in its order
+	Sandbox  *Sandbox         // nil for none
+
 	// Problem, if not nil, says why the server cannot be used, and the cure. It holds no secret.
 	Problem error
 
 	// Secrets are values that must reach no log or error.
 	Secrets []string
+
+	// Credentials are those of the Secrets that no result may hold either.
+	Credentials []string
 }
 
 // OAuth holds the settings of a login.
@@ -78,9 +90,12 @@ func (s Server) Key() string {
 	if s.OAuth != nil {
 		oauth = *s.OAuth
 	}
-	text := fmt.Appendf(nil, "%q %t %t", []any{
+	text := fmt.Appendf(nil, "%q %v", []any{
 		s.Command, s.Args, s.Env, s.Dir, s.URL, s.Header, oauth, s.Protocol, s.Roots, s.Tools, fmt.Sprint(s.Problem),
-	}, s.Shared, s.Disabled)
+	}, []any{s.Shared, s.Disabled, s.ReadOnly, s.Unpinned, s.Labels})
+	if box := s.Sandbox; box != nil {
+		text = fmt.Appendf(text, "%q %q %t", box.Read, box.Write, box.Network)
+	}
 	return fmt.Sprintf("%x", sha256.Sum256(text))
 }
 

@@ -72,7 +72,7 @@ func TestPasted(t *testing.T) {
 			if !slices.Contains(s.Secrets, secret) {
 				t.Errorf("%s: the secrets of %s lack its token", name, s.Name)
 			}
-			c.Servers[i].Secrets = nil
+			c.Servers[i].Secrets, c.Servers[i].Credentials = nil, nil
 		}
 		if !reflect.DeepEqual(c.Servers, want) || c.Warnings != nil || c.Unenforced != nil || !slices.Equal(c.Profiles["oncall"], []string{"ops__*"}) {
 			t.Errorf("%s:\n got %+v\nwant %+v", name, c, want)
@@ -139,10 +139,20 @@ func TestMessages(t *testing.T) {
 		{oneServer(`"url": "http://localhost", "headersHelper": "x"`), `warning: has no effect`},
 		{oneServer(`"url": "http://localhost", "env": {"K": "SECRET"}`), `warning: has no effect`},
 		{`{"servers": {"shop": {"command": "x"}}, "profiles": {"p": ["shpo__*"]}}`, `warning: start it with "shop__"?`},
-		{`{"rules": [{"tool": "x", "action": "deny"}]}`, `unenforced: "rules"`},
+		{`{"rules": [{"tool": "x", "action": "deny"}]}`, `warning: of this rule names no configured server`},
+		{`{"rules": [{"tool": "*", "action": "deny", "args": {"path": "${UNSET_HERE}/*"}}]}`, `error: UNSET_HERE is not set`},
+		{`{"rateLimits": [{"calls": 5, "per": "minute"}]}`, `error: such as "10s"`},
+		{`{"rateLimits": [{"calls": 5}]}`, `error: needs "calls" and "per"`},
+		{`{"audit": {"argument": true}}`, `error: did you mean "arguments"`},
+		{oneServer(`"command": "x", "labels": ["secret"]`), `error: untrusted, private, outbound`},
+		{oneServer(`"command": "x", "labels": {"s__send": ["outbound"]}`), `warning: leave "s__" out`},
+		{oneServer(`"command": "x", "secrets": ["NO_SUCH_NAME_HERE"]`), `warning: check its spelling`},
+		{oneServer(`"command": "x", "env": {"PIN": "1234"}, "secrets": ["PIN"]`), `warning: shorter than 12`},
+		{oneServer(`"command": "x", "sandbox": {"netwrok": false}`), `error: did you mean "network"`},
+		{oneServer(`"command": "x", "sandbox": {"read": [""]}`), `problem: is empty`},
+		{oneServer(`"url": "http://localhost", "sandbox": {}`), `problem: only a server that Toolbus starts`},
 		{`{"search": "on"}`, `unenforced: "search"`},
-		{oneServer(`"command": "x", "sandbox": {}`), `unenforced: "sandbox"`},
-		{oneServer(`"command": "x", "readOnly": true`), `unenforced: "readOnly"`},
+		{`{"sandbox": {"network": {"allowedDomains": ["example.com"]}}}`, `unenforced: "network"`},
 	} {
 		c, err := config.Parse("toolbus.json", []byte(strings.ReplaceAll(test[0], "SECRET", secret)))
 		said := map[string]string{"error": fmt.Sprint(err)}

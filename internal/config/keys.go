@@ -19,7 +19,7 @@ var (
 	sections = []string{"mcpServers", "servers"}
 
 	rootKeys = keySet{
-		own:      []string{"mcpServers", "servers", "rules", "profiles", "search", "sandbox", "version", "$schema"},
+		own:      []string{"mcpServers", "servers", "rules", "rateLimits", "audit", "secrets", "profiles", "search", "sandbox", "version", "$schema"},
 		harmless: []string{"inputs", "globalShortcut", "preferences", "theme", "$comment"},
 		foreign:  []string{"tools", "hooks", "projects"},
 	}
@@ -27,6 +27,7 @@ var (
 		own: slices.Concat([]string{
 			"command", "args", "env", "envFile", "cwd", "shared", "url", "serverUrl", "httpUrl", "headers", "oauth", "auth",
 			"type", "transport", "transportType", "protocol", "roots", "disabled", "enabled", "sandbox", "sandboxEnabled", "readOnly",
+			"pins", "labels", "secrets",
 		}, allowKeys, denyKeys),
 		harmless: []string{
 			"name", "description", "icon", "source", "version", "gallery", "dev", "trust", "autoApprove", "alwaysAllow",
@@ -38,7 +39,10 @@ var (
 		own:      []string{"clientId", "clientSecret", "scopes", "issuer", "CLIENT_ID", "CLIENT_SECRET"},
 		harmless: []string{"enabled"},
 	}
-	ruleKeys = keySet{own: []string{"tool", "args", "action", "caller"}, closed: true}
+	ruleKeys    = keySet{own: []string{"tool", "args", "action", "caller"}, closed: true}
+	limitKeys   = keySet{own: []string{"tool", "caller", "calls", "per"}, closed: true}
+	auditKeys   = keySet{own: []string{"arguments", "maxMB"}, closed: true}
+	sandboxKeys = keySet{own: []string{"read", "write", "network", "filesystem"}, closed: true}
 )
 
 // known returns the members that are Toolbus's own, and reports the others.
@@ -63,6 +67,7 @@ var places = []struct {
 	{serverKeys.own, `into a server's entry under "mcpServers"`},
 	{oauthKeys.own, `into a server's "oauth"`},
 	{ruleKeys.own, `into one of the "rules"`},
+	{sandboxKeys.own, `into "sandbox"`},
 }
 
 func (l *loader) reportUnknown(m member, keys keySet) {
@@ -87,7 +92,7 @@ func (l *loader) refuseUnknown(m member, keys keySet) bool {
 		l.fail(m, "unknown key %q; the keys here are %s", m.key, strings.Join(keys.own, ", "))
 	case misplaced != "":
 		l.fail(m, "unknown key %q; if you mean %q, write that and move it %s", m.key, misplaced, where)
-	case looksLikeToolFilter(m.key) && m.kind() != 't' && m.kind() != 'f':
+	case looksLikeToolFilter(m.key) && !m.isFlag():
 		l.fail(m, `%q looks like a tool filter, and would hide nothing; write "includeTools" or "excludeTools" in a server's entry, or remove it`, m.key)
 	default:
 		return false

@@ -20,37 +20,66 @@ func (l *loader) readRoot(root member) {
 	if i := slices.IndexFunc(members, func(m member) bool { return m.key == "version" }); i >= 0 && !l.checkVersion(members[i]) {
 		return
 	}
-	var profiles []member
-	named := map[string]member{}
-	for _, m := range l.known(slices.DeleteFunc(members, l.refuseStrayServers), rootKeys) {
-		switch m.key {
-		case "mcpServers", "servers":
-			for _, entry := range l.object(m) {
-				if first, repeated := named[entry.key]; repeated {
-					l.fail(entry, "the server %q is already on line %d; rename or remove one", entry.key, l.line(first))
-				}
-				named[entry.key] = entry
-				l.Servers = append(l.Servers, l.readServer(entry))
-			}
-		case "rules":
-			for _, rule := range l.list(m) {
-				l.checkRule(rule)
-			}
-			l.noteUnenforced(m, `"rules"`)
-		case "sandbox":
-			l.noteUnenforced(m, `"sandbox"`)
-		case "search":
-			if l.choice(m, "auto", "on", "off") == "on" {
-				l.noteUnenforced(m, `"search": "on"`)
-			}
-		case "profiles":
-			profiles = l.object(m)
-		case "$schema":
-			l.text(m)
+	members = l.known(slices.DeleteFunc(members, l.refuseStrayServers), rootKeys)
+	// Servers inherit settings, and patterns name servers, whatever their order in the file.
+	for _, read := range []func(member){l.readSetting, l.serverReader(), l.readPatterns} {
+		for _, m := range members {
+			read(m)
 		}
 	}
-	for _, profile := range profiles {
-		l.readProfile(profile)
+	l.finishSharedSecrets()
+}
+
+func (l *loader) readSetting(m member) {
+	switch m.key {
+	case "sandbox":
+		e := &entry{loader: l}
+		box := e.readSandbox(m, "the config")
+		l.defaults = Server{Sandbox: box, Problem: e.server.Problem}
+	case "secrets":
+		l.sharedSecrets = l.texts(m)
+		l.secretNamed = make([]bool, len(l.sharedSecrets))
+	case "audit":
+		l.readAudit(m)
+	case "search":
+		if l.choice(m, "auto", "on", "off") == "on" {
+			l.Unenforced = append(l.Unenforced, `"search": "on"`)
+		}
+	case "$schema":
+		l.text(m)
+	}
+}
+
+func (l *loader) serverReader() func(member) {
+	named := map[string]member{}
+	return func(m member) {
+		if !slices.Contains(sections, m.key) {
+			return
+		}
+		for _, entry := range l.object(m) {
+			if first, repeated := named[entry.key]; repeated {
+				l.fail(entry, "the server %q is already on line %d; rename or remove one", entry.key, l.line(first))
+			}
+			named[entry.key] = entry
+			l.Servers = append(l.Servers, l.readServer(entry))
+		}
+	}
+}
+
+func (l *loader) readPatterns(m member) {
+	switch m.key {
+	case "rules":
+		for _, rule := range l.list(m) {
+			l.readRule(rule)
+		}
+	case "rateLimits":
+		for _, limit := range l.list(m) {
+			l.readLimit(limit)
+		}
+	case "profiles":
+		for _, profile := range l.object(m) {
+			l.readProfile(profile)
+		}
 	}
 }
 
@@ -83,29 +112,6 @@ func (l *loader) refuseStrayServers(m member) bool {
 	return true
 }
 
-func (l *loader) noteUnenforced(m member, what string) {
-	if m.isSet() {
-		l.Unenforced = append(l.Unenforced, what)
-	}
-}
-
-func (l *loader) checkRule(rule member) {
-	before := len(l.faults)
-	for _, m := range l.known(l.object(rule), ruleKeys) {
-		switch m.key {
-		case "tool", "caller":
-			l.text(m)
-		case "action":
-			l.choice(m, "allow", "ask", "deny")
-		case "args":
-			l.object(m)
-		}
-	}
-	if len(l.faults) == before && !(rule.has("tool") && rule.has("action")) {
-		l.fail(rule, `a rule needs "tool" and "action", as in {"tool": "ops__*", "action": "ask"}`)
-	}
-}
-
 func (l *loader) readProfile(profile member) {
 	if profile.key == "" || strings.Contains(profile.key, "/") {
 		l.fail(profile, "a profile's name becomes part of a URL, so it cannot be empty or hold a /; rename it")
@@ -114,18 +120,27 @@ func (l *loader) readProfile(profile member) {
 	for _, element := range l.list(profile) {
 		pattern := l.text(element)
 		patterns = append(patterns, pattern)
-		reaches := func(s Server) bool { return glob.MatchesSome(pattern, s.Name+"__") }
-		if slices.ContainsFunc(l.Servers, reaches) || aliasPrefix.MatchString(pattern) {
-			continue
+		if !aliasPrefix.MatchString(pattern) {
+			l.checkReach(element, pattern, "profile "+strconv.Quote(profile.key))
 		}
-		cure := "write SERVER__NAME or SERVER__*"
-		server, _, _ := strings.Cut(pattern, "__")
-		if meant, ok := suggest.Closest(server, l.Names()); ok {
-			cure = "did you mean to start it with " + strconv.Quote(meant+"__") + "?"
-		}
-		l.warn(element, "the pattern %q of profile %q names no configured server; %s", pattern, profile.key, cure)
 	}
 	l.Profiles[profile.key] = patterns
+}
+
+// ReachedBy reports whether a pattern for SERVER__NAME can match anything of s.
+func (s Server) ReachedBy(pattern string) bool { return glob.MatchesSome(pattern, s.Name+"__") }
+
+// checkReach warns of a pattern that can match nothing of any server.
+func (l *loader) checkReach(m member, pattern, owner string) {
+	if slices.ContainsFunc(l.Servers, func(s Server) bool { return s.ReachedBy(pattern) }) {
+		return
+	}
+	cure := "write SERVER__NAME or SERVER__*"
+	server, _, _ := strings.Cut(pattern, "__")
+	if meant, ok := suggest.Closest(server, l.Names()); ok {
+		cure = "did you mean to start it with " + strconv.Quote(meant+"__") + "?"
+	}
+	l.warn(m, "the pattern %q of %s names no configured server; %s", pattern, owner, cure)
 }
 
 // aliasPrefix matches how the gateway starts the aliases of a server whose name it shortens.

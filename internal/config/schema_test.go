@@ -19,17 +19,20 @@ func TestSchemaAgrees(t *testing.T) {
 	compiler := jsonschema.NewCompiler()
 	schema := compiler.MustCompile(file)
 	values := []string{
-		`null`, `true`, `1`, `2`, `""`, `"x"`, `"auto"`, `"deny"`, `"2020-01-01"`, `[]`, `["x"]`, `[1]`, `[null]`, `[{}]`,
+		`null`, `true`, `1`, `2`, `""`, `"x"`, `"auto"`, `"deny"`, `"1m"`, `["private"]`, `{"a":["private"]}`, `"2020-01-01"`, `[]`, `["x"]`, `[1]`, `[null]`, `[{}]`,
 		`{}`, `{"a":"x"}`, `{"a":1}`, `{"a":["x"]}`, `{"a=b":"x"}`, `{"a":{"command":"x"}}`,
 	}
 	for _, revision := range mcp.Versions() {
 		values = append(values, `"`+revision+`"`)
 	}
 	for place, frames := range map[string][]string{
-		"":       {`{%s}`},
-		"server": {`{"servers":{"s":{%s}}}`, `{"servers":{"s":{"command":"x",%s}}}`, `{"servers":{"s":{"url":"http://localhost",%s}}}`},
-		"oauth":  {`{"servers":{"s":{"url":"http://localhost","oauth":{%s}}}}`},
-		"rule":   {`{"rules":[{"tool":"x",%s}]}`, `{"rules":[{"action":"ask",%s}]}`, `{"rules":[{"tool":"x","action":"ask",%s}]}`},
+		"":        {`{%s}`},
+		"server":  {`{"servers":{"s":{%s}}}`, `{"servers":{"s":{"command":"x",%s}}}`, `{"servers":{"s":{"url":"http://localhost",%s}}}`},
+		"limit":   {`{"rateLimits":[{"calls":1,%s}]}`, `{"rateLimits":[{"per":"1m",%s}]}`, `{"rateLimits":[{"calls":1,"per":"1m",%s}]}`},
+		"audit":   {`{"audit":{%s}}`},
+		"sandbox": {`{"sandbox":{%s}}`},
+		"oauth":   {`{"servers":{"s":{"url":"http://localhost","oauth":{%s}}}}`},
+		"rule":    {`{"rules":[{"tool":"x",%s}]}`, `{"rules":[{"action":"ask",%s}]}`, `{"rules":[{"tool":"x","action":"ask",%s}]}`},
 	} {
 		part := schema
 		if place != "" {

@@ -27,6 +27,7 @@ func (e *entry) hideVariable(name, value string) {
 	if !slices.Contains(plainVariables, name) {
 		e.hide(value)
 		e.hideURL(value)
+		e.noteCredentials(name, value)
 	}
 }
 

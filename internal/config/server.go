@@ -28,6 +28,8 @@ type entry struct {
 	address member // the command or the URL
 	env     map[string]string
 	envFile map[string]string
+	sandbox member // its own setting, if it has one
+	secrets []member
 }
 
 func (l *loader) readServer(root member) Server {
@@ -53,8 +55,8 @@ func (l *loader) readServer(root member) Server {
 	default:
 		e.checkTransport(members, "http", stdioKeys)
 	}
-	slices.Sort(e.server.Secrets)
-	e.server.Secrets = slices.Compact(e.server.Secrets)
+	e.chooseSandbox()
+	e.finishCredentials()
 	return e.server
 }
 
@@ -70,6 +72,7 @@ func (e *entry) read(m member) {
 		e.setAddress(m)
 		s.URL = strings.TrimSpace(e.expand(m, e.text(m)))
 		e.hideURL(s.URL)
+		e.noteCredentials("", s.URL)
 		if u, err := url.Parse(s.URL); err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
 			e.problem(m, "%q is not an http or https URL; it should look like https://example.com/mcp", m.key)
 		}
@@ -78,6 +81,7 @@ func (e *entry) read(m member) {
 			s.Args = append(s.Args, e.expand(arg, e.scalar(arg)))
 		}
 		e.hideArgs(s.Args)
+		e.noteArgs(s.Args)
 	case "env":
 		e.readEnv(m)
 	case "envFile":
@@ -106,12 +110,21 @@ func (e *entry) read(m member) {
 		s.Disabled = e.flag(m) || s.Disabled
 	case "enabled":
 		s.Disabled = !e.flag(m) || s.Disabled
-	case "readOnly", "sandboxEnabled":
-		e.flag(m)
-		fallthrough
+	case "readOnly":
+		s.ReadOnly = e.flag(m)
+	case "pins":
+		s.Unpinned = !e.flag(m)
+	case "labels":
+		e.readLabels(m)
+	case "secrets":
+		e.secrets = e.texts(m)
+	case "sandboxEnabled": // VS Code's. Its false is that host's default, and lifts no sandbox of ours.
+		if e.flag(m) && (e.sandbox.key == "" || e.sandbox.isFlag()) {
+			e.sandbox = m
+		}
 	case "sandbox":
-		if m.isSet() || m.kind() == '{' {
-			e.Unenforced = append(e.Unenforced, `"`+m.key+`" of the server `+s.Name)
+		if e.sandbox.key == "" || !m.isFlag() {
+			e.sandbox = m
 		}
 	default:
 		if slices.Contains(allowKeys, m.key) || slices.Contains(denyKeys, m.key) {
@@ -224,6 +237,7 @@ func (e *entry) readHeaders(headers member) {
 			e.server.Header.Set(m.key, value)
 			_, credentials, _ := strings.Cut(value, " ")
 			e.hide(value, credentials)
+			e.noteCredentials(m.key, value)
 		}
 	}
 }
@@ -240,6 +254,7 @@ func (e *entry) readOAuth(root member) {
 		case "clientSecret", "CLIENT_SECRET":
 			o.ClientSecret = e.expand(m, e.text(m))
 			e.hide(o.ClientSecret)
+			e.noteCredentials("secret", o.ClientSecret)
 		case "issuer":
 			o.Issuer = e.expand(m, e.text(m))
 		case "scopes":

@@ -24,6 +24,10 @@ type loader struct {
 	*Config
 	lineEnds []int
 	faults   []error
+
+	defaults      Server   // the config's sandbox, and its problem if it has one
+	sharedSecrets []member // the elements of the config's "secrets"
+	secretNamed   []bool   // for each, whether some server has a variable or header of that name
 }
 
 // A member is a key and its value. An element of a list has the list's key.
@@ -34,6 +38,8 @@ type member struct {
 }
 
 func (m member) kind() hujson.Kind { return m.value.Kind() }
+
+func (m member) isFlag() bool { return m.kind() == 't' || m.kind() == 'f' }
 
 // isSet reports whether m has a value other than null, false, "", [] and {}.
 func (m member) isSet() bool {
@@ -197,7 +203,7 @@ func (l *loader) scalar(m member) string {
 }
 
 func (l *loader) flag(m member) bool {
-	if m.kind() != 't' && m.kind() != 'f' {
+	if !m.isFlag() {
 		l.fail(m, "%q must be true or false, without quotes", m.key)
 	}
 	return m.kind() == 't'

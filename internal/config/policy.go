@@ -1,0 +1,145 @@
+package config
+
+import (
+	"encoding/json"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/tailscale/hujson"
+
+	"github.com/toolbus-mcp/toolbus/guard"
+)
+
+// maxAuditMB keeps a size in bytes from overflowing.
+const maxAuditMB = 1 << 20
+
+// Audit holds the settings of the audit log. The zero value is the default.
+type Audit struct {
+	Off       bool
+	Arguments bool
+	MaxBytes  int64
+}
+
+// LockPath returns the file that holds the pins.
+func (c *Config) LockPath() string { return filepath.Join(filepath.Dir(c.Path), "toolbus.lock.json") }
+
+func (l *loader) readRule(root member) {
+	before := len(l.faults)
+	var rule guard.Rule
+	for _, m := range l.known(l.object(root), ruleKeys) {
+		switch m.key {
+		case "tool":
+			rule.Tool = l.subject(m, "this rule")
+		case "caller":
+			rule.Caller = l.text(m)
+		case "action":
+			actions := map[string]guard.Action{"allow": guard.Allow, "ask": guard.Ask, "deny": guard.Deny}
+			rule.Action = actions[l.choice(m, "allow", "ask", "deny")]
+		case "args":
+			rule.Args = map[string]json.RawMessage{}
+			for _, arg := range l.object(m) {
+				rule.Args[arg.key] = l.condition(arg)
+			}
+		}
+	}
+	if len(l.faults) == before && (rule.Tool == "" || !root.has("action")) {
+		l.fail(root, `a rule needs "tool" and "action", as in {"tool": "ops__*", "action": "ask"}`)
+	}
+	l.Rules = append(l.Rules, rule)
+}
+
+// condition returns what a rule asks of one argument, as plain JSON with its variables filled in.
+// One that cannot be filled in refuses the file, since the rule would match nothing.
+func (l *loader) condition(arg member) json.RawMessage {
+	value := hujson.Value{Value: arg.value}.Clone()
+	for part := range value.All() {
+		if part.Value.Kind() == '"' {
+			text, err := (&entry{loader: l}).substitute(part.Value.(hujson.Literal).String(), 0)
+			if err != nil {
+				l.fail(arg, "%v", err)
+			}
+			part.Value = hujson.String(text)
+		}
+	}
+	value.Minimize()
+	return value.Pack()
+}
+
+// subject returns the pattern in m, and warns if it cannot match.
+func (l *loader) subject(m member, owner string) string {
+	pattern := l.text(m)
+	if pattern != "" {
+		l.checkReach(m, pattern, owner)
+	}
+	return pattern
+}
+
+func (l *loader) readLimit(root member) {
+	before := len(l.faults)
+	limit := guard.Limit{Tool: "*"}
+	for _, m := range l.known(l.object(root), limitKeys) {
+		switch m.key {
+		case "tool":
+			limit.Tool = l.subject(m, "this rate limit")
+		case "caller":
+			limit.Caller = l.text(m)
+		case "calls":
+			limit.Calls = l.count(m, 1e9)
+		case "per":
+			if limit.Per, _ = time.ParseDuration(l.text(m)); limit.Per <= 0 && m.kind() == '"' {
+				l.fail(m, `"per" must be a time above zero, such as "10s", "1m" or "24h"`)
+			}
+		}
+	}
+	if len(l.faults) == before && (limit.Tool == "" || limit.Calls == 0 || limit.Per == 0) {
+		l.fail(root, `a rate limit needs "calls" and "per", as in {"tool": "ops__*", "calls": 60, "per": "1m"}`)
+	}
+	l.Limits = append(l.Limits, limit)
+}
+
+func (l *loader) count(m member, most int) (n int) {
+	if m.kind() == '0' {
+		n, _ = strconv.Atoi(l.scalar(m))
+	}
+	if n < 1 || n > most {
+		l.fail(m, "%q must be a whole number from 1 to %d, without quotes", m.key, most)
+	}
+	return n
+}
+
+func (l *loader) readAudit(root member) {
+	if root.isFlag() {
+		l.Audit.Off = !l.flag(root)
+		return
+	}
+	for _, m := range l.known(l.object(root), auditKeys) {
+		switch m.key {
+		case "arguments":
+			l.Audit.Arguments = l.flag(m)
+		case "maxMB":
+			l.Audit.MaxBytes = int64(l.count(m, maxAuditMB)) << 20
+		}
+	}
+}
+
+// readLabels takes a list for the whole server, or lists by pattern.
+func (e *entry) readLabels(root member) {
+	lists := []member{{"*", root.offset, root.value}}
+	if root.kind() != '[' {
+		lists = e.object(root)
+	}
+	labels := map[string]guard.Label{"untrusted": guard.Untrusted, "private": guard.Private, "outbound": guard.Outbound}
+	for _, list := range lists {
+		labeling := guard.Labeling{Pattern: list.key}
+		for _, m := range e.list(list) {
+			m.key = "labels"
+			labeling.Labels |= labels[e.choice(m, "untrusted", "private", "outbound")]
+		}
+		if prefix := e.server.Name + "__"; strings.HasPrefix(list.key, prefix) {
+			e.warn(list, "labels go by the server's own names; leave %q out", prefix)
+		}
+		e.server.Labels = append(e.server.Labels, labeling)
+	}
+}

@@ -1,0 +1,64 @@
+package config
+
+import "strings"
+
+// A Sandbox confines a stdio server.
+type Sandbox struct {
+	Read, Write []string // absolute paths
+	Network     bool
+}
+
+// readSandbox returns nil for false. Owner says whose it is.
+func (e *entry) readSandbox(root member, owner string) *Sandbox {
+	if root.isFlag() && !e.flag(root) || root.kind() == 'n' {
+		return nil
+	}
+	box := &Sandbox{}
+	if root.isFlag() {
+		return box
+	}
+	for _, m := range e.known(e.object(root), sandboxKeys) {
+		switch {
+		case m.key == "filesystem", m.key == "network" && m.kind() == '{': // VS Code's, which deny paths and choose domains.
+			e.Unenforced = append(e.Unenforced, `"`+m.key+`": {...} in the "sandbox" of `+owner+` (write "read", "write" and "network": true or false)`)
+		case m.key == "network":
+			box.Network = e.flag(m)
+		case m.key == "read":
+			box.Read = e.sandboxPaths(m)
+		case m.key == "write":
+			box.Write = e.sandboxPaths(m)
+		}
+	}
+	return box
+}
+
+func (e *entry) sandboxPaths(list member) (paths []string) {
+	for _, m := range e.list(list) {
+		path := e.expand(m, e.text(m))
+		if path == "" || strings.Contains(path, "*") {
+			e.problem(m, "a path in the sandbox's %q is empty or has a *; name a file, or a folder for all that is in it", list.key)
+		}
+		paths = append(paths, e.path(m, path))
+	}
+	return paths
+}
+
+// chooseSandbox gives the server its own sandbox, or else the config's.
+func (e *entry) chooseSandbox() {
+	s, own := &e.server, e.sandbox
+	switch {
+	case own.key != "" && own.kind() == 'f':
+	case s.Command == "":
+		if own.key != "" {
+			e.readSandbox(own, "the server "+s.Name)
+			e.problem(own, "only a server that Toolbus starts can be sandboxed; remove %q", own.key)
+		}
+	case own.key != "" && (!own.isFlag() || e.defaults.Sandbox == nil):
+		s.Sandbox = e.readSandbox(own, "the server "+s.Name)
+	default:
+		s.Sandbox = e.defaults.Sandbox
+		if s.Problem == nil {
+			s.Problem = e.defaults.Problem
+		}
+	}
+}
