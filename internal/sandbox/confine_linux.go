@@ -18,6 +18,8 @@ const (
 	abiSockets  = 9 // Unix sockets that have a path
 )
 
+const signalsFixed = 1 << 1 // among Landlock's errata
+
 // kernelABI is a variable so that tests can take an older kernel's path.
 var kernelABI = ll.LandlockGetABIVersion
 
@@ -43,7 +45,8 @@ func confine(cmd *exec.Cmd, grants []grant, network bool) (*os.File, error) {
 	}
 	// The network is left to the filter, which covers every protocol on every kernel.
 	config := landlock.Config{HandledAccessFS: landlock.V3.HandledAccessFS}
-	if abi >= abiSignals {
+	// go-landlock refuses to limit signals on the first kernels that could, where that broke threads.
+	if errata, _ := ll.LandlockGetErrata(); abi >= abiSignals && errata&signalsFixed != 0 {
 		config.HandledAccessFS, config.Scoped = landlock.V6.HandledAccessFS, landlock.V6.Scoped
 	}
 	if abi >= abiSockets {
