@@ -1,0 +1,116 @@
+package redact
+
+import (
+	"slices"
+	"strings"
+	"unicode/utf16"
+	"unicode/utf8"
+)
+
+// An escaping is a way to spell characters. What is no valid escape stands for itself.
+type escaping struct {
+	lead byte
+	read func(text string) (value string, size int) // of the escape that text starts with; size 0 if none
+}
+
+// pieces yields the parts of text in order, and what each stands for.
+func (e escaping) pieces(text string) func(yield func(source, value string) bool) {
+	return func(yield func(source, value string) bool) {
+		for text != "" {
+			value, size := "", 0
+			if text[0] == e.lead {
+				value, size = e.read(text)
+			}
+			if size == 0 {
+				if size = strings.IndexByte(text[1:], e.lead) + 1; size == 0 {
+					size = len(text)
+				}
+				value = text[:size]
+			}
+			if !yield(text[:size], value) {
+				return
+			}
+			text = text[size:]
+		}
+	}
+}
+
+func (e escaping) decode(text string) string {
+	if strings.IndexByte(text, e.lead) < 0 {
+		return text
+	}
+	var b strings.Builder
+	b.Grow(len(text))
+	for _, value := range e.pieces(text) {
+		b.WriteString(value)
+	}
+	return b.String()
+}
+
+// locate moves spans of the decoded text to where they are in text.
+func (e escaping) locate(text string, spans []span) []span {
+	var bounds []*int
+	for i := range spans {
+		bounds = append(bounds, &spans[i].start, &spans[i].end)
+	}
+	slices.SortFunc(bounds, func(a, b *int) int { return *a - *b })
+	from, to := 0, 0
+	for source, value := range e.pieces(text) {
+		if len(bounds) == 0 {
+			break
+		}
+		for ; len(bounds) > 0 && *bounds[0] < to+len(value); bounds = bounds[1:] {
+			*bounds[0] += from - to
+		}
+		from, to = from+len(source), to+len(value)
+	}
+	for _, bound := range bounds {
+		*bound = len(text)
+	}
+	return spans
+}
+
+func readPercentEscape(text string) (string, int) {
+	if r, ok := hexValue(text[1:], 2); ok {
+		return string([]byte{byte(r)}), 3
+	}
+	return "", 0
+}
+
+func readJSONEscape(text string) (string, int) {
+	if len(text) < 2 {
+		return "", 0
+	}
+	if i := strings.IndexByte(`"'\/bfnrt`, text[1]); i >= 0 {
+		return "\"'\\/\b\f\n\r\t"[i : i+1], 2
+	}
+	r, ok := hexValue(text[2:], 4)
+	if !ok || text[1] != 'u' {
+		return "", 0
+	}
+	if rest, paired := strings.CutPrefix(text[6:], `\u`); paired {
+		low, _ := hexValue(rest, 4)
+		if whole := utf16.DecodeRune(r, low); whole != utf8.RuneError {
+			return string(whole), 12
+		}
+	}
+	return string(r), 6
+}
+
+// hexValue reads the number that the first digits of text spell.
+func hexValue(text string, digits int) (r rune, ok bool) {
+	if len(text) < digits {
+		return 0, false
+	}
+	for _, c := range []byte(text[:digits]) {
+		switch lower := c | 0x20; {
+		case '0' <= c && c <= '9':
+			r = r<<4 | rune(c-'0')
+		case 'a' <= lower && lower <= 'f':
+			r = r<<4 | rune(lower-'a'+10)
+		default:
+			return 0, false
+		}
+	}
+	return r, true
+}

@@ -1,0 +1,160 @@
+package redact
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"unsafe"
+)
+
+const (
+	// maxLayers is how many escapings, one inside another, are undone.
+	maxLayers = 4
+
+	// An anchor this long holds a whole four-byte word of the text, wherever it lies.
+	sampledAnchor = 7
+)
+
+// A needle is one spelling of a secret, and what stands for it.
+type needle struct{ text, mask string }
+
+// An index finds secrets. It does not change once it is built.
+//
+// Encoders leave letters and digits alone, so a needle's longest run of them, its
+// anchor, shows through any escaping. Only text that has an anchor, or that does
+// escape a letter or digit, is decoded and searched. The look for anchors reads
+// one word in four bytes, however many secrets there are.
+type index struct {
+	needles []needle
+	mask    string
+	filter  [1 << 10]uint64     // a bit for the hash of each key of anchors
+	anchors map[uint32][]anchor // by each of their first four words
+	short   []string            // the anchors that are too short for that
+}
+
+type anchor struct {
+	text   string
+	offset int // of the word that it is filed under
+}
+
+func newIndex(needles map[string]string, mask string) *index {
+	x := &index{mask: mask, anchors: map[uint32][]anchor{}}
+	for text, own := range needles {
+		x.needles = append(x.needles, needle{text, cmp.Or(own, mask)})
+		longest := ""
+		for run := range strings.FieldsFuncSeq(text, func(r rune) bool { return !isAlphanumeric(r) }) {
+			if len(run) > len(longest) {
+				longest = run
+			}
+		}
+		if len(longest) < sampledAnchor {
+			x.short = append(x.short, longest)
+			continue
+		}
+		for offset := range 4 {
+			w := word(longest[offset:])
+			x.filter[hash(w)/64] |= 1 << (hash(w) % 64)
+			x.anchors[w] = append(x.anchors[w], anchor{longest, offset})
+		}
+	}
+	return x
+}
+
+func word(s string) uint32 {
+	_ = s[3]
+	return uint32(s[0]) | uint32(s[1])<<8 | uint32(s[2])<<16 | uint32(s[3])<<24
+}
+
+func hash(word uint32) uint16 { return uint16(word * 0x9E3779B1 >> 16) }
+
+func isAlphanumeric(r rune) bool { return '0' <= r && r <= '9' || 'a' <= r|0x20 && r|0x20 <= 'z' }
+
+// view returns data as a string, for a caller that keeps no part of it.
+func view(data []byte) string { return unsafe.String(unsafe.SliceData(data), len(data)) }
+
+func (x *index) mayHold(text string) bool {
+	for i := 0; i+4 <= len(text); i += 4 {
+		w := word(text[i : i+4])
+		if h := hash(w); x.filter[h/64]&(1<<(h%64)) == 0 {
+			continue
+		}
+		for _, a := range x.anchors[w] {
+			if i >= a.offset && strings.HasPrefix(text[i-a.offset:], a.text) {
+				return true
+			}
+		}
+	}
+	for _, short := range x.short {
+		if strings.Contains(text, short) {
+			return true
+		}
+	}
+	return escapesAnchor(text, "%") || escapesAnchor(text, "u00")
+}
+
+// escapesAnchor reports whether prefix and two hex digits stand for a letter, a digit or the start of a further escape.
+func escapesAnchor(text, prefix string) bool {
+	for found := true; found; {
+		_, text, found = strings.Cut(text, prefix)
+		if r, ok := hexValue(text, 2); ok && (isAlphanumeric(r) || r == '%') {
+			return true
+		}
+	}
+	return false
+}
+
+// A span is the part of a text that spells a secret.
+type span struct {
+	start, end int
+	mask       string
+}
+
+// hide allows a nil index.
+func (x *index) hide(text string) string {
+	if x == nil {
+		return text
+	}
+	spans := x.find(text, maxLayers)
+	if spans == nil {
+		return text
+	}
+	slices.SortFunc(spans, func(a, b span) int { return cmp.Or(a.start-b.start, b.end-a.end, strings.Compare(b.mask, a.mask)) })
+	var b strings.Builder
+	copied := 0
+	for _, s := range spans {
+		switch {
+		case s.start >= copied:
+			b.WriteString(text[copied:s.start])
+			b.WriteString(s.mask)
+		case s.end > copied && s.mask != x.mask: // Overlapping base64 keeps its length.
+			b.WriteString(s.mask[max(len(s.mask)-(s.end-copied), 0):])
+		}
+		copied = max(copied, s.end)
+	}
+	return b.String() + text[copied:]
+}
+
+func (x *index) find(text string, layers int) (spans []span) {
+	if !x.mayHold(text) {
+		return nil
+	}
+	for _, n := range x.needles {
+		for from := 0; ; {
+			i := strings.Index(text[from:], n.text)
+			if i < 0 {
+				break
+			}
+			from += i + len(n.text)
+			spans = append(spans, span{from - len(n.text), from, n.mask})
+		}
+	}
+	if layers == 0 {
+		return spans
+	}
+	for _, e := range []escaping{{'\\', readJSONEscape}, {'%', readPercentEscape}} {
+		if decoded := e.decode(text); len(decoded) < len(text) {
+			spans = append(spans, e.locate(text, x.find(decoded, layers-1))...)
+		}
+	}
+	return spans
+}
