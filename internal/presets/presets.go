@@ -1,0 +1,103 @@
+// Package presets knows what the tools of popular servers do with data.
+package presets
+
+import (
+	"net/url"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/toolbus-mcp/toolbus/guard"
+	"github.com/toolbus-mcp/toolbus/internal/config"
+	"github.com/toolbus-mcp/toolbus/internal/glob"
+)
+
+// A preset describes one kind of server. Its lists are separated by spaces.
+type preset struct {
+	name     string
+	programs string // packages, images and commands
+	hosts    string
+	labels   []group // the first that matches counts
+	reads    string  // patterns for the tools that change nothing and reach no address of the caller's choice
+}
+
+type group struct {
+	labels   guard.Label
+	patterns string
+}
+
+// Name returns the name of the preset for s, or "" if there is none.
+func Name(s config.Server) string { return find(s).name }
+
+// Labels returns the config's labels for s, followed by its preset's, so that the config's win.
+func Labels(s config.Server) []guard.Labeling {
+	labels := slices.Clone(s.Labels)
+	for _, g := range find(s).labels {
+		for pattern := range strings.FieldsSeq(g.patterns) {
+			labels = append(labels, guard.Labeling{Pattern: pattern, Labels: g.labels})
+		}
+	}
+	return labels
+}
+
+// ReadOnly reports whether the preset for s marks a tool as one that only reads.
+func ReadOnly(s config.Server, tool string) bool {
+	return slices.ContainsFunc(strings.Fields(find(s).reads), func(pattern string) bool { return glob.Match(pattern, tool) })
+}
+
+// find goes by the first word of the entry that names a known server, since later ones are that server's own arguments.
+func find(s config.Server) preset {
+	for i, word := range append([]string{s.URL, s.Command}, s.Args...) {
+		host, program := "", ""
+		if u, err := url.Parse(word); err == nil && strings.HasPrefix(u.Scheme, "http") {
+			host = strings.ToLower(u.Hostname())
+		} else {
+			program = programOf(word, i <= 2)
+		}
+		for _, p := range table {
+			if lists(p.hosts, host) || lists(p.programs, program) {
+				return p
+			}
+		}
+	}
+	return preset{}
+}
+
+func lists(list, word string) bool {
+	for entry := range strings.FieldsSeq(list) {
+		if entry == word {
+			return true
+		}
+	}
+	return false
+}
+
+// programOf returns the package or image that a word names, without its version. If mayBeFile, a path stands for its last element.
+func programOf(word string, mayBeFile bool) string {
+	word = strings.ToLower(strings.ReplaceAll(word, `\`, "/"))
+	const modules = "node_modules/"
+	if i := strings.LastIndex(word, modules); i >= 0 {
+		first, rest, _ := strings.Cut(word[i+len(modules):], "/")
+		second, _, _ := strings.Cut(rest, "/")
+		switch {
+		case first == ".bin":
+			word = second
+		case strings.HasPrefix(first, "@"):
+			word = first + "/" + second
+		default:
+			word = first
+		}
+	} else if mayBeFile && (path.IsAbs(word) || strings.Index(word, ":/") == 1) {
+		word = path.Base(word)
+	}
+	for _, prefix := range []string{"--package=", "--from=", "npm:", "docker.io/"} {
+		word = strings.TrimPrefix(word, prefix)
+	}
+	if word == "" {
+		return ""
+	}
+	if i := strings.IndexAny(word[1:], "@:=<>~["); i >= 0 {
+		word = word[:i+1]
+	}
+	return strings.ReplaceAll(strings.TrimSuffix(strings.TrimSuffix(word, ".exe"), ".cmd"), "_", "-")
+}
