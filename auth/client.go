@@ -74,6 +74,10 @@ type Client struct {
 	// DPoP binds tokens to a key even if the server does not say that it takes such tokens.
 	DPoP bool
 
+	// OnSecret hears of each token and client secret before it is used, so that a
+	// program can keep them out of its output. It may hear of one again, and must not block.
+	OnSecret func(secret string)
+
 	// Base sends the requests. Nil means a copy of [http.DefaultTransport].
 	Base http.RoundTripper
 

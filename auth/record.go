@@ -125,7 +125,7 @@ func (c *Client) reload(ctx context.Context) (*credential, error) {
 	if err != nil {
 		return nil, err
 	}
-	stored, err := newCredential(c.current(r))
+	stored, err := c.takeUp(c.current(r))
 	if err != nil {
 		return nil, err
 	}
@@ -143,7 +143,7 @@ func (c *Client) update(ctx context.Context, change func(*record) error) error {
 		if err != nil {
 			return nil, err
 		}
-		stored, err := newCredential(c.current(&r))
+		stored, err := c.takeUp(c.current(&r))
 		if err != nil {
 			return nil, err
 		}
@@ -153,6 +153,18 @@ func (c *Client) update(ctx context.Context, change func(*record) error) error {
 		r.Version = recordVersion
 		return rawjson.Marshal(r)
 	})
+}
+
+// takeUp returns a login's credential, once OnSecret knows of it.
+func (c *Client) takeUp(l *login) (*credential, error) {
+	if l != nil && c.OnSecret != nil {
+		for _, secret := range []string{l.Token.AccessToken, l.Token.RefreshToken, l.Client.Secret, c.ClientSecret} {
+			if secret != "" {
+				c.OnSecret(secret)
+			}
+		}
+	}
+	return newCredential(l)
 }
 
 // A credential is a login's token, ready to send. It never changes. The zero value sends nothing.
