@@ -1,12 +1,12 @@
 package config
 
 import (
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/toolbus-mcp/toolbus/internal/glob"
+	"github.com/toolbus-mcp/toolbus/internal/names"
 	"github.com/toolbus-mcp/toolbus/internal/suggest"
 )
 
@@ -120,15 +120,15 @@ func (l *loader) readProfile(profile member) {
 	for _, element := range l.list(profile) {
 		pattern := l.text(element)
 		patterns = append(patterns, pattern)
-		if !aliasPrefix.MatchString(pattern) {
-			l.checkReach(element, pattern, "profile "+strconv.Quote(profile.key))
-		}
+		l.checkReach(element, pattern, "profile "+strconv.Quote(profile.key))
 	}
 	l.Profiles[profile.key] = patterns
 }
 
 // ReachedBy reports whether a pattern for SERVER__NAME can match anything of s.
-func (s Server) ReachedBy(pattern string) bool { return glob.MatchesSome(pattern, s.Name+"__") }
+func (s Server) ReachedBy(pattern string) bool {
+	return glob.MatchesSome(pattern, s.Name+names.Separator) || s.Name != "" && glob.MatchesSome(pattern, names.Short(s.Name)+names.Separator)
+}
 
 // checkReach warns of a pattern that can match nothing of any server.
 func (l *loader) checkReach(m member, pattern, owner string) {
@@ -142,6 +142,3 @@ func (l *loader) checkReach(m member, pattern, owner string) {
 	}
 	l.warn(m, "the pattern %q of %s names no configured server; %s", pattern, owner, cure)
 }
-
-// aliasPrefix matches how the gateway starts the aliases of a server whose name it shortens.
-var aliasPrefix = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9-]{0,10}-[0-9a-f]{4}__`)
