@@ -38,7 +38,7 @@ type Reader struct {
 
 	path   string
 	filter Filter
-	done   *os.File   // the last one read to its end; while it is open, no other file can take its identity
+	done   []*os.File // read to their end; while one is open, no other file can take its identity
 	queue  []*os.File // the one being read, then any newer
 	buffer *bufio.Reader
 	line   []byte // read so far, up to maxLine
@@ -59,8 +59,7 @@ func (r *Reader) Records() iter.Seq[Record] {
 			return
 		}
 		for r.drain(yield) && len(r.queue) > 1 {
-			r.done.Close()
-			r.done, r.queue = r.queue[0], r.queue[1:]
+			r.done, r.queue = append(r.done, r.queue[0]), r.queue[1:]
 			r.buffer.Reset(r.queue[0])
 			if len(r.line) > 0 {
 				r.line = r.line[:0]
@@ -109,9 +108,15 @@ func (r *Reader) findFiles() error {
 		return err
 	}
 	started := len(r.queue) > 0
+	r.done = slices.DeleteFunc(r.done, func(file *os.File) bool {
+		gone := !among(found, file)
+		if gone {
+			file.Close()
+		}
+		return gone
+	})
 	for _, file := range found {
-		isFile := func(known *os.File) bool { return same(file, known) }
-		if isFile(r.done) || slices.ContainsFunc(r.queue, isFile) {
+		if among(r.done, file) || among(r.queue, file) {
 			file.Close()
 		} else {
 			r.queue = append(r.queue, file)
@@ -169,6 +174,10 @@ func openBoth(path string) ([]*os.File, error) {
 	}
 }
 
+func among(files []*os.File, file *os.File) bool {
+	return slices.ContainsFunc(files, func(other *os.File) bool { return same(file, other) })
+}
+
 func same(a, b *os.File) bool {
 	if a == nil || b == nil {
 		return a == b
@@ -184,10 +193,9 @@ func (r *Reader) Err() error { return r.err }
 // Close closes the log's files.
 func (r *Reader) Close() error {
 	var err error
-	for _, file := range r.queue {
+	for _, file := range slices.Concat(r.done, r.queue) {
 		err = errors.Join(err, file.Close())
 	}
-	r.done.Close()
 	r.done, r.queue = nil, nil
 	return err
 }

@@ -99,6 +99,7 @@ Exit status: 0 done, 1 the tool failed, 2 wrong usage, 3 no answer or a protocol
 	root.AddCommand(a.addCommand(), a.removeCommand(), a.doctorCommand())
 	root.AddCommand(a.listCommand(), a.callCommand(), a.readCommand(), a.promptCommand(), a.loginCommand(), a.logoutCommand())
 	root.AddCommand(a.importCommand(), a.installCommand(), a.uninstallCommand())
+	root.AddCommand(a.logCommand())
 	return root
 }
 
