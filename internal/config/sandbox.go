@@ -20,7 +20,8 @@ func (e *entry) readSandbox(root member, owner string) *Sandbox {
 	for _, m := range e.known(e.object(root), sandboxKeys) {
 		switch {
 		case m.key == "filesystem", m.key == "network" && m.kind() == '{': // VS Code's, which deny paths and choose domains.
-			e.Unenforced = append(e.Unenforced, `"`+m.key+`": {...} in the "sandbox" of `+owner+` (write "read", "write" and "network": true or false)`)
+			e.Unenforced = append(e.Unenforced, `the object "`+m.key+`" in the "sandbox" of `+owner)
+			e.problem(m, `a sandbox cannot enforce this %q; write "read": [...], "write": [...] and "network": true or false`, m.key)
 		case m.key == "network":
 			box.Network = e.flag(m)
 		case m.key == "read":
