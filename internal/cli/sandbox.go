@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"sync/atomic"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -25,10 +26,14 @@ func (a *app) confine(s config.Server) func(*exec.Cmd) (func(error) error, error
 	if s.Sandbox == nil {
 		return nil
 	}
+	var warned atomic.Bool
 	return func(cmd *exec.Cmd) (func(error) error, error) {
 		policy, err := a.sandboxPolicy(s)
 		if err != nil {
 			return nil, err
+		}
+		if !warned.Swap(true) {
+			policy.Warn = func(message string) { a.screen.logger().Warn(message, "server", s.Name) }
 		}
 		return policy.Prepare(cmd)
 	}
@@ -49,7 +54,6 @@ func (a *app) sandboxPolicy(s config.Server) (sandbox.Policy, error) {
 		Read: s.Sandbox.Read, Write: s.Sandbox.Write, Network: s.Sandbox.Network, Env: s.Env,
 		Deny: slices.Concat([]string{path, (&config.Config{Path: path}).LockPath(), own}, envFiles),
 		Home: filepath.Join(own, "sandboxes", fmt.Sprintf("%x", id[:8])),
-		Warn: func(message string) { a.screen.logger().Warn(message, "server", s.Name) },
 	}, nil
 }
 

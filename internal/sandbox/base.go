@@ -78,7 +78,7 @@ func libraries(program string) (paths []string) {
 	case "shims": // pyenv and its like
 		return []string{prefix}
 	case "bin":
-		for _, name := range []string{"lib", "lib64", "libexec", "pyvenv.cfg"} {
+		for _, name := range []string{"lib", "lib64", "libexec", "pyvenv.cfg", "ssl/openssl.cnf", "ssl/cert.pem", "share/zoneinfo"} {
 			paths = append(paths, filepath.Join(prefix, name))
 		}
 	}
