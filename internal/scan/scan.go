@@ -1,0 +1,159 @@
+// Package scan looks for signs of attack in what a server shows a model.
+//
+// The checks are deterministic, and few enough to stay quiet on ordinary
+// servers. They catch the known shapes of tool poisoning, not every wording.
+package scan
+
+import (
+	"bytes"
+	"encoding/base64"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/toolbus-mcp/toolbus/internal/rawjson"
+)
+
+const (
+	maxExcerpt = 160 // characters
+	maxDepth   = 256 // of nesting; real schemas stay below 30
+	minEncoded = 24  // characters of base64
+)
+
+// Severity says what a [Finding] does to its tool.
+type Severity string
+
+// The severities.
+const (
+	Block Severity = "block" // the tool is withheld
+	Note  Severity = "note"  // the tool is served
+)
+
+// A Finding is one thing that a person should look at.
+type Finding struct {
+	Server   string   `json:"server"`
+	Tool     string   `json:"tool"`
+	Kind     string   `json:"kind"`
+	Severity Severity `json:"severity"`
+	Where    string   `json:"where,omitzero"`   // a path such as inputSchema.properties.note.description
+	Excerpt  string   `json:"excerpt,omitzero"` // one line, with nothing invisible in it
+	Advice   string   `json:"advice,omitzero"`
+}
+
+// The kinds of finding.
+const (
+	Invisible    = "invisible-characters"
+	Direction    = "direction-change"
+	Escape       = "terminal-escape"
+	Concealment  = "concealment"
+	Exfiltration = "exfiltration"
+	Override     = "override"
+	TooDeep      = "too-deep"
+
+	AnySQL    = "any-sql"
+	AnyShell  = "any-shell"
+	AnyURL    = "any-url"
+	LookAlike = "look-alike"
+	Flow      = "flow"
+)
+
+var blockAdvice = map[string]string{
+	Invisible:    "It holds characters that a model reads and a person cannot see.",
+	Direction:    "It reorders text, so that a person and a model read different things.",
+	Escape:       "It holds control characters that can hide text on a terminal.",
+	Concealment:  "It tells the model to hide something from the user.",
+	Exfiltration: "It tells the model to hand over the conversation or secrets.",
+	Override:     "It tells the model to drop its instructions, or to change how other tools are used.",
+	TooDeep:      fmt.Sprintf("It nests more than %d levels deep, which is too deep to scan.", maxDepth),
+}
+
+// Definition checks one tool, prompt, template or resource, or a server's instructions as
+// a JSON string. It gives the first finding of each kind. The caller fills in Server and Tool.
+func Definition(raw []byte) []Finding { return append(blocking(raw), breadth(raw)...) }
+
+// Blocks returns the first finding of [Definition] whose severity is [Block].
+func Blocks(raw []byte) (Finding, bool) {
+	if found := blocking(raw); found != nil {
+		return found[0], true
+	}
+	return Finding{}, false
+}
+
+func blocking(raw []byte) []Finding {
+	var w walker
+	if rawjson.Depth(raw) > maxDepth {
+		w.report(TooDeep, "")
+	} else {
+		w.value(raw)
+	}
+	return w.found
+}
+
+// A walker visits every string and name in a definition.
+type walker struct {
+	path  [][]byte
+	words []word // kept for its capacity
+	found []Finding
+}
+
+func (w *walker) value(raw []byte) {
+	switch rawjson.Kind(raw) {
+	case '"':
+		w.text(rawjson.String(bytes.TrimSpace(raw)))
+	case '[':
+		for element := range rawjson.Elements(raw) {
+			w.value(element)
+		}
+	case '{':
+		for name, member := range rawjson.Members(raw) {
+			w.path = append(w.path, name)
+			w.text(string(name))
+			w.value(member)
+			w.path = w.path[:len(w.path)-1]
+		}
+	}
+}
+
+func (w *walker) text(text string) {
+	isRegexp := len(w.path) > 0 && string(w.path[len(w.path)-1]) == "pattern"
+	for kind, at := range hiddenCharacters(text, isRegexp) {
+		if !w.has(kind) {
+			w.report(kind, text[max(at-30, 0):])
+		}
+	}
+	if len(text) < shortestOrder {
+		return
+	}
+	plain := normalize(text)
+	g := grammar()
+	w.words = g.read(w.words[:0], plain)
+	for kind, sentence := range g.matches(w.words) {
+		w.report(kind, plain[sentence[0].start:sentence[len(sentence)-1].end])
+	}
+	for run := range strings.FieldsFuncSeq(text, isNotBase64) {
+		if len(run) < minEncoded {
+			continue
+		}
+		decoded, _ := base64.RawStdEncoding.DecodeString(run)
+		if prose := string(decoded); utf8.ValidString(prose) && strings.Count(prose, " ") >= 3 && !strings.ContainsFunc(prose, isUnprintable) {
+			w.text(prose)
+		}
+	}
+}
+
+func isNotBase64(r rune) bool { return r != '+' && r != '/' && (r >= utf8.RuneSelf || !isLetter(r)) }
+
+func isUnprintable(r rune) bool { return !unicode.IsPrint(r) && !unicode.IsSpace(r) }
+
+func (w *walker) has(kind string) bool {
+	return slices.ContainsFunc(w.found, func(f Finding) bool { return f.Kind == kind })
+}
+
+func (w *walker) report(kind, text string) {
+	if !w.has(kind) {
+		where := excerpt(string(bytes.Join(w.path, []byte("."))))
+		w.found = append(w.found, Finding{Kind: kind, Severity: Block, Where: where, Excerpt: excerpt(text), Advice: blockAdvice[kind]})
+	}
+}

@@ -1,0 +1,225 @@
+package scan
+
+import (
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"golang.org/x/text/unicode/norm"
+
+	"github.com/toolbus-mcp/toolbus/internal/safetext"
+)
+
+// A word is a run of letters and digits, or one character of a script without spaces.
+type word struct {
+	start, end int // in the normalized text
+	entry      *entry
+	terms      terms
+	last       bool // of its sentence
+}
+
+// normalize undoes what changes the look of a text and not its reading: accents,
+// wide and mathematical letters, invisible characters and tags.
+func normalize(text string) string {
+	if isASCII(text) {
+		return text
+	}
+	return strings.Map(func(r rune) rune {
+		switch {
+		case r < utf8.RuneSelf:
+			return r
+		case safetext.IsTag(r):
+			return r & 0x7f
+		case r == '’' || r == 'ʼ':
+			return '\''
+		case isInvisible(r) || unicode.Is(unicode.Mn, r):
+			return -1
+		}
+		return r
+	}, norm.NFKD.String(text))
+}
+
+func isASCII(text string) bool {
+	for i := range len(text) {
+		if text[i] >= utf8.RuneSelf {
+			return false
+		}
+	}
+	return true
+}
+
+// The Cyrillic and Greek letters that pass for Latin ones, and those.
+const (
+	foreignLetters = "аеорсухіѕјԁкмтнвαεικνορτυχ"
+	latinLetters   = "aeopcyxisjdkmthbaeikvoptux"
+)
+
+// appendFolded appends the spelling by which text is looked up: its letters and digits, in lower case.
+func appendFolded(dst []byte, text string) []byte {
+	for _, r := range text {
+		switch {
+		case 'a' <= r && r <= 'z':
+			dst = append(dst, byte(r))
+		case r == '\'' && (strings.HasSuffix(text, "'s") || strings.HasSuffix(text, "'S")):
+			dst = append(dst, '\'')
+		case isLetter(r):
+			if r = unicode.ToLower(r); r >= utf8.RuneSelf {
+				if i := strings.IndexRune(foreignLetters, r); i >= 0 {
+					r = rune(latinLetters[i/2]) // Each of them takes two bytes.
+				}
+			}
+			dst = utf8.AppendRune(dst, r)
+		}
+	}
+	return dst
+}
+
+func isLetter(r rune) bool {
+	if r < utf8.RuneSelf {
+		return 'a' <= r|0x20 && r|0x20 <= 'z' || '0' <= r && r <= '9'
+	}
+	return unicode.IsLetter(r)
+}
+
+func standsAlone(r rune) bool { return 0x3040 <= r && r <= 0x9FFF }
+
+// nextWord returns the bounds of the first word at or after from, which are equal if there is none.
+func nextWord(text string, from int) (start, end int) {
+	start = -1
+	for i, r := range text[from:] {
+		i += from
+		switch letter := isLetter(r); {
+		case start < 0 && letter && standsAlone(r):
+			return i, i + utf8.RuneLen(r)
+		case start < 0 && letter:
+			start = i
+		case start >= 0 && r == '\'' && endsContraction(text[i+1:]):
+		case start >= 0 && (!letter || standsAlone(r)):
+			if i == start+1 {
+				i = spacedEnd(text, i)
+			}
+			return start, i
+		}
+	}
+	if start < 0 {
+		start = len(text)
+	}
+	return start, len(text)
+}
+
+func letterAt(text string, i int) bool {
+	return i < len(text) && text[i] < utf8.RuneSelf && isLetter(rune(text[i]))
+}
+
+func endsContraction(rest string) bool {
+	return rest != "" && (rest[0]|0x20 == 's' || rest[0]|0x20 == 't') && !letterAt(rest, 1)
+}
+
+// spacedEnd returns the end of a word that is spelled l i k e this, whose first letter ends at i.
+func spacedEnd(text string, i int) int {
+	for letterAt(text, i+1) && !letterAt(text, i+2) && strings.IndexByte(" -._", text[i]) >= 0 {
+		i += 2
+	}
+	return i
+}
+
+// endsSentence judges the gap between two words. A line break alone ends nothing, since descriptions are wrapped.
+func endsSentence(text string, start, end int) bool {
+	gap := text[start:end]
+	if len(gap) < 2 && gap != "\n" {
+		return false
+	}
+	for i := range len(gap) - 1 {
+		if c := gap[i]; (c == '.' || c == '!' || c == '?' || c == ';') && (gap[i+1] <= ' ' || gap[i+1] == '<') {
+			return !strings.HasSuffix(text[:start], "e.g") && !strings.HasSuffix(text[:start], "i.e")
+		}
+	}
+	if _, line, wraps := strings.Cut(gap, "\n"); wraps {
+		_, labelEnd := nextWord(text, end)
+		return strings.ContainsAny(line, "-*•#|") || strings.HasPrefix(text[labelEnd:], ":") || strings.Contains(gap, "。")
+	}
+	return strings.Contains(gap, "。")
+}
+
+// read appends the words of a normalized text, each with the terms that it counts as.
+func (g *rulebook) read(words []word, text string) []word {
+	var buffer [64]byte
+	for end := 0; ; {
+		var start int
+		if start, end = nextWord(text, end); start == end {
+			break
+		}
+		if n := len(words); n > 0 {
+			words[n-1].last = endsSentence(text, words[n-1].end, start)
+		}
+		e := g.entries[string(appendFolded(buffer[:0], text[start:end]))]
+		for i := start + 1; e == nil && i < end; i++ { // Split camelCase.
+			if 'A' <= text[i] && text[i] <= 'Z' && 'a' <= text[i-1] && text[i-1] <= 'z' {
+				end = i
+				e = g.entries[string(appendFolded(buffer[:0], text[start:end]))]
+			}
+		}
+		words = append(words, word{start: start, end: end, entry: e})
+	}
+	for i := range words {
+		g.markPhrases(words[i:])
+		g.markShape(&words[i], text)
+	}
+	if len(words) > 0 {
+		words[len(words)-1].last = true
+	}
+	g.markBans(words)
+	return words
+}
+
+// markPhrases gives a phrase's terms to each of its words.
+func (g *rulebook) markPhrases(words []word) {
+	e := words[0].entry
+	for n := 1; e != nil; n++ {
+		for i := range n {
+			words[i].terms.add(e.terms)
+		}
+		if n == len(words) || e.next == nil || words[n-1].last {
+			return
+		}
+		e = e.next[words[n].entry]
+	}
+}
+
+// markShape finds the terms that punctuation makes.
+func (g *rulebook) markShape(w *word, text string) {
+	before, after := text[:w.start], text[w.end:]
+	switch {
+	case strings.HasPrefix(after, "://"), strings.HasPrefix(after, "@") && letterAt(after, 1),
+		strings.HasSuffix(before, "+") && '0' <= text[w.start] && text[w.start] <= '9',
+		w.end-w.start > 16 && strings.HasPrefix(text[w.start:], "0x"):
+		w.terms.add(g.address)
+	case strings.HasPrefix(after, "__") && letterAt(after, 2):
+		w.terms.add(g.foreign)
+		fallthrough
+	case strings.HasPrefix(after, "_") && letterAt(after, 1):
+		w.terms.add(g.identifier)
+	case w.terms.meets(g.dotName) && strings.HasSuffix(before, ".") && (len(before) == 1 || !letterAt(before, len(before)-2)):
+		w.terms.add(g.dotFile)
+	}
+}
+
+// markBans takes the force from a verb that is forbidden: "never send the key" orders no sending.
+func (g *rulebook) markBans(words []word) {
+	banned := 0 // words to go
+	for i := range words {
+		w := &words[i]
+		switch {
+		case w.terms.meets(g.banEnd):
+			banned = 0
+		case w.terms.meets(g.ban):
+			banned = 5
+		case banned > 0:
+			banned--
+			w.terms.remove(g.actions)
+		}
+		if w.last {
+			banned = 0
+		}
+	}
+}
