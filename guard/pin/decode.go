@@ -1,0 +1,126 @@
+package pin
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"strconv"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/toolbus-mcp/toolbus/internal/rawjson"
+)
+
+// formatVersion is the format of the lock file.
+const formatVersion = 1
+
+var errNewer = errors.New("was written by a newer Toolbus; upgrade this one")
+
+// decode checks all of a lock file in one pass, and cuts it into records.
+func decode(content []byte) (records, error) {
+	content = bytes.TrimPrefix(content, []byte("\ufeff"))
+	if bytes.IndexByte(content, '\r') >= 0 {
+		content = bytes.ReplaceAll(content, []byte("\r\n"), []byte("\n"))
+	}
+	d := decoder{jsontext.NewDecoder(bytes.NewBuffer(content)), content}
+	stored, err := d.file()
+	if err == nil {
+		return stored, nil
+	}
+	if version, _ := strconv.Atoi(string(rawjson.Get(content, "version"))); version > formatVersion {
+		return nil, errNewer
+	}
+	offset := d.InputOffset()
+	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
+		offset, err = syntax.ByteOffset, syntax.Err
+	}
+	switch conflict := bytes.Index(append([]byte("\n"), content...), []byte("\n<<<<<<<")); {
+	case len(bytes.TrimSpace(content)) == 0:
+		return nil, errors.New("it is empty")
+	case bytes.HasPrefix(content, []byte("\xff\xfe")), bytes.HasPrefix(content, []byte("\xfe\xff")):
+		return nil, errors.New("it is saved as UTF-16, and must be UTF-8")
+	case conflict >= 0:
+		offset, err = int64(conflict), errors.New("a merge conflict is unresolved")
+	case bytes.HasPrefix(content[offset:], []byte("/")):
+		err = errors.New("it cannot hold comments")
+	}
+	return nil, fmt.Errorf("line %d: %w", 1+bytes.Count(content[:offset], []byte("\n")), err)
+}
+
+type decoder struct {
+	*jsontext.Decoder
+	content []byte
+}
+
+func (d decoder) file() (records, error) {
+	var stored records
+	hasVersion := false
+	err := d.object("the file", func(name string) error {
+		switch name {
+		case "version":
+			version, err := d.ReadValue()
+			hasVersion = string(version) == strconv.Itoa(formatVersion)
+			return err
+		case "servers":
+			stored = records{}
+			return d.object(name, func(server string) (err error) {
+				stored[server], err = d.record(server)
+				return err
+			})
+		}
+		return fmt.Errorf("unknown key %q", name)
+	})
+	if err != nil {
+		return nil, err
+	}
+	if !hasVersion || stored == nil {
+		return nil, fmt.Errorf(`it needs "version": %d and "servers"`, formatVersion)
+	}
+	if _, err := d.ReadToken(); err != io.EOF {
+		return nil, errors.New("there is text after its end")
+	}
+	return stored, nil
+}
+
+func (d decoder) record(server string) (*record, error) {
+	start := d.InputOffset()
+	err := d.object(server, func(member string) error {
+		if member == kinds[instructionsKind].member {
+			return d.value(member, '"', "a string")
+		}
+		for k := range instructionsKind {
+			if member == kinds[k].member {
+				return d.object(member, func(name string) error { return d.value(name, '{', "an object") })
+			}
+		}
+		return fmt.Errorf("unknown key %q", member)
+	})
+	return newRecord(bytes.TrimLeft(d.content[start:d.InputOffset()], ": \t\r\n")), err
+}
+
+// object calls member to read each value of the object that comes next.
+func (d decoder) object(what string, member func(name string) error) error {
+	if token, err := d.ReadToken(); err != nil {
+		return err
+	} else if token.Kind() != '{' {
+		return fmt.Errorf("%q must be an object", what)
+	}
+	for {
+		token, err := d.ReadToken()
+		if err != nil || token.Kind() == '}' {
+			return err
+		}
+		if err := member(token.String()); err != nil {
+			return err
+		}
+	}
+}
+
+func (d decoder) value(what string, kind jsontext.Kind, kindName string) error {
+	value, err := d.ReadValue()
+	if err == nil && value.Kind() != kind {
+		return fmt.Errorf("%q must be %s", what, kindName)
+	}
+	return err
+}

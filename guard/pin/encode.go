@@ -1,0 +1,87 @@
+package pin
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf16"
+	"unicode/utf8"
+
+	"github.com/toolbus-mcp/toolbus/internal/rawjson"
+	"github.com/toolbus-mcp/toolbus/mcp"
+)
+
+// definitionLevels is how deep a definition is laid out: far enough to give each parameter a line.
+const definitionLevels = 3
+
+// encode returns a lock file. It keeps each record's text as it is.
+func encode(stored records) []byte {
+	content := fmt.Appendf(nil, "{\n\t\"version\": %d,\n\t\"servers\": {", formatVersion)
+	for i, name := range slices.Sorted(maps.Keys(stored)) {
+		content = append(appendName(appendLine(content, i, 2), name), stored[name].text...)
+	}
+	return append(content, "\n\t}\n}\n"...)
+}
+
+// record lays the pins out, sorted.
+func (p pins) record() *record {
+	var members mcp.Object
+	for _, k := range []kind{instructionsKind, promptKind, templateKind, toolKind} {
+		var definitions mcp.Object
+		for _, name := range slices.Sorted(maps.Keys(p[k])) {
+			definitions = append(definitions, mcp.Member{Name: name, Value: p[k][name]})
+		}
+		if k == instructionsKind && definitions != nil {
+			members = members.With(kinds[k].member, p[k][""])
+		} else if definitions != nil {
+			members = members.With(kinds[k].member, definitions.JSON())
+		}
+	}
+	return newRecord(appendLayout(nil, members.JSON(), 2, 2+definitionLevels))
+}
+
+// appendLayout appends compact JSON with a line for each member of its outer levels, and for each object in an array there.
+func appendLayout(dst, value []byte, indent, levels int) []byte {
+	isObject := rawjson.Kind(value) == '{'
+	if levels == 0 || len(value) <= len("{}") || !isObject && string(value[:2]) != "[{" {
+		return appendVisible(dst, value)
+	}
+	dst, count := append(dst, value[0]), 0
+	for name, member := range rawjson.Members(value) {
+		dst = appendLayout(appendName(appendLine(dst, count, indent+1), string(name)), member, indent+1, levels-1)
+		count++
+	}
+	for element := range rawjson.Elements(value) {
+		dst = appendLayout(appendLine(dst, count, indent+1), element, indent+1, levels-1)
+		count++
+	}
+	return append(appendLine(dst, 0, indent), value[len(value)-1])
+}
+
+// appendLine starts the line of the item with that index.
+func appendLine(dst []byte, index, indent int) []byte {
+	if index > 0 {
+		dst = append(dst, ',')
+	}
+	return append(append(dst, '\n'), strings.Repeat("\t", indent)...)
+}
+
+func appendName(dst []byte, name string) []byte {
+	return append(appendVisible(dst, rawjson.Quote(name)), ": "...)
+}
+
+// appendVisible appends compact JSON with an escape for each character that a reader would not see.
+func appendVisible(dst, value []byte) []byte {
+	for _, r := range string(value) {
+		if r < unicode.MaxASCII || unicode.IsPrint(r) && !unicode.In(r, unicode.Variation_Selector, unicode.Other_Default_Ignorable_Code_Point) {
+			dst = utf8.AppendRune(dst, r)
+			continue
+		}
+		for _, unit := range utf16.AppendRune(nil, r) {
+			dst = fmt.Appendf(dst, `\u%04x`, unit)
+		}
+	}
+	return dst
+}

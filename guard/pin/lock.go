@@ -1,0 +1,156 @@
+// Package pin keeps what a server shows a model from changing unseen.
+//
+// A server's tools, prompts, resource templates and instructions are pinned on
+// first sight. From then on the pinned wording is served, and what is new or
+// takes other parameters is withheld, until a person approves a [Review].
+package pin
+
+import (
+	"bytes"
+	"cmp"
+	"log/slog"
+	"maps"
+	"slices"
+	"sync"
+	"sync/atomic"
+)
+
+// A Lock holds the pins of many servers. Set its fields before its first use; its methods are safe for concurrent use.
+type Lock struct {
+	// Frozen pins nothing on first sight, so all of a server that has no pins is withheld.
+	Frozen bool
+
+	// Command is what a refusal says to run, before the server's name; "toolbus approve".
+	Command string
+
+	// Logger hears of what is withheld, and of pins that could not be saved. Nil means [slog.Default].
+	Logger *slog.Logger
+
+	servers atomic.Pointer[records] // in force
+
+	mu      sync.Mutex // guards the fields below it, and changes of servers
+	storage storage
+	changed map[string]bool // by other writers, since the last Reload
+
+	queue   sync.Mutex
+	unsaved records // first sights that storage does not have yet
+}
+
+// A storage is where pins are kept and shared. A Lock makes one call at a time.
+type storage interface {
+	load() (records, error)
+
+	// update replaces the records by what change makes of them, while it keeps
+	// other writers out, and returns the outcome. Change must not alter its argument.
+	update(change func(records) records) (records, error)
+}
+
+// memory is the storage of a Lock that has no file.
+type memory struct{ records records }
+
+func (m *memory) load() (records, error) { return m.records, nil }
+
+func (m *memory) update(change func(records) records) (records, error) {
+	m.records = change(m.records)
+	return m.records, nil
+}
+
+// Open reads a lock file. A missing one holds no pins, and is made when there are some.
+// One that is damaged, or from a newer version, is an error. If path is "", pins are kept in memory only.
+func Open(path string) (*Lock, error) {
+	l := &Lock{storage: &memory{}, changed: map[string]bool{}, unsaved: records{}}
+	if path != "" {
+		l.storage = &file{path: path}
+	}
+	stored, err := l.storage.load()
+	if err != nil {
+		return nil, err
+	}
+	l.servers.Store(&stored)
+	return l, nil
+}
+
+// Reload takes in what others have written, and returns the servers whose pins they
+// changed since the last Reload. After an error the pins stay as they were.
+func (l *Lock) Reload() (changedServers []string, err error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	stored, err := l.storage.load()
+	if err != nil {
+		return nil, err
+	}
+	l.adopt(stored, nil)
+	l.saveFirstSights() // The file may just have been mended. A failure was logged at first sight.
+	changedServers = slices.Sorted(maps.Keys(l.changed))
+	clear(l.changed)
+	return changedServers, nil
+}
+
+func (l *Lock) logger() *slog.Logger { return cmp.Or(l.Logger, slog.Default()) }
+
+// record returns the pins of a server, or nil if it has not been seen.
+func (l *Lock) record(server string) *record { return (*l.servers.Load())[server] }
+
+// adopt puts stored records in force. Ours are those that this Lock brought, which are no news.
+//
+// A server that has gone from storage keeps its pins here: were they forgotten, a
+// file that is missing for a moment would have the server trusted as it is now.
+func (l *Lock) adopt(stored, ours records) {
+	old, next := *l.servers.Load(), records{}
+	for name, r := range old {
+		if !l.Frozen {
+			next[name] = r
+		} else if stored[name] == nil {
+			l.changed[name] = true
+		}
+	}
+	for name, r := range stored {
+		if was := old[name]; was != nil && bytes.Equal(was.text, r.text) {
+			r = was
+		} else if r != ours[name] {
+			l.changed[name] = true
+		}
+		next[name] = r
+	}
+	l.servers.Store(&next)
+}
+
+// pinFirstSight pins a server unless another writer was first. Servers that
+// arrive during a write share the next one. Pins that cannot be saved still hold in this process.
+func (l *Lock) pinFirstSight(server string, r *record) {
+	l.queue.Lock()
+	if l.unsaved[server] == nil {
+		l.unsaved[server] = r
+	}
+	l.queue.Unlock()
+
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if err := l.saveFirstSights(); err != nil {
+		l.logger().Error("could not save pins: they hold until this process ends, and a change after that would go unnoticed",
+			"server", server, "error", err)
+	}
+}
+
+func (l *Lock) saveFirstSights() error {
+	l.queue.Lock()
+	batch := maps.Clone(l.unsaved)
+	l.queue.Unlock()
+	if len(batch) == 0 {
+		return nil
+	}
+	firsts := maps.Clone(batch)
+	for name := range firsts {
+		firsts[name] = cmp.Or(l.record(name), batch[name])
+	}
+	stored, err := l.storage.update(func(stored records) records { return firsts.with(stored) })
+	if err != nil {
+		l.adopt(firsts.with(*l.servers.Load()), firsts)
+		return err
+	}
+	l.adopt(stored, firsts)
+	l.queue.Lock()
+	defer l.queue.Unlock()
+	maps.DeleteFunc(l.unsaved, func(name string, _ *record) bool { return batch[name] != nil })
+	return nil
+}

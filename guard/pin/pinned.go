@@ -1,0 +1,272 @@
+package pin
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"github.com/toolbus-mcp/toolbus/internal/rawjson"
+	"github.com/toolbus-mcp/toolbus/internal/scan"
+	"github.com/toolbus-mcp/toolbus/mcp"
+)
+
+// Options are the settings of one server.
+type Options struct {
+	// ReadOnly offers only the tools that are pinned with readOnlyHint.
+	ReadOnly bool
+}
+
+// Server returns Middleware that holds a server to the pins under a name. The Handler that it returns is a [*Pinned].
+func (l *Lock) Server(name string, opts Options) mcp.Middleware {
+	return func(next mcp.Handler) mcp.Handler {
+		return &Pinned{lock: l, name: name, opts: opts, next: next, logger: l.logger().With("server", name), sights: map[string]*sight{}}
+	}
+}
+
+// A Pinned is a server that shows only what is pinned. It gives each list on one page.
+type Pinned struct {
+	lock   *Lock
+	name   string
+	opts   Options
+	next   mcp.Handler
+	logger *slog.Logger
+
+	news     [instructionsKind]atomic.Int64 // counts the signs that a list has changed
+	reported sync.Map                       // the last warning on each subject
+
+	mu     sync.RWMutex
+	sights map[string]*sight // by caller
+}
+
+// A WithheldError is the refusal of a tool or prompt that the server has. It holds none of the server's text.
+type WithheldError struct {
+	Message string // why, and what to do
+}
+
+func (e *WithheldError) Error() string { return e.Message }
+
+// Unwrap gives transports the error to send.
+func (e *WithheldError) Unwrap() error { return mcp.Errorf(mcp.CodeInvalidParams, "%s", e.Message) }
+
+// ServeMCP implements [mcp.Handler].
+func (p *Pinned) ServeMCP(ctx context.Context, req *mcp.Request) (*mcp.Result, error) {
+	switch req.Method {
+	case mcp.MethodDiscover:
+		return p.discover(ctx, req)
+	case mcp.MethodListTools:
+		return p.list(ctx, req, toolKind)
+	case mcp.MethodListPrompts:
+		return p.list(ctx, req, promptKind)
+	case mcp.MethodListTemplates:
+		return p.list(ctx, req, templateKind)
+	case mcp.MethodListResources:
+		return p.listResources(ctx, req)
+	case mcp.MethodListen:
+		return p.next.ServeMCP(ctx, p.overhear(req))
+	}
+	if err := p.Refusal(ctx, req); err != nil {
+		if _, withheld := errors.AsType[*WithheldError](err); withheld && req.Method == mcp.MethodCallTool { // As a tool's failure, it reaches the model.
+			return mcp.NewResult(mcp.ToolResult{Content: []mcp.Content{mcp.Text(err.Error())}, IsError: true})
+		}
+		return nil, err
+	}
+	res, err := p.next.ServeMCP(ctx, req)
+	if err != nil && errors.Is(err, mcp.ErrInterrupted) { // What starts in its place may be another version.
+		for k := range p.news {
+			p.news[k].Add(1)
+		}
+	}
+	return res, err
+}
+
+// Refusal returns nil if a request may go to the server, and a [*WithheldError] if its tool or prompt is withheld.
+// It lists the server first unless it has done so lately, and so also fails for an unknown name or a failed listing.
+func (p *Pinned) Refusal(ctx context.Context, req *mcp.Request) error {
+	k, name := toolKind, req.Name
+	switch req.Method {
+	case mcp.MethodCallTool:
+	case mcp.MethodGetPrompt:
+		k = promptKind
+	case mcp.MethodComplete:
+		ref := mcp.Split(req.Params.Get("ref"))
+		if k, name = promptKind, ref.Text("name"); ref.Text("type") != "ref/prompt" {
+			return nil
+		}
+	default:
+		return nil
+	}
+	v, err := p.find(ctx, req, k, name)
+	switch {
+	case err != nil && !lacksMethod(err):
+		return err
+	case v.served != nil:
+		return nil
+	case v.offered == nil:
+		return mcp.Errorf(mcp.CodeInvalidParams, "unknown %s %.200q", kinds[k].noun, name)
+	}
+	return &WithheldError{fmt.Sprintf("the %s %.200q of the server %q is withheld: %s", kinds[k].noun, name, p.name, p.reason(v))}
+}
+
+func (p *Pinned) reason(v verdict) string {
+	why := "it is new"
+	if v.writes {
+		return `the server is set to "readOnly", and the tool is not pinned as read-only`
+	} else if v.difference == Changed {
+		why = "its parameters or annotations have changed"
+	} else if _, blocked := scan.Blocks(v.offered); blocked {
+		why = "the scan found something suspect in its definition"
+	}
+	return why + ". A person can review it with: " + p.command()
+}
+
+// command is the line that reviews this server.
+func (p *Pinned) command() string {
+	name := p.name
+	if strings.Trim(strings.ToLower(name), "abcdefghijklmnopqrstuvwxyz0123456789_.-") != "" {
+		name = "'" + strings.ReplaceAll(name, "'", `'\''`) + "'"
+	}
+	return cmp.Or(p.lock.Command, "toolbus approve") + " " + name
+}
+
+// Tool returns the definition that is served for a tool, if one is.
+func (p *Pinned) Tool(ctx context.Context, name string) (json.RawMessage, bool) {
+	v, _ := p.find(ctx, nil, toolKind, name)
+	return v.served, v.served != nil
+}
+
+// Withheld returns the sorted names that the latest listings held and that are
+// not served. Method is the one that lists them, or the one that uses them.
+func (p *Pinned) Withheld(method string) []string {
+	p.mu.RLock()
+	sights := slices.Collect(maps.Values(p.sights))
+	p.mu.RUnlock()
+	var names []string
+	for k := range instructionsKind {
+		if method != kinds[k].list && method != kinds[k].use {
+			continue
+		}
+		for _, s := range sights {
+			if j := p.current(s, k); j != nil {
+				names = append(names, j.withheld...)
+			}
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// Stamp changes whenever the server's pins or options do. It does not contact the server.
+func (p *Pinned) Stamp() string {
+	digest := "none"
+	if r := p.lock.record(p.name); r != nil {
+		digest = r.digest()
+	}
+	return fmt.Sprintf("%s,readOnly=%t,frozen=%t", digest, p.opts.ReadOnly, p.lock.Frozen)
+}
+
+// meet pins the server if this is its first sight: all kinds at once, so that nothing can claim a first sight later.
+func (p *Pinned) meet(ctx context.Context, from source) error {
+	if p.lock.Frozen || p.lock.record(p.name) != nil {
+		return nil
+	}
+	o, err := from.standard().offer(ctx)
+	if err != nil {
+		return err
+	}
+	first := newPins()
+	for k, definitions := range o.definitions {
+		for _, d := range definitions {
+			if finding, blocked := scan.Blocks(d.canonical); blocked {
+				p.logger.Warn("the scan blocked a definition", "kind", kinds[k].noun, "name", d.name, "finding", finding.Kind, "review", p.command())
+			} else {
+				first[k][d.name] = d.canonical
+			}
+		}
+	}
+	p.lock.pinFirstSight(p.name, first.record())
+	return nil
+}
+
+func (p *Pinned) discover(ctx context.Context, req *mcp.Request) (*mcp.Result, error) {
+	if err := p.meet(ctx, newSource(p.next, p.logger, req.Meta)); err != nil {
+		return nil, err
+	}
+	res, err := p.next.ServeMCP(ctx, req)
+	if err != nil {
+		return nil, err
+	}
+	pinned := *res
+	pinned.Fields = res.Fields.Without("instructions")
+	for _, served := range p.judge(instructionsKind, snapshot{definitions: instructionsOf(res)}).served {
+		pinned.Fields = pinned.Fields.With("instructions", served)
+	}
+	return &pinned, nil
+}
+
+func (p *Pinned) list(ctx context.Context, req *mcp.Request, k kind) (*mcp.Result, error) {
+	if !rawjson.IsNull(req.Params.Get("cursor")) {
+		return nil, mcp.Errorf(mcp.CodeInvalidParams, "a pinned server gives a list on one page, so it has no cursors")
+	}
+	j, err := p.look(ctx, p.sight(ctx), req, k, nil)
+	if err != nil {
+		return nil, err
+	}
+	return &mcp.Result{Fields: mcp.Object{{Name: kinds[k].member, Value: rawjson.Array(j.served)}}}, nil
+}
+
+// listResources leaves out what the scan blocks. Resources come and go like files, so they are not pinned.
+func (p *Pinned) listResources(ctx context.Context, req *mcp.Request) (*mcp.Result, error) {
+	res, err := p.next.ServeMCP(ctx, req)
+	if err != nil || rawjson.Kind(res.Fields.Get("resources")) != '[' {
+		return res, err
+	}
+	var blocked []string
+	clean := slices.DeleteFunc(slices.Collect(rawjson.Elements(res.Fields.Get("resources"))), func(resource []byte) bool {
+		_, blocks := scan.Blocks(resource)
+		if blocks {
+			blocked = append(blocked, rawjson.String(rawjson.Get(resource, "uri")))
+		}
+		return blocks
+	})
+	if blocked == nil {
+		return res, nil
+	}
+	p.warn("the scan blocked resources, which are not listed", "resource", blocked)
+	page := *res
+	page.Fields = res.Fields.With("resources", rawjson.Array(clean))
+	return &page, nil
+}
+
+// overhear notes a change before the listener hears of it, so that no later call is judged by the old list.
+func (p *Pinned) overhear(req *mcp.Request) *mcp.Request {
+	if req.Notify == nil {
+		return req
+	}
+	own := *req
+	own.Notify = func(n mcp.Notification) {
+		for k := range p.news {
+			if n.Method == kinds[k].changed {
+				p.news[k].Add(1)
+			}
+		}
+		req.Notify(n)
+	}
+	return &own
+}
+
+// warn logs some names, unless there are none or it last said the same.
+func (p *Pinned) warn(message, noun string, names []string, args ...any) {
+	const maxNamed = 10
+	some := fmt.Sprintf("%.100q", names[:min(len(names), maxNamed)])
+	if last, _ := p.reported.Swap([2]string{message, noun}, some); len(names) > 0 && last != some {
+		p.logger.Warn(message, append([]any{"kind", noun, "count", len(names), "names", some}, args...)...)
+	}
+}

@@ -1,0 +1,153 @@
+package pin
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/rogpeppe/go-internal/diff"
+
+	"github.com/toolbus-mcp/toolbus/internal/rawjson"
+	"github.com/toolbus-mcp/toolbus/internal/scan"
+	"github.com/toolbus-mcp/toolbus/mcp"
+)
+
+// A Review is how a server differs from its pins at one moment.
+type Review struct {
+	Server     string   `json:"server"`
+	FirstSight bool     `json:"firstSight"` // The server has no pins at all.
+	Changes    []Change `json:"changes"`    // Take some out to approve only the rest.
+}
+
+// A Change is one definition that differs from its pin.
+type Change struct {
+	Kind       string          `json:"kind"` // "tool", "prompt", "template" or "instructions"
+	Name       string          `json:"name"` // a template's URI template; empty for instructions
+	Difference Difference      `json:"difference"`
+	Pinned     json.RawMessage `json:"pinned,omitzero"`
+	Offered    json.RawMessage `json:"offered,omitzero"`
+	Findings   []Finding       `json:"findings,omitzero"` // in Offered
+}
+
+// A Finding is something that the scan found in a definition.
+type Finding struct {
+	Kind    string `json:"kind"`
+	Blocks  bool   `json:"blocks"` // It keeps a definition from being pinned on first sight.
+	Where   string `json:"where"`
+	Excerpt string `json:"excerpt"`
+	Advice  string `json:"advice"`
+}
+
+// Review lists a server and compares it with the pins under a name. It pins nothing.
+// H is the server as [Lock.Server] is given it, not the [Pinned].
+//
+// If ctx has a caller, nothing counts as [Removed], since other callers may still be offered it.
+func (l *Lock) Review(ctx context.Context, name string, h mcp.Handler) (*Review, error) {
+	o, err := newSource(h, l.logger().With("server", name), nil).standard().offer(ctx)
+	if err != nil {
+		return nil, err
+	}
+	record := l.record(name)
+	review := &Review{Server: name, FirstSight: record == nil}
+	for k := range instructionsKind + 1 {
+		pinned, offered := record.pinned(k), map[string][]byte{}
+		if !o.refused[k] && mcp.CallerFrom(ctx).ID() == "" {
+			for name := range pinned {
+				offered[name] = nil
+			}
+		}
+		for _, d := range o.definitions[k] {
+			offered[d.name] = d.canonical
+		}
+		for _, name := range slices.Sorted(maps.Keys(offered)) {
+			if difference := compare(k, pinned[name], offered[name]); difference != same {
+				review.Changes = append(review.Changes, Change{
+					Kind: kinds[k].noun, Name: name, Difference: difference,
+					Pinned: slices.Clone(pinned[name]), Offered: offered[name], Findings: findingsIn(offered[name]),
+				})
+			}
+		}
+	}
+	return review, nil
+}
+
+func findingsIn(definition []byte) (findings []Finding) {
+	if definition == nil {
+		return nil
+	}
+	for _, f := range scan.Definition(definition) {
+		findings = append(findings, Finding{string(f.Kind), f.Severity == scan.Block, f.Where, f.Excerpt, f.Advice})
+	}
+	return findings
+}
+
+// Approve pins exactly the changes of a review, whatever the server offers by now. After an error nothing has changed.
+// It takes effect at once, and the next [Lock.Reload] names the server.
+func (l *Lock) Approve(review *Review) error {
+	approved := newPins()
+	for _, c := range review.Changes {
+		k, err := c.kind()
+		if err != nil {
+			return err
+		}
+		approved[k][c.Name] = rawjson.Canonical(c.Offered)
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	stored, err := l.storage.update(func(stored records) records {
+		before, after := cmp.Or(stored[review.Server], l.record(review.Server)), newPins()
+		for k := range after {
+			maps.Copy(after[k], before.pinned(kind(k)))
+			maps.Copy(after[k], approved[k])
+			maps.DeleteFunc(after[k], func(_ string, definition []byte) bool { return len(definition) == 0 })
+		}
+		return stored.with(records{review.Server: after.record()})
+	})
+	if err == nil {
+		l.adopt(stored, nil)
+	}
+	return err
+}
+
+// kind also checks that the change would leave the lock file whole, since anyone can make a Change.
+func (c Change) kind() (kind, error) {
+	for k := range instructionsKind + 1 {
+		offered := jsontext.Value(c.Offered)
+		fits := k != instructionsKind && offered.Kind() == '{' || k == instructionsKind && offered.Kind() == '"' && c.Name == ""
+		if c.Kind == kinds[k].noun && (len(offered) == 0 || fits && offered.IsValid(rawjson.Options)) {
+			return k, nil
+		}
+	}
+	return 0, fmt.Errorf("the change to the %.20s %.200q is malformed; approve one that Review returned", c.Kind, c.Name)
+}
+
+// Diff returns the change as lines that start with "-", "+" or a space, and "..." where
+// unchanged ones are left out. Characters that a reader would not see are spelled as escapes.
+func (c Change) Diff() string {
+	var out strings.Builder
+	inHunk := false
+	for line := range strings.Lines(string(diff.Diff("", reviewText(c.Pinned), "", reviewText(c.Offered)))) {
+		if starts := strings.HasPrefix(line, "@@"); starts && inHunk {
+			out.WriteString("...\n")
+		} else if starts {
+			inHunk = true
+		} else if inHunk {
+			out.WriteString(line)
+		}
+	}
+	return out.String()
+}
+
+// reviewText lays a definition out further than the lock file does, and breaks its strings after each \n.
+func reviewText(definition []byte) []byte {
+	if len(definition) == 0 {
+		return nil
+	}
+	text := appendLayout(nil, rawjson.Canonical(definition), 0, 4*definitionLevels)
+	return []byte(strings.NewReplacer(`\\`, `\\`, `\n`, "\\n\n    ", "\t", "  ").Replace(string(text)) + "\n")
+}

@@ -1,0 +1,221 @@
+package pin
+
+import (
+	"bytes"
+	"context"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/toolbus-mcp/toolbus/internal/rawjson"
+	"github.com/toolbus-mcp/toolbus/mcp"
+)
+
+const (
+	// listLife is how long calls rely on a list. Not every server announces its changes.
+	listLife = time.Minute
+
+	maxSights  = 256 // callers of one server
+	maxClients = 64  // sets of capabilities of one caller
+)
+
+// A sight is what one caller last saw of a server.
+type sight struct {
+	latest [instructionsKind]atomic.Pointer[judgement]
+
+	turn     chan struct{} // holds a value while someone lists the server, and guards the fields below it
+	meta     mcp.Object    // of the last request that did
+	variants [instructionsKind]map[string]map[string]variant
+}
+
+// A variant is a definition that differs from its pin only because of a client's capabilities.
+type variant struct {
+	canonical []byte
+	standard  definition
+}
+
+// A snapshot is one list at one moment.
+type snapshot struct {
+	definitions []definition
+	taken       time.Time
+	news        int64
+}
+
+// A judgement is a snapshot held against some pins. It is replaced, never changed.
+type judgement struct {
+	snapshot
+	against  *record
+	verdicts map[string]verdict
+	served   [][]byte
+	withheld []string
+}
+
+type verdict struct {
+	offered    []byte // nil if the server has no such thing
+	served     []byte // nil if it is withheld
+	difference Difference
+	writes     bool // withheld by Options.ReadOnly
+}
+
+func (p *Pinned) sight(ctx context.Context) *sight {
+	caller := mcp.CallerFrom(ctx)
+	key := caller.ID()
+	if len(caller.Scopes) > 0 {
+		key += "\n" + strings.Join(caller.Scopes, " ")
+	}
+	p.mu.RLock()
+	s := p.sights[key]
+	p.mu.RUnlock()
+	if s != nil {
+		return s
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.sights[key] == nil {
+		for other := range p.sights {
+			if len(p.sights) < maxSights {
+				break
+			}
+			delete(p.sights, other) // Its next call lists the server again.
+		}
+		p.sights[key] = &sight{turn: make(chan struct{}, 1)}
+	}
+	return p.sights[key]
+}
+
+// current returns the latest list as the pins now have it, or nil.
+func (p *Pinned) current(s *sight, k kind) *judgement {
+	j := s.latest[k].Load()
+	if j == nil || j.against == p.lock.record(p.name) {
+		return j
+	}
+	anew := p.judge(k, j.snapshot)
+	s.latest[k].CompareAndSwap(j, anew)
+	return anew
+}
+
+// find returns the verdict on a name, and refuses none on the strength of an earlier list. Req may be nil.
+func (p *Pinned) find(ctx context.Context, req *mcp.Request, k kind, name string) (verdict, error) {
+	s := p.sight(ctx)
+	suffices := func(j *judgement) bool {
+		// A server that waits for the answer to its question may not take a list meanwhile.
+		return j != nil && j.verdicts[name].served != nil &&
+			(req != nil && req.State != "" || j.news == p.news[k].Load() && time.Since(j.taken) < listLife)
+	}
+	j := p.current(s, k)
+	if !suffices(j) {
+		var err error
+		if j, err = p.look(ctx, s, req, k, suffices); err != nil {
+			return verdict{}, err
+		}
+	}
+	return j.verdicts[name], nil
+}
+
+// look lists the server for req's client, unless a list that someone fetched meanwhile suffices.
+func (p *Pinned) look(ctx context.Context, s *sight, req *mcp.Request, k kind, suffices func(*judgement) bool) (*judgement, error) {
+	select {
+	case s.turn <- struct{}{}:
+		defer func() { <-s.turn }()
+	case <-ctx.Done():
+		return nil, context.Cause(ctx)
+	}
+	if j := p.current(s, k); suffices != nil && suffices(j) {
+		return j, nil
+	}
+	if req != nil {
+		s.meta = mcp.Split(req.Meta.JSON())
+	}
+	from := newSource(p.next, p.logger, s.meta)
+	if s.meta == nil {
+		from = from.standard()
+	}
+	if err := p.meet(ctx, from); err != nil {
+		return nil, err
+	}
+	now := snapshot{taken: time.Now(), news: p.news[k].Load()}
+	var err error
+	if now.definitions, err = from.list(ctx, k); err != nil {
+		return nil, err
+	}
+	if err := p.standardize(ctx, s, from, k, now.definitions); err != nil {
+		return nil, err
+	}
+	j := p.judge(k, now)
+	s.latest[k].Store(j)
+	return j, nil
+}
+
+// standardize puts the standard definition in the place of each variant, which no review would ever show.
+// Variants are learnt from a client's first list alone: what differs later is a change.
+func (p *Pinned) standardize(ctx context.Context, s *sight, from source, k kind, definitions []definition) error {
+	client := string(rawjson.Canonical(from.capabilities))
+	if client == string(rawjson.Canonical(from.standard().capabilities)) {
+		return nil
+	}
+	variants, known := s.variants[k][client]
+	if !known {
+		var err error
+		if variants, err = findVariants(ctx, from, k, p.lock.record(p.name).pinned(k), definitions); err != nil {
+			return err
+		}
+		if s.variants[k] == nil || len(s.variants[k]) >= maxClients {
+			s.variants[k] = map[string]map[string]variant{}
+		}
+		s.variants[k][client] = variants
+	}
+	for i, d := range definitions {
+		if v, ok := variants[d.name]; ok && bytes.Equal(v.canonical, d.canonical) {
+			definitions[i] = v.standard
+		}
+	}
+	return nil
+}
+
+func findVariants(ctx context.Context, from source, k kind, pinned map[string][]byte, definitions []definition) (map[string]variant, error) {
+	changed := map[string][]byte{}
+	for _, d := range definitions {
+		if compare(k, pinned[d.name], d.canonical) == Changed {
+			changed[d.name] = d.canonical
+		}
+	}
+	if len(changed) == 0 {
+		return nil, nil
+	}
+	standard, err := from.standard().list(ctx, k)
+	variants := map[string]variant{}
+	for _, d := range standard {
+		if changed[d.name] != nil {
+			variants[d.name] = variant{changed[d.name], d}
+		}
+	}
+	return variants, err
+}
+
+func (p *Pinned) judge(k kind, s snapshot) *judgement {
+	j := &judgement{snapshot: s, against: p.lock.record(p.name), verdicts: make(map[string]verdict, len(s.definitions))}
+	pinned := j.against.pinned(k)
+	var reworded []string
+	for _, d := range s.definitions {
+		v := verdict{offered: d.raw, difference: compare(k, pinned[d.name], d.canonical)}
+		switch {
+		case v.difference == Added || v.difference == Changed:
+		case k == toolKind && p.opts.ReadOnly && rawjson.Kind(rawjson.Get(pinned[d.name], "annotations", "readOnlyHint")) != 't':
+			v.writes = true
+		case v.difference == Reworded:
+			v.served, reworded = pinned[d.name], append(reworded, d.name)
+		default:
+			v.served = d.raw // It keeps the server's order of parameters.
+		}
+		if j.verdicts[d.name] = v; v.served != nil {
+			j.served = append(j.served, v.served)
+		} else {
+			j.withheld = append(j.withheld, d.name)
+		}
+	}
+	unapproved := slices.DeleteFunc(slices.Clone(j.withheld), func(name string) bool { return j.verdicts[name].writes })
+	p.warn("withheld until approved", kinds[k].noun, unapproved, "review", p.command())
+	p.warn("reworded, and served as pinned until approved", kinds[k].noun, reworded, "review", p.command())
+	return j
+}

@@ -1,0 +1,31 @@
+// Package listing holds what the gateway and its guards must agree on when they list a server.
+package listing
+
+import (
+	"context"
+	"encoding/json"
+	"time"
+
+	"github.com/toolbus-mcp/toolbus/mcp"
+)
+
+// Capabilities are declared when a catalog is made or pinned. Some servers list other
+// tools for other capabilities, and neither must depend on who asked first.
+var Capabilities = json.RawMessage(`{"elicitation":{"form":{},"url":{}},"sampling":{}}`)
+
+// The bounds on one list of one server.
+const (
+	MaxEntries = 50_000
+	MaxBytes   = 16 << 20
+	PageTime   = time.Minute
+)
+
+// As returns h with every request made in the name of one client.
+func As(h mcp.Handler, info, capabilities json.RawMessage) mcp.Handler {
+	meta := mcp.Object{{Name: mcp.MetaClientInfo, Value: info}, {Name: mcp.MetaClientCapabilities, Value: capabilities}}
+	return mcp.HandlerFunc(func(ctx context.Context, req *mcp.Request) (*mcp.Result, error) {
+		own := *req
+		own.Meta = meta
+		return h.ServeMCP(ctx, &own)
+	})
+}
