@@ -17,6 +17,7 @@ const cacheVersion = 1
 type cacheFile struct {
 	Version   int                        `json:"version"`
 	Fetched   time.Time                  `json:"fetched"`
+	Stamp     string                     `json:"stamp"`
 	Discovery json.RawMessage            `json:"discovery"`
 	Lists     map[string]json.RawMessage `json:"lists"` // as the server gave them
 }
@@ -29,13 +30,13 @@ func (u *upstream) cachePath(caller string) string {
 	return filepath.Join(u.gateway.config.CacheDir, u.short+"-"+digest(digest(u.CacheKey) + caller)[:24]+".json")
 }
 
-func readCache(path, server string) *catalog {
+func readCache(path, server, stamp string) *catalog {
 	data, err := os.ReadFile(path)
 	var file cacheFile
-	if err != nil || rawjson.Unmarshal(data, &file) != nil || file.Version != cacheVersion {
+	if err != nil || rawjson.Unmarshal(data, &file) != nil || file.Version != cacheVersion || file.Stamp != stamp {
 		return nil
 	}
-	c := &catalog{discovery: file.Discovery, fetched: file.Fetched}
+	c := &catalog{discovery: file.Discovery, fetched: file.Fetched, stamp: stamp, cached: true}
 	for k, about := range kinds {
 		for raw := range rawjson.Elements(file.Lists[about.member]) {
 			c.lists[k].add(server, kind(k), raw)
@@ -60,6 +61,7 @@ func writeCache(path string, c *catalog) error {
 	file := mcp.Object{
 		{Name: "version", Value: rawjson.MustMarshal(cacheVersion)},
 		{Name: "fetched", Value: rawjson.MustMarshal(c.fetched)},
+		{Name: "stamp", Value: rawjson.Quote(c.stamp)},
 		{Name: "discovery", Value: c.discovery},
 		{Name: "lists", Value: lists.JSON()},
 	}

@@ -91,6 +91,9 @@ func (p profile) sendNamed(ctx context.Context, req mcp.Request, k kind, name st
 			list = &v.known().lists[k]
 			e, ok = list.find(name)
 		}
+		if !ok {
+			e, ok = u.withheld(k, name)
+		}
 		if !ok || !p.shows(u, e) {
 			return p.unknown(u, list, k, name)
 		}

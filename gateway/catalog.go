@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/toolbus-mcp/toolbus/client"
+	"github.com/toolbus-mcp/toolbus/internal/listing"
 	"github.com/toolbus-mcp/toolbus/internal/rawjson"
 	"github.com/toolbus-mcp/toolbus/mcp"
 )
@@ -31,12 +32,6 @@ var kinds = [...]struct{ noun, method, member, key, capability, changed string }
 	templateKind: {"template", mcp.MethodListTemplates, "resourceTemplates", "uriTemplate", "resources", mcp.NotifyResourcesChanged},
 }
 
-const (
-	maxEntries   = 50_000   // of one kind, from one server
-	maxListBytes = 16 << 20 // likewise
-	listTime     = time.Minute
-)
-
 // An entry is one tool, prompt, resource or template.
 type entry struct {
 	own   string // its server's name or URI for it
@@ -49,7 +44,12 @@ type catalog struct {
 	discovery json.RawMessage // the fields of its result of server/discover
 	lists     [len(kinds)]list
 	fetched   time.Time
+	stamp     string // of the guard that it came through
+	cached    bool   // read from a file
 }
+
+// dropped takes the place of a cached catalog that no longer holds.
+var dropped = &catalog{}
 
 type list struct {
 	entries []entry
@@ -68,7 +68,7 @@ func (l *list) add(server string, k kind, raw []byte) bool {
 		e.raw = bytes.Clone(raw)
 	}
 	l.put(server, e)
-	return len(l.entries) < maxEntries && l.bytes < maxListBytes
+	return len(l.entries) < listing.MaxEntries && l.bytes < listing.MaxBytes
 }
 
 func (l *list) put(server string, e entry) {
@@ -139,7 +139,7 @@ func (c *catalog) fetch(ctx context.Context, h mcp.Handler, server string, k kin
 		return nil
 	}
 	lister := client.New(h)
-	lister.Timeout, lister.Logger = listTime, logger
+	lister.Timeout, lister.Logger = listing.PageTime, logger
 	for raw, err := range lister.List(ctx, kinds[k].method) {
 		refusal, refused := errors.AsType[*mcp.Error](err)
 		switch {
@@ -149,7 +149,7 @@ func (c *catalog) fetch(ctx context.Context, h mcp.Handler, server string, k kin
 		case err != nil:
 			return err
 		case !c.lists[k].add(server, k, raw):
-			logger.Warn("cut a list short", "method", kinds[k].method, "maxEntries", maxEntries, "maxBytes", maxListBytes)
+			logger.Warn("cut a list short", "method", kinds[k].method, "maxEntries", listing.MaxEntries, "maxBytes", listing.MaxBytes)
 			return nil
 		}
 	}

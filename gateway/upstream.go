@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/toolbus-mcp/toolbus/internal/roots"
 	"github.com/toolbus-mcp/toolbus/mcp"
@@ -25,6 +26,8 @@ type upstream struct {
 
 	life context.Context // ends when it is unmounted
 	end  context.CancelFunc
+
+	refreshed atomic.Bool // so its cached catalogs no longer hold
 
 	mu    sync.Mutex
 	views map[string]*view // by caller

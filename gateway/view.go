@@ -2,11 +2,11 @@ package gateway
 
 import (
 	"context"
-	"encoding/json"
 	"sync"
 	"sync/atomic"
 	"time"
 
+	"github.com/toolbus-mcp/toolbus/internal/listing"
 	"github.com/toolbus-mcp/toolbus/mcp"
 )
 
@@ -15,10 +15,6 @@ const (
 	catalogLife = time.Minute    // after this, a list has a running server listed again
 	maxRetry    = 30 * time.Second
 )
-
-// catalogCapabilities are declared when a catalog is made. Some servers list other
-// tools for other capabilities, and a gateway's list must not depend on who asked first.
-var catalogCapabilities = json.RawMessage(`{"elicitation":{"form":{},"url":{}},"sampling":{}}`)
 
 // A view is one server as one caller sees it. It starts the server on first need, and again until that works.
 type view struct {
@@ -68,8 +64,8 @@ func newView(u *upstream, caller mcp.Caller, key string) *view {
 // known returns the catalog, from the cache if the server has not been listed yet, or nil.
 func (v *view) known() *catalog {
 	v.loadCache.Do(func() {
-		if v.cache != "" {
-			v.catalog.Store(readCache(v.cache, v.Name))
+		if v.cache != "" && !v.refreshed.Load() {
+			v.catalog.Store(readCache(v.cache, v.Name, v.stamp()))
 		}
 	})
 	return v.catalog.Load()
@@ -97,7 +93,7 @@ func (v *view) start(again bool) (a *attempt, first time.Time) {
 
 func (v *view) try(a *attempt) {
 	v.known()
-	a.err = v.attach(v.ctx, catalogCapabilities, v.publish)
+	a.err = v.attach(v.ctx, listing.Capabilities, v.publish)
 	if v.ctx.Err() != nil {
 		a.err = errUnmounted
 	}
@@ -128,10 +124,12 @@ func (v *view) try(a *attempt) {
 // wait for and until when. The channel is nil if there is nothing to wait for.
 func (v *view) forListing(k kind) (done <-chan struct{}, until time.Time) {
 	c, wait := v.known(), v.gateway.config.ListWait
-	switch running := v.isAttached(); {
-	case c == nil:
+	switch running, renewal := v.progress(); {
+	case c == nil || c == dropped:
 		a, first := v.start(false)
 		return a.done, first.Add(wait)
+	case renewal != nil:
+		return renewal, time.Now().Add(wait / 5)
 	case running && k == resourceKind: // These come and go, mostly without notice.
 		return v.refresh(resourceKind), time.Now().Add(wait / 5)
 	case running && time.Since(c.fetched) > catalogLife:
@@ -150,7 +148,7 @@ func (v *view) prepare(ctx context.Context, req *mcp.Request) error {
 	// A legacy server runs once for each set of capabilities, and the one to watch is the one that serves
 	// calls. If that lists just what is cached, as most do, no other needs to be started for the catalog.
 	capabilities := mcp.Split(req.Meta.Get(mcp.MetaClientCapabilities)).JSON()
-	if cached := v.known(); cached != nil && !cached.isStateless() && !v.hasStarted.Swap(true) {
+	if cached := v.known(); cached != nil && cached != dropped && !cached.isStateless() && !v.hasStarted.Swap(true) {
 		v.attach(ctx, capabilities, func(c *catalog) {
 			if changedKinds(cached, c) == nil {
 				v.publish(c)
@@ -187,7 +185,7 @@ func (v *view) publish(c *catalog) {
 	if v.listed.Load() {
 		v.gateway.announce(v.key, changed)
 	}
-	if v.cache != "" && (changed != nil || string(c.discovery) != string(old.discovery) || c.fetched.Sub(v.saved) > cacheLife/2) {
+	if v.cache != "" && (changed != nil || c.stamp != old.stamp || string(c.discovery) != string(old.discovery) || c.fetched.Sub(v.saved) > cacheLife/2) {
 		v.saved = c.fetched
 		if err := writeCache(v.cache, c); err != nil {
 			v.logger.Warn("could not cache the catalog", "error", err)

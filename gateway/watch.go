@@ -1,11 +1,13 @@
 package gateway
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"sync"
 	"time"
 
+	"github.com/toolbus-mcp/toolbus/internal/listing"
 	"github.com/toolbus-mcp/toolbus/internal/rawjson"
 	"github.com/toolbus-mcp/toolbus/mcp"
 )
@@ -19,19 +21,28 @@ type watcher struct {
 
 	watched  mcp.Handler // the server, in the name of the client whose process is watched
 	seen     *catalog    // what that process last listed
+	standard bool        // that client has the capabilities that catalogs are made with
 	stopping func()      // ends the subscription, and waits for that
 	saved    time.Time   // when the cache was written
 
 	queue    sync.Mutex // guards the fields below it
 	attached bool
 	stale    [len(kinds)]bool
-	next     chan struct{} // closed when the refresh that waits for its turn has ended
+	renew    bool            // the discovery is stale too
+	renewal  <-chan struct{} // closed when the latest renewal has ended
+	next     chan struct{}   // closed when the refresh that waits for its turn has ended
 }
 
-func (v *view) isAttached() bool {
+// progress reports whether the server is watched, and returns what to wait for if it is being listed anew.
+func (v *view) progress() (attached bool, renewal <-chan struct{}) {
 	v.queue.Lock()
 	defer v.queue.Unlock()
-	return v.attached
+	select {
+	case <-v.renewal:
+		v.renewal = nil
+	default:
+	}
+	return v.attached, v.renewal
 }
 
 // attach subscribes to the server's changes and then lists it, both for a client
@@ -49,17 +60,12 @@ func (v *view) attach(ctx context.Context, capabilities json.RawMessage, take fu
 	if v.stopping != nil {
 		v.stopping()
 	}
-	meta := mcp.Object{{Name: mcp.MetaClientInfo, Value: v.gateway.info}, {Name: mcp.MetaClientCapabilities, Value: capabilities}}
-	h := mcp.HandlerFunc(func(ctx context.Context, req *mcp.Request) (*mcp.Result, error) {
-		own := *req
-		own.Meta = meta
-		return v.rooted.ServeMCP(ctx, &own)
-	})
+	h := listing.As(v.rooted, v.gateway.info, capabilities)
 	found, err := h.ServeMCP(ctx, &mcp.Request{Method: mcp.MethodDiscover})
 	if err != nil {
 		return err
 	}
-	c := &catalog{discovery: found.Fields.JSON(), fetched: time.Now()}
+	c := &catalog{discovery: found.Fields.JSON(), fetched: time.Now(), stamp: v.stamp()} // Discovery may have pinned the server.
 	v.stopping = v.subscribe(h, c)
 	for k := range kinds {
 		if err := c.fetch(ctx, h, v.Name, kind(k), v.logger); err != nil {
@@ -67,7 +73,7 @@ func (v *view) attach(ctx context.Context, capabilities json.RawMessage, take fu
 			return err
 		}
 	}
-	v.watched, v.seen = h, c
+	v.watched, v.seen, v.standard = h, c, bytes.Equal(capabilities, listing.Capabilities)
 	take(c)
 	v.queue.Lock()
 	defer v.queue.Unlock()
@@ -124,6 +130,10 @@ func subscriptionParams(s mcp.Subscription) mcp.Object {
 func (v *view) refresh(stale ...kind) <-chan struct{} {
 	v.queue.Lock()
 	defer v.queue.Unlock()
+	return v.refreshLocked(stale...)
+}
+
+func (v *view) refreshLocked(stale ...kind) <-chan struct{} {
 	for _, k := range stale {
 		v.stale[k] = true
 	}
@@ -140,14 +150,17 @@ func (v *view) relist() {
 	v.turn <- struct{}{}
 	defer func() { <-v.turn }()
 	v.queue.Lock()
-	stale, done := v.stale, v.next
-	v.stale, v.next = [len(kinds)]bool{}, nil
+	stale, renew, done := v.stale, v.renew, v.next
+	v.stale, v.renew, v.next = [len(kinds)]bool{}, false, nil
 	v.queue.Unlock()
 	defer close(done)
 	if v.seen == nil {
 		return
 	}
 	now, next := *v.seen, *v.catalog.Load()
+	if renew {
+		v.rediscover(&next)
+	}
 	for k := range kinds {
 		if !stale[k] {
 			continue

@@ -1,0 +1,75 @@
+package gateway
+
+import (
+	"maps"
+	"os"
+	"slices"
+
+	"github.com/toolbus-mcp/toolbus/mcp"
+)
+
+// guarded is a mounted Handler that shows only part of its server: see [Server].
+type guarded interface {
+	Withheld(method string) []string
+	Stamp() string
+}
+
+func (u *upstream) stamp() string {
+	if guard, ok := u.Handler.(guarded); ok {
+		return guard.Stamp()
+	}
+	return ""
+}
+
+// withheld finds a tool or prompt that is kept out of the catalog, by either name that it would have there.
+func (u *upstream) withheld(k kind, name string) (entry, bool) {
+	if guard, ok := u.Handler.(guarded); ok {
+		for _, own := range guard.Withheld(kinds[k].method) {
+			if shown := shownName(u.Name, own); name == shown || name == u.Name+separator+own {
+				return entry{own: own, shown: shown}, true
+			}
+		}
+	}
+	return entry{}, false
+}
+
+// Refresh is for when a server offers something else without saying so, as after an approval.
+// A running server is listed again, any other loses its cached catalog, and clients are told. It does not wait for the server.
+func (g *Gateway) Refresh(name string) {
+	u := g.mounted.Load().named(name)
+	if u == nil {
+		return
+	}
+	u.refreshed.Store(true)
+	u.mu.Lock()
+	views := slices.Collect(maps.Values(u.views))
+	u.mu.Unlock()
+	for _, v := range views {
+		v.outdate()
+	}
+}
+
+func (v *view) outdate() {
+	if c := v.known(); c != nil && c.cached && v.catalog.CompareAndSwap(c, dropped) {
+		os.Remove(v.cache)
+		v.gateway.announce(v.key, []kind{toolKind, promptKind, resourceKind})
+	}
+	if v.hasStarted.Load() {
+		v.queue.Lock()
+		defer v.queue.Unlock()
+		v.renew, v.renewal = true, v.refreshLocked(toolKind, promptKind, resourceKind, templateKind)
+	}
+}
+
+// rediscover brings a catalog's discovery up to date, before all its lists are.
+func (v *view) rediscover(c *catalog) {
+	stamp := v.stamp()
+	found, err := v.watched.ServeMCP(v.ctx, &mcp.Request{Method: mcp.MethodDiscover})
+	if err != nil {
+		return // The lists will fail too, and say why.
+	}
+	// What another client is shown may lack something. The old stamp then has the next run fetch the catalog anew.
+	if c.discovery = found.Fields.JSON(); v.standard {
+		c.stamp = stamp
+	}
+}
