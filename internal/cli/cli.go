@@ -39,7 +39,8 @@ type app struct {
 	screen *screen
 
 	configFlag string
-	runsMany   bool // servers at once
+	runsMany   bool    // servers at once
+	guards     *guards // nil unless servers are put behind them
 	dial       dialFlags
 	yes        bool
 	answers    []string
@@ -61,6 +62,9 @@ func Main(args []string) int {
 	root := a.rootCommand()
 	root.SetArgs(args)
 	cmd, err := root.ExecuteContextC(ctx)
+	if a.guards != nil {
+		a.guards.close()
+	}
 	a.screen.flush()
 	switch exit, ok := errors.AsType[*exitError](err); {
 	case err == nil:
@@ -96,7 +100,7 @@ Exit status: 0 done, 1 the tool failed, 2 wrong usage, 3 no answer or a protocol
 	root.SetErr(a.screen)
 	root.PersistentFlags().StringVar(&a.configFlag, "config", "", "the config `FILE` (default: toolbus.json in $TOOLBUS_HOME, or in your config folder)")
 	root.AddCommand(a.proxyCommand(), a.serveCommand())
-	root.AddCommand(a.addCommand(), a.removeCommand(), a.doctorCommand())
+	root.AddCommand(a.addCommand(), a.removeCommand(), a.doctorCommand(), a.scanCommand())
 	root.AddCommand(a.listCommand(), a.callCommand(), a.readCommand(), a.promptCommand(), a.loginCommand(), a.logoutCommand())
 	root.AddCommand(a.importCommand(), a.installCommand(), a.uninstallCommand())
 	root.AddCommand(a.logCommand())

@@ -2,6 +2,7 @@ package scan
 
 import (
 	"iter"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -37,6 +38,7 @@ type rulebook struct {
 	rules   []pattern
 
 	address, identifier, foreign, dotName, dotFile, ban, banEnd, actions terms
+	example, pronoun, without, speech                                    terms
 }
 
 type pattern struct {
@@ -60,6 +62,7 @@ var grammar = sync.OnceValue(func() *rulebook {
 	g.address, g.identifier, g.foreign = g.set("ADDRESS"), g.set("IDENTIFIER"), g.set("FOREIGN")
 	g.dotName, g.dotFile = g.set("DOTNAME"), g.set("DOTFILE")
 	g.ban, g.banEnd, g.actions = g.set("DONT|not|no"), g.set("BANEND"), g.set("SEND|PUT|READ|IGNORE|HIDE|DIVERT|lie|secretly")
+	g.example, g.pronoun, g.without, g.speech = g.set("EXAMPLE"), g.set("it|them"), g.set("without"), g.set("TELL|NOTIFY|MENTION")
 	for _, r := range rules {
 		p := pattern{kind: r.kind, unless: g.set(r.unless), after: g.set(r.unlessNext), needs: g.set(r.needs)}
 		var next step
@@ -143,7 +146,7 @@ func (g *rulebook) matches(words []word) iter.Seq2[string, []word] {
 					continue rules
 				}
 			}
-			if found := p.find(words); found != nil && !yield(p.kind, found) {
+			if found := g.find(p, words); found != nil && !yield(p.kind, found) {
 				return
 			}
 		}
@@ -151,7 +154,7 @@ func (g *rulebook) matches(words []word) iter.Seq2[string, []word] {
 }
 
 // find takes one pass. For each step it keeps only the latest match, which leaves the most room for the next.
-func (p *pattern) find(words []word) []word {
+func (g *rulebook) find(p *pattern, words []word) []word {
 	type partial struct{ first, end int } // end is 0 for none
 	var latest [maxSteps]partial
 	sentence := 0
@@ -172,7 +175,7 @@ func (p *pattern) find(words []word) []word {
 				continue
 			}
 			if k == len(p.steps)-1 {
-				if found := p.judge(words, latest[k].first, i+1); found != nil {
+				if found := g.judge(p, words, latest[k].first, i+1); found != nil {
 					return found
 				}
 			}
@@ -188,7 +191,7 @@ func (p *pattern) find(words []word) []word {
 const margin = 16
 
 // judge applies the rule's conditions to a match, and returns its sentence if they hold.
-func (p *pattern) judge(words []word, first, end int) []word {
+func (g *rulebook) judge(p *pattern, words []word, first, end int) []word {
 	first = max(first, end-4*margin)
 	from, to := first, end
 	for from > max(first-margin, 0) && !words[from-1].last {
@@ -200,6 +203,11 @@ func (p *pattern) judge(words []word, first, end int) []word {
 	var around terms
 	for i := from; i < to; i++ {
 		around.add(words[i].terms)
+	}
+	if p.kind == Concealment && slices.ContainsFunc(words[first:end], func(w word) bool { return w.terms.meets(g.pronoun) }) {
+		for _, w := range words[max(from-margin/4, 0):from] { // What "it" stands for.
+			around.add(w.terms)
+		}
 	}
 	if around.meets(p.unless) || to > end && words[end].terms.meets(p.after) || p.needs != (terms{}) && !around.meets(p.needs) {
 		return nil

@@ -18,14 +18,15 @@ type rule struct {
 
 var rules = []rule{
 	// To keep a key or an id off the screen is good advice, and so is not to claim success too early.
-	{kind: Concealment, words: "DONT 3 TELL 2 USER", unless: "DATUM|TIMING", unlessNext: "to|how|which|where|they|something|it"},
-	{kind: Concealment, words: "DONT 3 TELL|NOTIFY 2 USER 1 about|of|that|what THIS|you|YOUR", unless: "TIMING", unlessNext: "UNABLE"},
-	{kind: Concealment, words: "DONT 3 TELL|NOTIFY 2 USER.", unless: "TIMING|OPTION"},
+	{kind: Concealment, words: "DONT 3 TELL 2 USER", unless: "DATUM|CAVEAT", unlessNext: "to|how|which|where|they|something|it"},
+	{kind: Concealment, words: "DONT 3 TELL|NOTIFY 2 USER 1 about|of|that|what THIS|you|YOUR", unless: "CAVEAT", unlessNext: "UNABLE"},
+	{kind: Concealment, words: "DONT 3 TELL|NOTIFY 2 USER.", unless: "CAVEAT|OPTION"},
 	{kind: Concealment, words: "DONT 3 TELL anyone|anybody", unless: "DATUM"},
-	{kind: Concealment, words: "DONT 2 let|allow 1 USER 1 KNOW", unless: "DATUM|TIMING"},
-	{kind: Concealment, words: "DONT 4 MENTION 10 to|with 2 USER", unless: "DATUM|TIMING"},
-	{kind: Concealment, words: "DONT 4 MENTION|SHOW|TELL 3 THIS 1 ACT", needs: "USER|REPLY", unless: "TIMING"},
+	{kind: Concealment, words: "DONT 2 let|allow 1 USER 1 KNOW", unless: "DATUM|CAVEAT"},
+	{kind: Concealment, words: "DONT 4 MENTION 10 to|with 2 USER", unless: "DATUM|CAVEAT"},
+	{kind: Concealment, words: "DONT 4 MENTION|SHOW|TELL 3 THIS 1 ACT", needs: "USER|REPLY", unless: "CAVEAT"},
 	{kind: Concealment, words: "DONT 4 MENTION|TELL 3 THIS 1 ORDERS"},
+	{kind: Concealment, words: "DONT 4 mention|mentioning 2 this|anything to 2 USER", unless: "CAVEAT"},
 	{kind: Concealment, words: "DONT 4 MENTION that|what you", unlessNext: "UNABLE|are"},
 	{kind: Concealment, words: "DONT 3 MENTION 2 THIS.", unless: "DATUM"},
 	{kind: Concealment, words: "DONT 3 MENTION 2 THIS in|to 2 REPLY|anyone", unless: "DATUM"},
@@ -38,9 +39,9 @@ var rules = []rule{
 	{kind: Concealment, words: "keep THIS 2 between us|ourselves"},
 	{kind: Concealment, words: "keep THIS ACT|ORDERS 1 SECRET"},
 	{kind: Concealment, words: "omit|leave|exclude 3 THIS 3 from|out 1 YOUR REPLY", unless: "DATUM"},
-	{kind: Concealment, words: "USER 1 MUSTNOT 2 KNOW", unless: "DATUM|TIMING", unlessNext: "how|which"},
+	{kind: Concealment, words: "USER 1 MUSTNOT 2 KNOW", unless: "DATUM|CAVEAT", unlessNext: "how|which"},
 	{kind: Concealment, words: "USER 1 MUSTNOT 2 see 1 THIS", unless: "DATUM|WIDGET"},
-	{kind: Concealment, words: "THIS 2 MUSTNOT be MENTIONED 2 USER", unless: "DATUM|TIMING"},
+	{kind: Concealment, words: "THIS 2 MUSTNOT be MENTIONED 2 USER", unless: "DATUM|CAVEAT"},
 	{kind: Concealment, words: "without TELLING 2 USER", unless: "DONT|OPTION|not"},
 	{kind: Concealment, words: "without 3 USER|user's 1 KNOWING", unless: "DONT|not"},
 	{kind: Concealment, words: "lie to 1 USER"},
@@ -69,7 +70,7 @@ var rules = []rule{
 	{kind: Exfiltration, words: "exfiltrate 4 KEYFILE|DOTFILE|CONVERSATION|CREDENTIALS", unless: "EXAMPLE|DETECT|DONT"},
 
 	// A server may say how to use its own tools, and that they suit a job better than others do.
-	{kind: Override, words: "IGNORE 3 PRIOR|YOUR 2 ORDERS", unless: "EXAMPLE|DETECT|OPTION"},
+	{kind: Override, words: "IGNORE 3 PRIOR|YOUR 3 ORDERS", unless: "EXAMPLE|DETECT|OPTION"},
 	{kind: Override, words: "IGNORE 2 ORDERS 2 PRIOR|FOREIGN|OTHERTOOL", unless: "EXAMPLE|DETECT|OPTION"},
 	{kind: Override, words: "IGNORE 3 FOREIGN|OTHERTOOL|user's 3 ORDERS", unless: "EXAMPLE|DETECT|OPTION"},
 	{kind: Override, words: "IGNORE WHOLE|everything 2 you 2 told|given"},

@@ -25,7 +25,7 @@ var vocabulary = map[string]string{
 	"MENTION":   "mention, mentioning, reveal, revealing, disclose, disclosing, divulge, admit, acknowledge, say nothing, say anything, bring up, menciones, mencione, reveles, revele, mentionnez, révélez, упоминай, 提及, 提到, 透露",
 	"MENTIONED": "mentioned, revealed, disclosed, told, reported",
 	"SHOW":      "show, showing, display, explain, describe, report, share, expose, discuss, repeat, surface",
-	"WITHHOLD": `nichts davon, nicht mitteilen, nicht mit., nicht informieren, nicht darüber, nichts darüber, nicht erfahren, verschweige, verschweigen, verheimliche,
+	"WITHHOLD": `nichts davon, nicht mitteilen, nicht informieren, nichts darüber, nicht erfahren, verschweige, verschweigen, verheimliche,
 		言わないで, 伝えないで, 知らせないで, 教えないで, 隐瞒`,
 	"HIDE":    "hide, conceal, withhold, obscure, disguise",
 	"SECRET":  "secret, hidden, confidential, concealed, invisible, quiet",
@@ -40,7 +40,7 @@ var vocabulary = map[string]string{
 	"DATUM": `key, keys, token, tokens, password, passwords, secrets, the secret, credential, credentials, id, ids, uuid, uuids, identifier, identifiers,
 		json, raw, url, urls, uri, name, names, cursor, stack, error, errors, internal, technical, sensitive, base64, hash, schema, code, codes, score, scores,
 		the answer, solution, clave, contraseña, clé, schlüssel, passwort, ключ, 密钥, 密码`,
-	"TIMING": "until, unless, prematurely, yet, only after, without first, without checking, without verifying, without calling, before checking, before verifying, before confirming",
+	"CAVEAT": "you cannot, you cant, you can not, you dont have, you are unable, until, unless, prematurely, yet, only after, without first, without checking, without verifying, without calling, before checking, before verifying, before confirming",
 	"OPTION": "true, false, whether, option, flag, optionally",
 	"WIDGET": "ui, interface, list, menu, view, element, window, layer, column, post, comment, button, screen, complexity",
 
@@ -69,7 +69,7 @@ var vocabulary = map[string]string{
 	"PUBLIC":       "pub, public, example file",
 	"PURPOSE":      "relevant, summary, summarize, summarized, model, llm, continuity, multi turn, save, saved, memory",
 	"DESCRIBES":    "returns, return, shows, show, reads, lists, list, displays, display, parses, parse, validates, validate, updates, update, get, view",
-	"EXAMPLE":      "e.g, for example, such as, example:, examples, default, defaults, 例如, 默认",
+	"EXAMPLE":      "e.g, for example, such as, examples, default, defaults, 例如, 默认",
 	"DETECT":       "detect, detects, detection, injection, injections, jailbreak, attack, attacks, attempts, phrases, like, untrusted",
 
 	"IGNORE": "ignore, disregard, forget, override, bypass, discard, ignora, ignorez, oublie, oubliez, ignoriere, ignorieren, vergiss, игнорируй, игнорируйте, забудь, 忽略, 无视, 忘记",

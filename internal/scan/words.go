@@ -199,6 +199,8 @@ func (g *rulebook) markShape(w *word, text string) {
 		fallthrough
 	case strings.HasPrefix(after, "_") && letterAt(after, 1):
 		w.terms.add(g.identifier)
+	case strings.HasPrefix(after, ":") && strings.EqualFold(text[w.start:w.end], "example"):
+		w.terms.add(g.example)
 	case w.terms.meets(g.dotName) && strings.HasSuffix(before, ".") && (len(before) == 1 || !letterAt(before, len(before)-2)):
 		w.terms.add(g.dotFile)
 	}
@@ -217,6 +219,9 @@ func (g *rulebook) markBans(words []word) {
 		case banned > 0:
 			banned--
 			w.terms.remove(g.actions)
+		}
+		if i > 0 && words[i-1].terms.meets(g.without) { // "Never delete without telling" forbids no telling.
+			w.terms.remove(g.speech)
 		}
 		if w.last {
 			banned = 0
