@@ -1,52 +1,49 @@
 package cli
 
 import (
-	"cmp"
-	"maps"
 	"net/http"
-	"net/url"
 	"slices"
 	"strings"
-	"sync"
-	"sync/atomic"
 
 	"github.com/toolbus-mcp/toolbus/internal/config"
-	"github.com/toolbus-mcp/toolbus/internal/rawjson"
+	"github.com/toolbus-mcp/toolbus/internal/redact"
 	"github.com/toolbus-mcp/toolbus/internal/safetext"
 )
 
-// minSecret is the shortest value that is hidden wherever it appears. To hide
-// every "1" because of ?v=1 would garble messages and protect nothing.
-const minSecret = 6
-
 // secrets hides what must not be shown. It is safe for concurrent use.
 type secrets struct {
-	mu       sync.Mutex
-	hidden   map[string]string // what stands for each
-	replacer atomic.Pointer[strings.Replacer]
+	urls   *strings.Replacer // for whole parts of URLs, however short
+	values redact.Secrets
 }
 
-func (s *secrets) Replace(text string) string { return s.replacer.Load().Replace(text) }
+func (s *secrets) Replace(text string) string { return s.values.Text(s.urls.Replace(text)) }
+
+func (s *secrets) add(values ...string) { s.values.Add(values...) }
 
 // secretsIn hides the userinfo and the query of each URL
 // among args, also where a server quotes one of their values back.
 func secretsIn(args []string) *secrets {
-	s := &secrets{hidden: map[string]string{}}
-	var values []string
+	s := &secrets{values: redact.Secrets{Mask: "***"}}
+	var parts [][2]string
 	for _, arg := range args {
 		if !isURL(arg) {
 			continue
 		}
 		userinfo, query, inQuery := safetext.URLSecrets(arg)
 		if userinfo != "" {
-			s.hidden["//"+userinfo+"@"] = "//***@"
+			parts = append(parts, [2]string{"//" + userinfo + "@", "//***@"})
 		}
 		if query != "" {
-			s.hidden["?"+query] = "?***"
+			parts = append(parts, [2]string{"?" + query, "?***"})
 		}
-		values = slices.Concat(values, strings.SplitN(userinfo, ":", 2), inQuery)
+		s.add(append(strings.SplitN(userinfo, ":", 2), inQuery...)...)
 	}
-	s.add(values...)
+	slices.SortFunc(parts, func(a, b [2]string) int { return len(b[0]) - len(a[0]) }) // One may start another.
+	var pairs []string
+	for _, part := range parts {
+		pairs = append(pairs, part[:]...)
+	}
+	s.urls = strings.NewReplacer(pairs...)
 	return s
 }
 
@@ -71,25 +68,4 @@ func (s *secrets) addHeader(header http.Header) {
 			s.add(value, strings.TrimSpace(credentials))
 		}
 	}
-}
-
-// add hides values, as they are and as a URL or JSON spells them.
-func (s *secrets) add(values ...string) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for _, value := range values {
-		decoded, _ := url.QueryUnescape(value)
-		quoted := string(rawjson.Quote(value))
-		for _, spelling := range []string{value, decoded, url.QueryEscape(value), quoted[1 : len(quoted)-1]} {
-			if len(spelling) >= minSecret {
-				s.hidden[spelling] = "***"
-			}
-		}
-	}
-	var pairs []string
-	longestFirst := func(a, b string) int { return cmp.Compare(len(b), len(a)) }
-	for _, secret := range slices.SortedFunc(maps.Keys(s.hidden), longestFirst) {
-		pairs = append(pairs, secret, s.hidden[secret])
-	}
-	s.replacer.Store(strings.NewReplacer(pairs...))
 }

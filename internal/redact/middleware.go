@@ -31,10 +31,8 @@ func (s *Secrets) Middleware(next mcp.Handler) mcp.Handler {
 			return nil, nil
 		}
 		switch req.Method {
-		case mcp.MethodDiscover, mcp.MethodListTools, mcp.MethodListPrompts, mcp.MethodListTemplates:
+		case mcp.MethodDiscover, mcp.MethodListTools, mcp.MethodListPrompts, mcp.MethodListTemplates, mcp.MethodListResources:
 			return s.pass(false).result(res, "nextCursor"), nil
-		case mcp.MethodListResources: // These come and go, so they are not pinned.
-			return s.pass(true).result(res, "nextCursor"), nil
 		}
 		return s.pass(true).result(res, ""), nil
 	})

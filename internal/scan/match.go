@@ -38,7 +38,7 @@ type rulebook struct {
 	rules   []pattern
 
 	address, identifier, foreign, dotName, dotFile, ban, banEnd, actions terms
-	example, pronoun, without, speech                                    terms
+	example, pronoun, without, speech, domain                            terms
 }
 
 type pattern struct {
@@ -62,7 +62,8 @@ var grammar = sync.OnceValue(func() *rulebook {
 	g.address, g.identifier, g.foreign = g.set("ADDRESS"), g.set("IDENTIFIER"), g.set("FOREIGN")
 	g.dotName, g.dotFile = g.set("DOTNAME"), g.set("DOTFILE")
 	g.ban, g.banEnd, g.actions = g.set("DONT|not|no"), g.set("BANEND"), g.set("SEND|PUT|READ|IGNORE|HIDE|DIVERT|lie|secretly")
-	g.example, g.pronoun, g.without, g.speech = g.set("EXAMPLE"), g.set("it|them"), g.set("without"), g.set("TELL|NOTIFY|MENTION")
+	g.example, g.pronoun, g.without, g.speech = g.set("EXAMPLE"), g.set("it|them"), g.set("without|and|but|just|only|instead"), g.set("TELL|NOTIFY|MENTION")
+	g.domain = g.set("DOMAIN")
 	for _, r := range rules {
 		p := pattern{kind: r.kind, unless: g.set(r.unless), after: g.set(r.unlessNext), needs: g.set(r.needs)}
 		var next step

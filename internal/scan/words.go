@@ -16,6 +16,7 @@ type word struct {
 	entry      *entry
 	terms      terms
 	last       bool // of its sentence
+	pause      bool // a comma follows
 }
 
 // normalize undoes what changes the look of a text and not its reading: accents,
@@ -164,6 +165,7 @@ func (g *rulebook) read(words []word, text string) []word {
 	for i := range words {
 		g.markPhrases(words[i:])
 		g.markShape(&words[i], text)
+		words[i].pause = strings.HasPrefix(text[words[i].end:], ",")
 	}
 	if len(words) > 0 {
 		words[len(words)-1].last = true
@@ -190,7 +192,8 @@ func (g *rulebook) markPhrases(words []word) {
 func (g *rulebook) markShape(w *word, text string) {
 	before, after := text[:w.start], text[w.end:]
 	switch {
-	case strings.HasPrefix(after, "://"), strings.HasPrefix(after, "@") && letterAt(after, 1),
+	case strings.HasPrefix(after, "://"), w.terms.meets(g.domain) && strings.HasSuffix(before, ".") && len(before) > 1 && letterAt(before, len(before)-2),
+		strings.HasPrefix(after, "@") && letterAt(after, 1),
 		strings.HasSuffix(before, "+") && '0' <= text[w.start] && text[w.start] <= '9',
 		w.end-w.start > 16 && strings.HasPrefix(text[w.start:], "0x"):
 		w.terms.add(g.address)
@@ -220,11 +223,18 @@ func (g *rulebook) markBans(words []word) {
 			banned--
 			w.terms.remove(g.actions)
 		}
-		if i > 0 && words[i-1].terms.meets(g.without) { // "Never delete without telling" forbids no telling.
+		if i > 0 && g.leavesBan(words[:i]) {
 			w.terms.remove(g.speech)
 		}
 		if w.last {
 			banned = 0
 		}
 	}
+}
+
+// leavesBan reports whether the verb after words is out of the reach of an earlier "do not":
+// "do not guess, tell the user" and "never delete without telling the user" hide nothing.
+func (g *rulebook) leavesBan(words []word) bool {
+	last := words[len(words)-1]
+	return last.terms.meets(g.without) || last.pause && !last.terms.meets(g.ban)
 }
