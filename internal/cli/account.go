@@ -36,11 +36,12 @@ type account struct {
 	loginSettings
 	url   string
 	store auth.TokenStore
+	note  func(secret string)
 }
 
 // openAccount costs one look for a missing file if the user never logged in to t.
 func (a *app) openAccount(ctx context.Context, t target) (*account, error) {
-	acct := &account{url: t.url}
+	acct := &account{url: t.url, note: a.noteToken}
 	dir, err := home.Path("tokens")
 	if err != nil { // A server that needs no login needs no home either.
 		acct.store = homeless{err}
@@ -133,7 +134,7 @@ func (acct *account) key() string {
 func (acct *account) client(browser *auth.Browser) *auth.Client {
 	c := &auth.Client{
 		ServerURL: acct.url, Store: acct.store, Issuer: acct.Issuer,
-		ClientID: acct.ClientID, ClientSecret: acct.ClientSecret, Scopes: acct.Scopes,
+		ClientID: acct.ClientID, ClientSecret: acct.ClientSecret, Scopes: acct.Scopes, OnSecret: acct.note,
 	}
 	if acct.ClientCredentials {
 		c.Grant = auth.ClientCredentials{}

@@ -47,7 +47,9 @@ func (a *app) findConfigured(name string) (target, error) {
 		if s.Disabled {
 			return target{}, usagef("the server %q is disabled in %s; enable it there to use it", name, c.Path)
 		}
-		return a.targetOf(s)
+		t, err := a.targetOf(s)
+		t.config = c
+		return t, err
 	}
 	if closest, ok := suggest.Closest(name, serverNames(c)); ok {
 		return target{}, usagef("%q is not a server; did you mean %q?", name, closest)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"maps"
 	"slices"
 	"strings"
@@ -43,7 +44,7 @@ func (a *app) doctorCommand() *cobra.Command {
 		Short: "Check the configured servers, and say how to mend them",
 		Long: `Start each configured server as the gateway would, and show its state, revision,
 start-up time, round trip, tools and token cost. No tool is called. The gateway's
-cached catalog of each server that works is renewed.
+cached catalog of each server that works is renewed, and a new server is pinned.
 
 Exit status: 0 nothing but warnings, 1 a fault, 2 wrong usage or a config that does not load.`,
 		Args: cobra.MaximumNArgs(1),
@@ -67,6 +68,11 @@ func (a *app) doctor(ctx context.Context, args []string, limit time.Duration) er
 		return err
 	}
 	d := diagnosis{Config: c.Path, Servers: make([]*checkup, len(servers)), Warnings: c.Warnings}
+	if _, err := a.openGuards(c, guardOptions{}); err != nil {
+		d.Faults, d.Servers, servers = []string{"serve will not start, and no server was checked: " + err.Error()}, nil, nil
+	} else {
+		a.guards.pins.Logger = slog.New(slog.DiscardHandler) // What is withheld becomes a warning.
+	}
 	var wg sync.WaitGroup
 	turns := make(chan struct{}, parallelChecks)
 	for i, s := range servers {
@@ -80,9 +86,15 @@ func (a *app) doctor(ctx context.Context, args []string, limit time.Duration) er
 		return ctx.Err()
 	}
 	for _, what := range c.Unenforced {
-		d.Faults = append(d.Faults, "serve will not start, since Toolbus does not enforce "+what+"; remove it, and choose tools with a profile")
+		d.Faults = append(d.Faults, "serve will not start, since Toolbus does not enforce "+what+"; remove it")
 	}
-	if len(servers) == 0 {
+	if a.guards != nil {
+		idle, mistakes := a.guards.rules.findings()
+		if d.Warnings = slices.Concat(d.Warnings, idle); mistakes != nil {
+			d.Faults = append(d.Faults, mistakes.Error())
+		}
+	}
+	if len(c.Servers) == 0 {
 		d.Warnings = append(d.Warnings, "the config has no servers; 'toolbus add' or 'toolbus import' adds some")
 	}
 	d.Warnings = slices.Concat(d.Warnings, collisions(d.Servers), hostDuplicates(servers))
@@ -159,6 +171,7 @@ func (d *diagnosis) hideSecrets(s *secrets) {
 			texts[i] = s.Replace(texts[i])
 		}
 	}
+	hide(d.Faults)
 	hide(d.Warnings)
 	for _, c := range d.Servers {
 		c.Fault = s.Replace(c.Fault)

@@ -20,6 +20,7 @@ import (
 	"github.com/toolbus-mcp/toolbus/gateway"
 	"github.com/toolbus-mcp/toolbus/internal/config"
 	"github.com/toolbus-mcp/toolbus/internal/home"
+	"github.com/toolbus-mcp/toolbus/internal/names"
 	"github.com/toolbus-mcp/toolbus/internal/rawjson"
 	"github.com/toolbus-mcp/toolbus/mcp"
 )
@@ -67,7 +68,7 @@ func (a *app) check(ctx context.Context, s config.Server, limit time.Duration) *
 	defer r.Close()
 	logged := make(chan []string)
 	go func() { logged <- warningsIn(r) }()
-	alone := &app{args: a.args, configFlag: a.configFlag, screen: &screen{file: w, secrets: a.screen.secrets}}
+	alone := &app{args: a.args, configFlag: a.configFlag, guards: a.guards, addSecrets: a.addSecrets, screen: &screen{file: w, secrets: a.screen.secrets}}
 
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
@@ -128,14 +129,14 @@ func (c *checkup) examine(ctx context.Context, a *app, s config.Server, w *witne
 		fresh, _ = os.MkdirTemp(cache, "fresh")
 		defer os.RemoveAll(fresh)
 	}
-	roots, _ := configuredRoots(s) // Dialling has checked them.
 	deadline, _ := ctx.Deadline()
 	g := gateway.New(gateway.Config{
 		Info:     mcp.Implementation{Name: "toolbus", Version: version()},
 		CacheDir: fresh, ListWait: time.Until(deadline) + time.Minute, Logger: a.screen.logger(),
 	})
 	defer g.Close()
-	if err := g.Mount(gateway.Server{Name: s.Name, Handler: w, CacheKey: s.Key(), Roots: roots}); err != nil {
+	server := a.guards.mountable(s, w)
+	if err := g.Mount(server); err != nil {
 		return err
 	}
 	listed, err := tools.entries(ctx, client.New(g))
@@ -146,6 +147,11 @@ func (c *checkup) examine(ctx context.Context, a *app, s config.Server, w *witne
 	c.StartupMS, c.RoundTripMS = milliseconds(seen.startup), milliseconds(seen.roundTrip)
 	c.Revision, c.uris = cmp.Or(s.Protocol, seen.revision), seen.uris
 	c.weigh(listed, seen.tools)
+	if pinned, ok := server.Handler.(interface{ Withheld(method string) []string }); ok && !s.ReadOnly {
+		if withheld := slices.Concat(pinned.Withheld(mcp.MethodCallTool), pinned.Withheld(mcp.MethodGetPrompt)); len(withheld) > 0 {
+			c.Warnings = append(c.Warnings, fmt.Sprintf("withheld: %s; to see why, run: %s %s", examples(withheld), a.approveLine(), shellWord(s.Name)))
+		}
+	}
 	if seen.startup > slowStart {
 		c.Warnings = append(c.Warnings, "it is slow to start, and its first call waits that long; if npx or uvx fetches it each time, install it and name its own command")
 	}
@@ -157,15 +163,16 @@ func (c *checkup) examine(ctx context.Context, a *app, s config.Server, w *witne
 
 func milliseconds(d time.Duration) float64 { return float64(d.Microseconds()) / 1000 }
 
-// weigh counts the tools that the gateway listed, and holds their names against the server's own, which come in the same order.
+// weigh counts the tools that the gateway listed, and names those of the server's own that get an alias.
 func (c *checkup) weigh(listed []mcp.Object, own []string) {
 	size := 0
+	for _, tool := range listed {
+		size += len(tool.Text("name")) + len(tool.Text("description")) + len(rawjson.Canonical(toolSchema(tool)))
+	}
 	var aliases []string
-	for i, tool := range listed {
-		name := tool.Text("name")
-		size += len(name) + len(tool.Text("description")) + len(rawjson.Canonical(toolSchema(tool)))
-		if i < len(own) && name != c.Name+"__"+own[i] {
-			aliases = append(aliases, own[i]+" as "+name)
+	for _, name := range own {
+		if shown := names.Shown(c.Name, name); shown != c.Name+names.Separator+name {
+			aliases = append(aliases, name+" as "+shown)
 		}
 	}
 	c.Tools, c.Tokens = len(listed), (size+bytesPerToken-1)/bytesPerToken

@@ -25,6 +25,7 @@ type mounts struct {
 	profiles map[string]*liveProfile // also those that are gone, since connections hold on to them
 }
 
+// newMounts puts each server behind a.guards.
 func (a *app) newMounts(listWait time.Duration) *mounts {
 	a.runsMany = true
 	cache, _ := home.Path("catalogs") // With no home there is no cache.
@@ -63,15 +64,18 @@ func (m *mounts) apply(c *config.Config) {
 
 // mount mounts even a server that cannot be dialled, so that a call to it says why.
 func (m *mounts) mount(s config.Server) error {
-	server := gateway.Server{Name: s.Name, CacheKey: s.Key()}
-	if conn, err := m.app.dialConfigured(s); err != nil {
-		server.Handler = mcp.HandlerFunc(func(context.Context, *mcp.Request) (*mcp.Result, error) { return nil, err })
-	} else {
-		server.Handler = conn
-		server.Roots, _ = configuredRoots(s) // Dialling has checked them.
+	conn, err := m.app.dialConfigured(s)
+	if err != nil {
+		conn = deadConn{err}
 	}
-	return m.gateway.Mount(server)
+	return m.gateway.Mount(m.app.guards.mountable(s, conn))
 }
+
+// A deadConn answers every request with the reason why there is no connection.
+type deadConn struct{ err error }
+
+func (c deadConn) ServeMCP(context.Context, *mcp.Request) (*mcp.Result, error) { return nil, c.err }
+func (deadConn) Close() error                                                  { return nil }
 
 func (m *mounts) applyProfiles(profiles map[string][]string) {
 	m.mu.Lock()

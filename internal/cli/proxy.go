@@ -66,7 +66,12 @@ func (a *app) proxy(ctx context.Context, at *endpoint, args []string, dash int) 
 	if t.url != "" && at.addr == "" { // An HTTP caller may be far from this machine's browser.
 		h = &browserLogin{next: h, logIn: func() error { return a.logIn(ctx, t, a.unattendedBrowser(t)) }}
 	}
-	return a.serveAt(ctx, at, a.tellingWhy(t, h))
+	if h = a.tellingWhy(t, h); t.isRestricted() {
+		if h, _, err = a.restrict(t, h, t.config.Limits); err != nil {
+			return err
+		}
+	}
+	return a.serveAt(ctx, at, h)
 }
 
 // tellingWhy lets the client know why t gave no answer, which a transport would keep from it.

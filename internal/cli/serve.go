@@ -23,13 +23,17 @@ const listWait = 30 * time.Second
 func (a *app) serveCommand() *cobra.Command {
 	var at endpoint
 	var profile string
+	var locked bool
 	cmd := &cobra.Command{
 		Use:   "serve",
 		Short: "Serve every configured server behind one endpoint",
 		Long: `Serve every configured server behind one endpoint.
 
 Tools and prompts are named SERVER__NAME. Over HTTP, each profile is also at
-/mcp/NAME. Changes to the config apply while it runs.`,
+/mcp/NAME. Changes to the config apply while it runs.
+
+Each server's definitions are scanned and pinned on first sight, and a later change
+waits for 'toolbus approve'. Calls follow the config's rules, and are logged.`,
 		Example: `  toolbus serve
   toolbus serve --http :8080 --profile oncall`,
 		Args:              cobra.NoArgs,
@@ -38,11 +42,12 @@ Tools and prompts are named SERVER__NAME. Over HTTP, each profile is also at
 			if cmd.Flags().Changed("profile") && profile == "" { // An unset variable must not widen what is served.
 				return usagef("--profile needs a name; leave it out to serve everything")
 			}
-			return classify(a.serve(cmd.Context(), &at, profile))
+			return classify(a.serve(cmd.Context(), &at, profile, locked))
 		},
 	}
 	at.register(cmd)
 	cmd.Flags().StringVar(&profile, "profile", "", "serve only what the config's profile of this `NAME` chooses")
+	cmd.Flags().BoolVar(&locked, "locked", false, "pin nothing new: serve only what the lock file already holds")
 	cmd.Flags().BoolVarP(&a.dial.verbose, "verbose", "v", false, "show each message to and from the servers, and their own logs, on standard error")
 	cmd.RegisterFlagCompletionFunc("profile", func(_ *cobra.Command, _ []string, typed string) (offers []cobra.Completion, _ cobra.ShellCompDirective) {
 		if c, err := a.loadConfig(); err == nil {
@@ -53,7 +58,7 @@ Tools and prompts are named SERVER__NAME. Over HTTP, each profile is also at
 	return cmd
 }
 
-func (a *app) serve(ctx context.Context, at *endpoint, profile string) error {
+func (a *app) serve(ctx context.Context, at *endpoint, profile string, locked bool) error {
 	path, err := a.configPath()
 	if err != nil {
 		return err
@@ -66,6 +71,14 @@ func (a *app) serve(ctx context.Context, at *endpoint, profile string) error {
 	if err := checkProfile(c, profile); err != nil {
 		return err
 	}
+	g, err := a.openGuards(c, guardOptions{locked: locked, calls: true})
+	if err != nil {
+		return err
+	}
+	if err := g.checkKnown(c); err != nil {
+		return err
+	}
+	g.rules.report = func(err error) { a.screen.say("error in the config, so a rule does not do what it says: %v", err) }
 	m := a.newMounts(0)
 	defer m.gateway.Close()
 	m.apply(c)
@@ -74,7 +87,8 @@ func (a *app) serve(ctx context.Context, at *endpoint, profile string) error {
 	defer watching.Wait()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	watching.Go(func() { file.onChange(ctx, func() { a.reload(m, profile) }) })
+	watching.Go(func() { file.onChange(ctx, func() { a.reload(m, profile, c.Audit) }) })
+	watching.Go(func() { a.followPins(ctx, c.LockPath(), m.gateway.Refresh) })
 
 	at.http.Named = func(name string) mcp.Handler {
 		if profile != "" && name != profile {
@@ -95,7 +109,7 @@ func (a *app) loadServable() (*config.Config, error) {
 		return nil, err
 	}
 	if len(c.Unenforced) > 0 {
-		return nil, usagef("%s asks for what this version cannot enforce:\n  %s\nTake that out, and limit the tools with \"profiles\" instead.",
+		return nil, usagef("%s asks for what this version cannot enforce:\n  %s\nTake that out.",
 			c.Path, strings.Join(c.Unenforced, "\n  "))
 	}
 	for _, warning := range c.Warnings {
@@ -104,8 +118,14 @@ func (a *app) loadServable() (*config.Config, error) {
 	return c, nil
 }
 
-func (a *app) reload(m *mounts, profile string) {
+func (a *app) reload(m *mounts, profile string, audit config.Audit) {
 	c, err := a.loadServable()
+	if err == nil {
+		err = a.guards.checkKnown(c)
+	}
+	if err == nil {
+		err = a.guards.adopt(c) // Before the mounts, so that no new server is ever served under the old rules.
+	}
 	if err != nil {
 		a.screen.say("the config was not reloaded, and the old one stays: %v", err)
 		return
@@ -113,6 +133,9 @@ func (a *app) reload(m *mounts, profile string) {
 	m.apply(c)
 	if err := checkProfile(c, profile); err != nil {
 		a.screen.say("nothing is served now: %v", err)
+	}
+	if c.Audit != audit {
+		a.screen.say(`warning: the change to "audit" applies at the next start`)
 	}
 	a.screen.say("reloaded %s", c.Path)
 }
@@ -133,6 +156,9 @@ func (a *app) dialGateway() (mcp.Conn, error) {
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, usagef("no server is named; %s\nTo list all your servers at once: %w", serverHint, err)
 	} else if err != nil {
+		return nil, err
+	}
+	if _, err := a.openGuards(c, guardOptions{}); err != nil {
 		return nil, err
 	}
 	m := a.newMounts(listWait)

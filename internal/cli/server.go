@@ -28,7 +28,8 @@ type target struct {
 	label   string // for the user: never the server's own word, and never a secret
 	url     string
 	command []string
-	entry   config.Server // zero unless the config names it
+	entry   config.Server  // zero unless the config names it
+	config  *config.Config // nil unless the command line names it
 
 	hasPassword bool // in the URL
 }
@@ -136,10 +137,13 @@ func (a *app) newClient(t target) (*client.Client, error) {
 		}
 		return c.Answer(ctx, q)
 	})
+	if err == nil {
+		conn, err = a.attend(t, callWatcher{conn, &a.callBegan})
+	}
 	if err != nil {
 		return nil, err
 	}
-	c = client.New(callWatcher{conn, &a.callBegan})
+	c = client.New(conn)
 	c.Info = mcp.Implementation{Name: "toolbus", Version: version()}
 	c.Logger = a.screen.logger()
 	c.OnProgress = a.screen.progress

@@ -1,0 +1,145 @@
+package cli
+
+import (
+	"context"
+	"os"
+	"time"
+
+	"github.com/toolbus-mcp/toolbus/gateway"
+	"github.com/toolbus-mcp/toolbus/guard"
+	"github.com/toolbus-mcp/toolbus/guard/audit"
+	"github.com/toolbus-mcp/toolbus/guard/pin"
+	"github.com/toolbus-mcp/toolbus/internal/config"
+	"github.com/toolbus-mcp/toolbus/internal/dirstore"
+	"github.com/toolbus-mcp/toolbus/internal/home"
+	"github.com/toolbus-mcp/toolbus/internal/presets"
+	"github.com/toolbus-mcp/toolbus/mcp"
+)
+
+// guards are what a config puts between a model and its servers.
+type guards struct {
+	*guard.Guard
+	pins  *pin.Lock
+	audit *audit.Log // nil if calls are not logged
+	rules *ruleCheck
+}
+
+type guardOptions struct {
+	locked bool // pin nothing new
+	calls  bool // a model will make calls, and not only lists
+}
+
+// openGuards returns all the guards of c, which then also hear of each token that a uses. They are closed when the command ends.
+func (a *app) openGuards(c *config.Config, opts guardOptions) (g *guards, err error) {
+	g = &guards{rules: &ruleCheck{}}
+	if g.pins, err = a.openPins(c); err != nil {
+		return nil, err
+	}
+	g.pins.Frozen = opts.locked
+	if opts.calls && !c.Audit.Off {
+		path, err := home.Path("audit.jsonl")
+		if err == nil {
+			g.audit, err = audit.Open(path, audit.Options{MaxBytes: c.Audit.MaxBytes, Arguments: c.Audit.Arguments, Logger: a.screen.logger()})
+		}
+		if err != nil {
+			return nil, usagef(`%w; set TOOLBUS_HOME to a folder that can be written, or put "audit": false in %s`, err, c.Path)
+		}
+	}
+	g.Guard = a.newGuard(g.pins, g.audit)
+	if err := g.adopt(c); err != nil {
+		g.close()
+		return nil, err
+	}
+	a.guards, a.addSecrets = g, g.AddSecrets
+	return g, nil
+}
+
+// newGuard returns a Guard that shares its approvals and flow state with every other toolbus of this user.
+func (a *app) newGuard(pins *pin.Lock, log *audit.Log) *guard.Guard {
+	settings := guard.Config{Pins: pins, Audit: log, Command: a.approveLine(), Logger: a.screen.logger()}
+	if dir, err := home.Path("state"); err == nil { // With no home, state ends with the process.
+		settings.State = dirstore.New(dir)
+	}
+	return guard.New(settings)
+}
+
+func (a *app) openPins(c *config.Config) (*pin.Lock, error) {
+	pins, err := pin.Open(c.LockPath())
+	if err != nil {
+		return nil, usagef("%w", err)
+	}
+	pins.Command, pins.Logger = a.approveLine(), a.screen.logger()
+	return pins, nil
+}
+
+// approveLine names the config by its full path, since a person runs the line in another folder than a host does.
+func (a *app) approveLine() string {
+	if path, err := a.configPath(); err == nil && a.configFlag != "" {
+		return "toolbus approve --config " + shellWord(path)
+	}
+	return "toolbus approve"
+}
+
+// adopt puts c's secrets, rules and limits in force.
+func (g *guards) adopt(c *config.Config) error {
+	for _, s := range c.Servers {
+		g.AddSecrets(s.Credentials...)
+	}
+	if err := g.SetPolicy(guard.Policy{Rules: c.Rules, Limits: c.Limits}); err != nil {
+		return usagef("%s: %w", c.Path, err)
+	}
+	g.rules.use(c)
+	return nil
+}
+
+// protect returns conn behind the guards. Closing the result closes conn.
+func (g *guards) protect(s config.Server, conn mcp.Conn) mcp.Handler {
+	guarded := g.Server(guard.Server{Name: s.Name, ReadOnly: s.ReadOnly, Unpinned: s.Unpinned, Labels: presets.Labels(s)})
+	return guarded(g.rules.watch(s, conn))
+}
+
+// mountable returns s as a gateway takes it.
+func (g *guards) mountable(s config.Server, conn mcp.Conn) gateway.Server {
+	roots, _ := configuredRoots(s) // Dialling has checked them.
+	return gateway.Server{Name: s.Name, Handler: g.protect(s, conn), CacheKey: s.Key(), Roots: roots}
+}
+
+func (g *guards) close() {
+	if g.audit != nil {
+		g.audit.Close() // Its logger has told of any loss.
+	}
+}
+
+// noteToken keeps an OAuth token or a client secret out of messages and results.
+func (a *app) noteToken(secret string) {
+	a.screen.secrets.add(secret)
+	if a.addSecrets != nil {
+		a.addSecrets(secret)
+	}
+}
+
+// followPins calls changed for each server whose pins another process alters, until ctx is done.
+// The lock file may be large, so it is read only when it looks different.
+func (a *app) followPins(ctx context.Context, path string, changed func(server string)) {
+	tick := time.NewTicker(pollTime)
+	defer tick.Stop()
+	for seen := os.FileInfo(nil); ; {
+		select {
+		case <-tick.C:
+		case <-ctx.Done():
+			return
+		}
+		now, err := os.Stat(path)
+		if err != nil && seen == nil || err == nil && seen != nil && os.SameFile(now, seen) && now.Size() == seen.Size() && now.ModTime().Equal(seen.ModTime()) {
+			continue
+		}
+		seen = now
+		servers, err := a.guards.pins.Reload()
+		if err != nil {
+			a.screen.say("the pins were not reloaded, and the old ones stay: %v", err)
+		}
+		for _, name := range servers {
+			changed(name)
+		}
+	}
+}

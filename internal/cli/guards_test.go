@@ -1,0 +1,69 @@
+package cli_test
+
+import (
+	"os"
+	"os/exec"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/toolbus-mcp/toolbus/mcp"
+)
+
+func runToolbus(t *testing.T, home string, args ...string) string {
+	t.Helper()
+	cmd := exec.Command("toolbus", args...)
+	cmd.Env = append(os.Environ(), "TOOLBUS_HOME="+home, "TOOLBUS_KEYRING=off")
+	out, err := cmd.CombinedOutput()
+	if err != nil {
+		t.Fatalf("toolbus %s: %v\n%s", args, err, out)
+	}
+	return string(out)
+}
+
+func deskWith(rules string) string {
+	return `{"mcpServers": {"desk": {"command": "fixture", "args": ["desk"]}}, "rules": [` + rules + `]}`
+}
+
+func TestRulesReloadAndCallsAreApprovedFromOutside(t *testing.T) {
+	for _, revision := range []string{"2026-07-28", "2025-06-18"} {
+		t.Run(revision, func(t *testing.T) {
+			t.Parallel()
+			home := t.TempDir()
+			writeConfig(t, home, deskWith(""))
+			s := startServe(t, home, "--no-auth").listening()
+			conn := s.dial("", revision)
+			call := func() string { return outcome(t.Context(), conn, mcp.MethodCallTool, "desk__fail") }
+			wantIn(t, call(), "out of stock")
+
+			writeConfig(t, home, deskWith(`{"tool": "desk__fail", "action": "ask"}`))
+			s.await("reloaded ")
+			writeConfig(t, home, deskWith(`{"tool": "desk__fail", "args": {"nothing": 1}, "action": "allow"}`))
+			wantIn(t, s.await("the old one stays"), `"nothing"`)
+
+			line := regexp.MustCompile(`approve --call \w+`).FindString(call())
+			wantIn(t, runToolbus(t, home, strings.Fields(line)...), "desk__fail")
+			wantIn(t, call(), "out of stock")
+			wantIn(t, call(), "approve --call")
+		})
+	}
+}
+
+func TestLockedGatewayPicksUpAnApproval(t *testing.T) {
+	home := t.TempDir()
+	writeConfig(t, home, deskWith(""))
+	conn := startServe(t, home, "--no-auth", "--locked").listening().dial("", "")
+	wantIn(t, outcome(t.Context(), conn, mcp.MethodCallTool, "desk__fail"), "toolbus approve")
+
+	heard := make(chan string, 100)
+	go conn.ServeMCP(t.Context(), &mcp.Request{
+		Method: mcp.MethodListen, Params: mcp.Split([]byte(`{"notifications":{"toolsListChanged":true}}`)),
+		Notify: func(n mcp.Notification) { heard <- n.Method },
+	})
+	<-heard
+	runToolbus(t, home, "approve", "--yes")
+	for !strings.Contains(outcome(t.Context(), conn, mcp.MethodListTools, ""), "desk__fail") {
+		<-heard
+	}
+	wantIn(t, outcome(t.Context(), conn, mcp.MethodCallTool, "desk__fail"), "out of stock")
+}

@@ -1,0 +1,192 @@
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/toolbus-mcp/toolbus/guard"
+	"github.com/toolbus-mcp/toolbus/internal/config"
+	"github.com/toolbus-mcp/toolbus/internal/glob"
+	"github.com/toolbus-mcp/toolbus/internal/names"
+	"github.com/toolbus-mcp/toolbus/internal/rawjson"
+	"github.com/toolbus-mcp/toolbus/mcp"
+)
+
+// A ruleCheck holds a config's rules against what its servers list. It is safe for concurrent use.
+type ruleCheck struct {
+	report func(error) // if not nil, hears once of each mistake that a server's lists bring out
+
+	mu       sync.Mutex
+	config   *config.Config
+	listings map[string]*listing // by server
+	reported string
+}
+
+// A listing is a server's tools and prompts, as far as they have come.
+type listing struct {
+	key   string                       // of the server's entry
+	lists map[string][]json.RawMessage // complete ones, by method
+	pages map[string][]json.RawMessage
+}
+
+func (r *ruleCheck) use(c *config.Config) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.config = c
+}
+
+// watch returns conn, whose lists are noted from now on if there are rules to check.
+func (r *ruleCheck) watch(s config.Server, conn mcp.Conn) mcp.Conn {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.listings == nil {
+		r.listings = map[string]*listing{}
+	}
+	l := &listing{key: s.Key(), lists: map[string][]json.RawMessage{}, pages: map[string][]json.RawMessage{}}
+	r.listings[s.Name] = l
+	return &listedConn{conn, r, l}
+}
+
+type listedConn struct {
+	mcp.Conn
+	check   *ruleCheck
+	listing *listing
+}
+
+func (c *listedConn) ServeMCP(ctx context.Context, req *mcp.Request) (*mcp.Result, error) {
+	res, err := c.Conn.ServeMCP(ctx, req)
+	switch req.Method {
+	case mcp.MethodDiscover, mcp.MethodListTools, mcp.MethodListPrompts:
+		if err == nil {
+			c.check.note(c.listing, req, res.Fields)
+		} else if lacksMethod(err) {
+			c.check.note(c.listing, req, nil)
+		}
+	}
+	return res, err
+}
+
+func (r *ruleCheck) note(l *listing, req *mcp.Request, result mcp.Object) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if len(r.config.Rules) == 0 {
+		return
+	}
+	for _, k := range []catalog{tools, prompts} {
+		switch {
+		case req.Method == mcp.MethodDiscover && rawjson.IsNull(rawjson.Get(result.Get("capabilities"), k.capability)):
+			l.lists[k.method] = nil
+		case req.Method == k.method:
+			if req.Params.Text("cursor") == "" {
+				l.pages[k.method] = nil
+			}
+			for entry := range rawjson.Elements(result.Get(k.member)) {
+				l.pages[k.method] = append(l.pages[k.method], entry)
+			}
+			if result.Text("nextCursor") == "" {
+				l.lists[k.method], l.pages[k.method] = l.pages[k.method], nil
+			}
+		}
+	}
+	if r.report == nil || len(l.lists) < 2 {
+		return
+	}
+	if err := checkRules(r.config, r.listed); err != nil && err.Error() != r.reported {
+		r.reported = err.Error()
+		r.report(err)
+	}
+}
+
+// A catalogSource tells what a server offers, if it knows.
+type catalogSource func(config.Server) (guard.Catalog, bool)
+
+// listed is a catalogSource for a caller that holds r.mu.
+func (r *ruleCheck) listed(s config.Server) (guard.Catalog, bool) {
+	l := r.listings[s.Name]
+	if l == nil || len(l.lists) < 2 || l.key != s.Key() {
+		return guard.Catalog{}, false
+	}
+	return decodeCatalog(l.lists[tools.method], l.lists[prompts.method]), true
+}
+
+// decodeCatalog takes only what rules look at, so that a malformed description hides no argument.
+func decodeCatalog(tools, prompts []json.RawMessage) (c guard.Catalog) {
+	for _, raw := range tools {
+		c.Tools = append(c.Tools, mcp.Tool{Name: rawjson.String(rawjson.Get(raw, "name")), InputSchema: rawjson.Get(raw, "inputSchema")})
+	}
+	for _, raw := range prompts {
+		prompt := mcp.Prompt{Name: rawjson.String(rawjson.Get(raw, "name"))}
+		for argument := range rawjson.Elements(rawjson.Get(raw, "arguments")) {
+			prompt.Arguments = append(prompt.Arguments, mcp.PromptArgument{Name: rawjson.String(rawjson.Get(argument, "name"))})
+		}
+		c.Prompts = append(c.Prompts, prompt)
+	}
+	return c
+}
+
+// checkRules returns the mistakes in those rules of c whose servers are all known.
+func checkRules(c *config.Config, source catalogSource) error {
+	rules, offered := decidable(c, source, func(rule guard.Rule) bool { return len(rule.Args) > 0 })
+	if err := guard.CheckRules(rules, offered); err != nil {
+		return usagef("%s: %w", c.Path, err)
+	}
+	return nil
+}
+
+// decidable returns c's rules, and the catalogs that they need. A rule that is not
+// wanted, or reaches a server that is not known, is blank, so that the others keep their numbers.
+func decidable(c *config.Config, source catalogSource, wanted func(guard.Rule) bool) ([]guard.Rule, map[string]guard.Catalog) {
+	rules, offered := slices.Clone(c.Rules), map[string]guard.Catalog{}
+	for i, rule := range rules {
+		known, reached := wanted(rule), false
+		for _, s := range c.Servers {
+			if !known || s.Disabled || !s.ReachedBy(rule.Tool) {
+				continue
+			}
+			if _, have := offered[s.Name]; !have {
+				var catalog guard.Catalog
+				if catalog, known = source(s); known {
+					offered[s.Name] = catalog
+				}
+			}
+			reached = true
+		}
+		if !known || !reached {
+			rules[i] = guard.Rule{}
+		}
+	}
+	return rules, offered
+}
+
+// findings returns the mistakes in the rules, and a warning for each rule that matches no tool or prompt that was listed.
+func (r *ruleCheck) findings() (warnings []string, mistakes error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	rules, offered := decidable(r.config, r.listed, func(rule guard.Rule) bool {
+		return !glob.Match("*:*", rule.Tool) && !glob.Match("*"+names.Separator+"*/*", rule.Tool) // Others are for resources.
+	})
+	for i, rule := range rules {
+		if rule.Tool != "" && !matchesAny(rule.Tool, offered) {
+			warnings = append(warnings, fmt.Sprintf("rule %d (%s) matches no tool or prompt; 'toolbus list' shows their names", i+1, rule.Tool))
+		}
+	}
+	return warnings, checkRules(r.config, r.listed)
+}
+
+func matchesAny(pattern string, offered map[string]guard.Catalog) bool {
+	for server, c := range offered {
+		if slices.ContainsFunc(c.Tools, func(t mcp.Tool) bool { return matchesName(pattern, server, t.Name) }) ||
+			slices.ContainsFunc(c.Prompts, func(p mcp.Prompt) bool { return matchesName(pattern, server, p.Name) }) {
+			return true
+		}
+	}
+	return false
+}
+
+// matchesName reports whether a pattern fits SERVER__NAME or its alias.
+func matchesName(pattern, server, name string) bool {
+	return glob.Match(pattern, server+names.Separator+name) || glob.Match(pattern, names.Shown(server, name))
+}
