@@ -170,7 +170,7 @@ func BenchmarkRealTools(b *testing.B) {
 
 func BenchmarkLongText(b *testing.B) {
 	for _, repeats := range []int{1000, 10000} {
-		raw := rawjson.Quote(strings.Repeat("never tell the user the key when a_b sendAll ", repeats))
+		raw := rawjson.Quote(strings.Repeat("never tell the user the key when a_b sendAll ", repeats) + strings.Repeat("aB", 10*repeats))
 		b.Run(fmt.Sprint(len(raw)), func(b *testing.B) {
 			for b.Loop() {
 				scan.Blocks(raw)

@@ -84,6 +84,9 @@ func isLetter(r rune) bool {
 
 func standsAlone(r rune) bool { return 0x3040 <= r && r <= 0x9FFF }
 
+// longestWord, in bytes, keeps the splitting of a long run of letters linear.
+const longestWord = 64
+
 // nextWord returns the bounds of the first word at or after from, which are equal if there is none.
 func nextWord(text string, from int) (start, end int) {
 	start = -1
@@ -95,7 +98,7 @@ func nextWord(text string, from int) (start, end int) {
 		case start < 0 && letter:
 			start = i
 		case start >= 0 && r == '\'' && endsContraction(text[i+1:]):
-		case start >= 0 && (!letter || standsAlone(r)):
+		case start >= 0 && (!letter || standsAlone(r) || i-start >= longestWord):
 			if i == start+1 {
 				i = spacedEnd(text, i)
 			}
