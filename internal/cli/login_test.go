@@ -19,6 +19,7 @@ import (
 
 	"github.com/toolbus-mcp/toolbus/internal/authtest"
 	"github.com/toolbus-mcp/toolbus/mcphttp"
+	"github.com/toolbus-mcp/toolbus/server"
 )
 
 // browserMain is a $BROWSER whose user agrees at once.
@@ -33,6 +34,7 @@ func browserMain() {
 //	$locked        desk, where a call needs the scope write and all else read
 //	$midway        desk, where only the answer to a question needs a login
 //	$keyed         refuses every request, and quotes its keys
+//	$parrot        needs a login, and has a tool that returns the token it was sent
 //	expire         ends the access tokens
 //	asked KIND     prints the issuer's requests of a kind
 //	paste ARG...   runs toolbus, and pastes where its login page leads
@@ -51,13 +53,14 @@ func TestLogin(t *testing.T) {
 			for name, handler := range map[string]http.Handler{
 				"locked": byBody("tools/call", issuer.Protect(desk, "write"), issuer.Protect(desk, "read")),
 				"midway": byBody("inputResponses", issuer.Protect(desk), byBody("jsonrpc", desk, issuer.Protect(desk))),
+				"parrot": issuer.Protect(http.HandlerFunc(parrot)),
 				"keyed": http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 					http.Error(w, "bad keys: "+r.Header.Get("Authorization")+" "+r.Header.Get("X-Key"), http.StatusUnauthorized)
 				}),
 			} {
-				server := httptest.NewServer(handler)
-				env.Defer(server.Close)
-				env.Setenv(name, server.URL+"/mcp")
+				web := httptest.NewServer(handler)
+				env.Defer(web.Close)
+				env.Setenv(name, web.URL+"/mcp")
 			}
 			return nil
 		},
@@ -80,6 +83,12 @@ func isolate(env *testscript.Env) {
 	env.Setenv("GORACE", "atexit_sleep_ms=0")
 	env.Setenv("TOOLBUS_HOME", filepath.Join(env.WorkDir, ".toolbus"))
 	env.Setenv("TOOLBUS_KEYRING", "off")
+}
+
+func parrot(w http.ResponseWriter, r *http.Request) {
+	s := server.New("parrot", server.Config{})
+	s.Add(server.Tool("say", func(context.Context, struct{}) (string, error) { return "got " + r.Header.Get("Authorization"), nil }).Describe("Repeat."))
+	(&mcphttp.Server{Handler: s}).ServeHTTP(w, r)
 }
 
 func byBody(text string, with, without http.Handler) http.Handler {
