@@ -81,7 +81,7 @@ type Catalog struct {
 
 // An Approval is a call that needs a person's yes.
 type Approval struct {
-	ID        string          `json:"id"` // the same for the same caller, call and reason
+	ID        string          `json:"id"` // for [Guard.ApproveCall]
 	Caller    string          `json:"caller,omitzero"`
 	Server    string          `json:"server"`
 	Name      string          `json:"name"` // the server's own, or a URI

@@ -8,14 +8,11 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/toolbus-mcp/toolbus/internal/consent"
 	"github.com/toolbus-mcp/toolbus/internal/rawjson"
 	"github.com/toolbus-mcp/toolbus/internal/safetext"
 	"github.com/toolbus-mcp/toolbus/mcp"
 )
-
-// confirmForm has a field, so that a host has something to draw. The field is
-// optional and starts as true, so that accepting the form is enough.
-const confirmForm = `{"type":"object","properties":{"confirm":{"type":"boolean","title":"Confirm","default":true}}}`
 
 // Confirm asks the user a question, and returns nil for yes and [ErrDeclined] or [ErrDismissed] for no.
 //
@@ -28,10 +25,9 @@ const confirmForm = `{"type":"object","properties":{"confirm":{"type":"boolean",
 // If the client cannot ask its user, the error is the protocol's [mcp.MissingCapability].
 func Confirm(ctx context.Context, message string, key ...Key) error {
 	var yes bool
-	e := mcp.Elicitation{Message: message, Schema: json.RawMessage(confirmForm)}
+	e := mcp.Elicitation{Message: message, Schema: json.RawMessage(consent.Form)}
 	err := elicit(ctx, e, question{key: lastKey(key), consent: true}, func(content mcp.Object) error {
-		box := content.Get("confirm")
-		yes = rawjson.IsNull(box) || rawjson.Kind(box) == 't' || rawjson.String(box) == "true"
+		yes = consent.Given(content)
 		return nil
 	})
 	if err == nil && !yes {

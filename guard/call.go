@@ -1,0 +1,316 @@
+package guard
+
+import (
+	"context"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/toolbus-mcp/toolbus/guard/audit"
+	"github.com/toolbus-mcp/toolbus/guard/pin"
+	"github.com/toolbus-mcp/toolbus/internal/names"
+	"github.com/toolbus-mcp/toolbus/internal/rawjson"
+	"github.com/toolbus-mcp/toolbus/internal/seal"
+	"github.com/toolbus-mcp/toolbus/mcp"
+)
+
+// A call is one round of a tool call, a prompt or a read.
+type call struct {
+	*handler
+	progress
+	subject subject
+	caller  mcp.Caller
+	labels  Label
+	req     *mcp.Request // as the server is to get it
+	start   time.Time    // of this round, less any wait for a person
+
+	answer   []byte // to the guard's own question
+	parked   bool   // The server waits for a retry that has not been passed on.
+	decision string // for the audit log, if the call was stopped
+}
+
+// A refusal is a call that the guard stopped, in words for the model and its user.
+type refusal string
+
+func (r refusal) Error() string { return string(r) }
+
+func (c *call) refuse(decision, format string, args ...any) error {
+	c.decision = decision
+	return refusal(display(names.Cut(c.subject.String(), maxSourceName)) + " was stopped: " + fmt.Sprintf(format, args...))
+}
+
+func (c *call) storeFailed(err error) error {
+	return c.refuse(audit.Refused, "%s", c.guard.storeFailure(err))
+}
+
+func (c *call) duration() time.Duration { return time.Duration(c.Nanos) + time.Since(c.start) }
+
+func (h *handler) call(ctx context.Context, req *mcp.Request) (*mcp.Result, error) {
+	c := call{handler: h, subject: subject{h.Name, req.Method, req.Name}, caller: mcp.CallerFrom(ctx), req: req, start: time.Now()}
+	c.Began, c.labels = c.start, h.labels(c.subject)
+	res, err := c.run(ctx)
+	if err == nil && res.Type == mcp.InputRequired {
+		return res, nil
+	}
+	if c.parked {
+		c.release(ctx)
+	}
+	c.record(ctx, res, err)
+	text, refused := err.(refusal)
+	switch {
+	case !refused:
+		return res, err
+	case req.Method == mcp.MethodCallTool: // As a tool's failure, it reaches the model.
+		return mcp.NewResult(mcp.ToolResult{Content: []mcp.Content{mcp.Text(string(text))}, IsError: true})
+	}
+	return nil, mcp.Errorf(mcp.CodeInvalidRequest, "%s", text)
+}
+
+func (c *call) run(ctx context.Context) (*mcp.Result, error) {
+	if c.req.State != "" {
+		if err := c.resume(ctx); err != nil {
+			c.decision = audit.Deny
+			return nil, err
+		}
+		if ctx.Err() != nil {
+			return nil, context.Cause(ctx)
+		}
+	}
+	if err := c.screen(ctx); err != nil {
+		return nil, err
+	}
+	if question, err := c.authorize(ctx); question != nil || err != nil {
+		return question, err
+	}
+	c.Sent, c.Asked, c.Answers, c.parked = true, 0, nil, false
+	res, err := c.next.ServeMCP(ctx, c.req)
+	if err == nil && res.Type == mcp.InputRequired {
+		retry := *c.req
+		retry.State = res.State
+		c.req, c.parked = &retry, res.State != ""
+	}
+	if err := c.receive(ctx, res); err != nil {
+		return nil, refusal("The call has run, but its result is held back: " + c.guard.storeFailure(err))
+	}
+	if err == nil && res.Type == mcp.InputRequired {
+		return c.suspend(ctx, *res)
+	}
+	return res, err
+}
+
+// screen stops what no approval could let through.
+func (c *call) screen(ctx context.Context) error {
+	if limits := c.guard.policy.Load().limitsOf(c.caller, c.subject); limits != nil && !c.Counted {
+		if full, wait := c.guard.limiter.take(c.caller.ID(), limits); wait > 0 {
+			return c.refuse(audit.Limited, "the rate limit of %d calls in %v is used up; try again in %v", full.Calls, full.Per, (wait + time.Second - 1).Truncate(time.Second))
+		}
+		c.Counted = true
+	}
+	if name := misspelt(c.req.Params); name != "" {
+		return c.refuse(audit.Deny, "the parameter %q has the wrong letter case", name)
+	}
+	if c.pinned == nil {
+		return nil
+	}
+	err := c.pinned.Refusal(ctx, c.req)
+	if withheld, ok := errors.AsType[*pin.WithheldError](err); ok {
+		c.decision = audit.Withheld
+		return refusal(withheld.Message)
+	}
+	return err
+}
+
+// misspelt returns a parameter that a server which ignores letter case would act on, unseen by any rule.
+func misspelt(params mcp.Object) string {
+	for _, p := range params {
+		for _, name := range [...]string{"arguments", "name", "uri"} {
+			if p.Name != name && strings.EqualFold(p.Name, name) {
+				return p.Name
+			}
+		}
+	}
+	return ""
+}
+
+// authorize returns nothing if the call may go to the server, and else a question or an error.
+func (c *call) authorize(ctx context.Context) (*mcp.Result, error) {
+	ruling, err := c.ruling(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if c.answer != nil {
+		if !isYes(c.answer) {
+			return nil, c.declined()
+		}
+		c.Approved |= c.Asked
+	}
+	for {
+		var open grounds
+		var reasons []string
+		if ruling != "" && c.Approved&byRule == 0 {
+			open, reasons = byRule, append(reasons, ruling)
+		}
+		danger, err := c.enter(ctx, open == 0)
+		if err != nil {
+			return nil, c.storeFailed(err)
+		}
+		if danger != "" {
+			open, reasons = open|byFlow, append(reasons, danger)
+		}
+		if open == 0 {
+			return nil, nil
+		}
+		if question, err := c.ask(ctx, open, strings.Join(reasons, " ")); question != nil || err != nil {
+			return question, err
+		}
+		c.Approved |= open
+		if ruling, err = c.ruling(ctx); err != nil { // A person may take long, and the policy may change.
+			return nil, err
+		}
+	}
+}
+
+// ruling returns why the rules want approval, if they do.
+func (c *call) ruling(ctx context.Context) (string, error) {
+	var r *rule
+	if p := c.guard.policy.Load(); len(p.rules) > 0 {
+		r = p.match(c.caller, c.subject, c.req.Arguments(), func() []byte { return c.schema(ctx, c.req) })
+	}
+	switch {
+	case r == nil:
+		if _, ok := conversationFrom(ctx); ok && c.req.Method == mcp.MethodCallTool {
+			return "No rule allows it.", nil
+		}
+	case r.Action == Deny:
+		return "", c.refuse(audit.Deny, "rule %d denies it", r.number)
+	case r.Action == Ask:
+		return fmt.Sprintf("Rule %d asks for approval.", r.number), nil
+	}
+	return "", nil
+}
+
+// enter returns why the flow of data wants approval, if it does. Otherwise, if the
+// call is ready to go, its labels count from now: before any of its progress,
+// questions or errors can reach the caller, and for every call that runs beside it.
+func (c *call) enter(ctx context.Context, ready bool) (danger string, err error) {
+	if c.labels == 0 {
+		return "", nil
+	}
+	if c.labels&Outbound != 0 && c.Approved&byFlow == 0 && !c.Sent {
+		if c.labels&received != 0 {
+			c.guard.flowing.Lock()
+			defer c.guard.flowing.Unlock()
+		}
+		if danger, err = c.guard.danger(ctx); danger != "" || err != nil {
+			return danger, err
+		}
+	}
+	if !ready {
+		return "", nil
+	}
+	return "", c.guard.expose(ctx, c.subject.String(), c.labels)
+}
+
+// receive counts the labels again as the answer arrives, since a person may have cleared them meanwhile.
+func (c *call) receive(ctx context.Context, res *mcp.Result) error {
+	if c.labels&received == 0 {
+		return nil
+	}
+	if res != nil && res.Type == mcp.TaskCreated {
+		if err := c.rememberTask(ctx, res.Fields, origin{c.subject.String(), c.labels}); err != nil {
+			return err
+		}
+	}
+	return c.guard.expose(ctx, c.subject.String(), c.labels)
+}
+
+// ask returns nothing if a person has approved the call, and else a question or an error.
+func (c *call) ask(ctx context.Context, open grounds, reason string) (*mcp.Result, error) {
+	arguments := jsontext.Value(c.req.Arguments()).Clone()
+	if size := len(arguments) + len(c.req.Name); size > maxQuestionBytes {
+		return nil, c.refuse(audit.Refused, "it needs approval, and its %d bytes are more than the %d that a question can show; split it into smaller calls", size, maxQuestionBytes)
+	}
+	fingerprint, err := seal.Fingerprint(ctx, c.req)
+	if err == nil {
+		err = arguments.Compact(rawjson.Options)
+	}
+	if err != nil {
+		return nil, c.refuse(audit.Refused, "it needs approval, and its arguments are ambiguous: %v", err)
+	}
+	a := Approval{
+		ID: newID(), Caller: c.caller.Subject, Server: c.Name, Name: c.req.Name, Method: c.req.Method,
+		Arguments: []byte(arguments), Reason: reason, Flow: open&byFlow != 0, Time: time.Now(),
+	}
+	if conversation, _ := conversationFrom(ctx); conversation.Approve != nil {
+		yes, err := conversation.Approve(ctx, a)
+		c.start = c.start.Add(time.Since(a.Time))
+		if err != nil {
+			c.decision = audit.Refused
+		} else if !yes {
+			err = c.declined()
+		}
+		return nil, err
+	}
+
+	caller, call := keyPart(c.caller.ID()), keyPart(scope(ctx), c.Name, hex.EncodeToString(fingerprint), fmt.Sprint(open))
+	if granted, err := c.guard.spend(ctx, grantKeys+caller+"/"+call); err != nil {
+		return nil, c.storeFailed(err)
+	} else if granted {
+		return nil, nil
+	}
+	if question := elicitation(a); c.req.Capabilities().Check(question) == nil {
+		c.Asked, c.Answers = open, c.req.Answers
+		return c.suspend(ctx, mcp.Result{Type: mcp.InputRequired, Questions: mcp.Questions{answerKey: question}, State: c.req.State})
+	}
+	id, err := c.guard.hold(ctx, caller, call, a)
+	if err != nil {
+		return nil, c.storeFailed(err)
+	}
+	return nil, c.refuse(audit.Refused, "it needs approval, and this client cannot ask its user. %s\n\n"+
+		"To let exactly this call through once, a person can run: %s --call %s\nThen make the same call again.", reason, c.guard.config.Command, id)
+}
+
+func (c *call) declined() error {
+	return c.refuse(audit.Declined, "the user did not approve it")
+}
+
+// record writes the one audit line of a call, in its last round.
+func (c *call) record(ctx context.Context, res *mcp.Result, err error) {
+	log := c.guard.config.Audit
+	if log == nil {
+		return
+	}
+	r := audit.Record{
+		Time: c.Began, Caller: c.caller.Subject, Server: c.Name, Method: c.req.Method,
+		Tool: c.guard.secrets.Text(c.subject.String()), Decision: c.decision, Outcome: audit.OK, Duration: c.duration(),
+	}
+	switch {
+	case r.Decision != "":
+	case c.Asked&^c.Approved != 0: // The client gave up on the question.
+		r.Decision = audit.Declined
+	case c.Approved != 0:
+		r.Decision = audit.Approved
+	default:
+		r.Decision = audit.Allow
+	}
+	switch {
+	case !c.Sent && r.Decision != audit.Allow:
+		r.Outcome = audit.None
+	case err != nil && ctx.Err() != nil:
+		r.Outcome = audit.Cancelled
+	case err != nil:
+		r.Outcome = audit.Failed
+	case res.Type == mcp.TaskCreated:
+		r.Outcome = audit.Task
+	case rawjson.Kind(res.Fields.Get("isError")) == 't':
+		r.Outcome = audit.Error
+	}
+	if log.KeepsArguments() && c.req.Method != mcp.MethodReadResource {
+		r.Arguments = c.guard.secrets.JSON(c.req.Arguments())
+	}
+	log.Write(r)
+}

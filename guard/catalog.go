@@ -1,0 +1,166 @@
+package guard
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/toolbus-mcp/toolbus/internal/glob"
+	"github.com/toolbus-mcp/toolbus/internal/names"
+	"github.com/toolbus-mcp/toolbus/internal/pattern"
+	"github.com/toolbus-mcp/toolbus/internal/rawjson"
+	"github.com/toolbus-mcp/toolbus/internal/suggest"
+	"github.com/toolbus-mcp/toolbus/mcp"
+)
+
+const (
+	maxPages      = 1000
+	maxSchemaWalk = 256 // subschemas looked at for one value, since references may loop
+)
+
+// CheckRules returns an error for each argument that a rule names and no tool or
+// prompt that it matches has. Offered holds catalogs by the names of their
+// servers. A rule that matches nothing in them is passed over, since its server may be down.
+//
+// Unchecked, such a rule opens nothing: as allow it matches no call, and as ask or deny that argument always matches.
+func CheckRules(rules []Rule, offered map[string]Catalog) error {
+	var mistakes []error
+	for i, r := range rules {
+		if len(r.Args) == 0 {
+			continue
+		}
+		schemas := matchingSchemas(r.Tool, offered)
+		if server, uri, _ := strings.Cut(r.Tool, names.Separator); schemas == nil && glob.Match("*://*", uri) {
+			mistakes = append(mistakes, fmt.Errorf("rule %d (%s): resources have no arguments: put the pattern in the URI, after %s__", i+1, r.Tool, server))
+		}
+		for _, name := range slices.Sorted(maps.Keys(r.Args)) {
+			arg := mcp.Object{{Name: name, Value: r.Args[name]}}.JSON()
+			if schemas == nil || slices.ContainsFunc(schemas, func(schema []byte) bool { return undeclared(schema, arg) == "" }) {
+				continue
+			}
+			var known []string
+			missing := name
+			for _, schema := range schemas {
+				known = slices.AppendSeq(known, maps.Keys(properties(schema, schema)))
+				missing = max(missing, undeclared(schema, arg)) // the deepest
+			}
+			slices.Sort(known)
+			cure := "correct or remove it"
+			if closest, ok := suggest.Closest(name, known); ok && missing == name {
+				cure = fmt.Sprintf("did you mean %q?", closest)
+			}
+			mistakes = append(mistakes, fmt.Errorf("rule %d (%s): no tool that it matches has the argument %q; %s", i+1, r.Tool, missing, cure))
+		}
+	}
+	return errors.Join(mistakes...)
+}
+
+func matchingSchemas(tool string, offered map[string]Catalog) (schemas [][]byte) {
+	for server, catalog := range offered {
+		for s, schema := range catalog.schemas(server) {
+			if s.fits(tool) != pattern.No {
+				schemas = append(schemas, schema)
+			}
+		}
+	}
+	return schemas
+}
+
+// schemas returns the schema of the arguments of each tool and prompt.
+func (c Catalog) schemas(server string) map[subject][]byte {
+	schemas := map[subject][]byte{}
+	for _, t := range c.Tools {
+		schemas[subject{server, mcp.MethodCallTool, t.Name}] = t.InputSchema
+	}
+	for _, p := range c.Prompts {
+		var arguments mcp.Object
+		for _, a := range p.Arguments {
+			arguments = append(arguments, mcp.Member{Name: a.Name, Value: []byte("{}")})
+		}
+		schemas[subject{server, mcp.MethodGetPrompt, p.Name}] = mcp.Object{{Name: "properties", Value: arguments.JSON()}}.JSON()
+	}
+	return schemas
+}
+
+// undeclared returns the path of a member of the pattern args that a schema lacks, or "".
+func undeclared(schema, args []byte) string {
+	return undeclaredIn(schema, properties(schema, schema), args)
+}
+
+func undeclaredIn(root []byte, declared map[string][][]byte, args []byte) string {
+	for name, inner := range rawjson.Members(args) {
+		schemas, ok := declared[string(name)]
+		if !ok {
+			return string(name)
+		}
+		if nested := properties(root, schemas...); len(nested) > 0 { // Otherwise it takes any members.
+			if path := undeclaredIn(root, nested, inner); path != "" {
+				return string(name) + "." + path
+			}
+		}
+	}
+	return ""
+}
+
+// properties returns the schemas of each property that some schemas declare, also through combinations and local references.
+func properties(root []byte, schemas ...[]byte) map[string][][]byte {
+	found, queue := map[string][][]byte{}, slices.Clone(schemas)
+	for i := 0; i < min(len(queue), maxSchemaWalk); i++ {
+		for keyword, value := range rawjson.Members(queue[i]) {
+			switch string(keyword) {
+			case "properties":
+				for name, schema := range rawjson.Members(value) {
+					found[string(name)] = append(found[string(name)], schema)
+				}
+			case "allOf", "anyOf", "oneOf":
+				queue = slices.AppendSeq(queue, rawjson.Elements(value))
+			case "$ref":
+				if path, local := strings.CutPrefix(rawjson.String(value), "#/"); local {
+					queue = append(queue, rawjson.Get(root, strings.Split(path, "/")...))
+				}
+			}
+		}
+	}
+	return found
+}
+
+// schema returns the schema of a call's arguments, or nil if the server does not give one.
+func (h *handler) schema(ctx context.Context, req *mcp.Request) []byte {
+	if req.Method == mcp.MethodCallTool && h.pinned != nil {
+		tool, _ := h.pinned.Tool(ctx, req.Name)
+		return rawjson.Get(tool, "inputSchema")
+	}
+	s := subject{h.Name, req.Method, req.Name}
+	if schema, ok := h.schemas.Load(s); ok {
+		return schema.([]byte)
+	}
+	list := mcp.Request{Method: mcp.MethodListTools, Meta: req.Meta}
+	switch req.Method {
+	case mcp.MethodReadResource:
+		return nil
+	case mcp.MethodGetPrompt:
+		list.Method = mcp.MethodListPrompts
+	}
+	for range maxPages {
+		var page struct {
+			Tools   []mcp.Tool   `json:"tools"`
+			Prompts []mcp.Prompt `json:"prompts"`
+			Next    string       `json:"nextCursor"`
+		}
+		if res, err := h.next.ServeMCP(ctx, &list); err != nil || res.Decode(&page) != nil {
+			break
+		}
+		if schema, ok := (Catalog{page.Tools, page.Prompts}).schemas(h.Name)[s]; ok {
+			h.schemas.Store(s, schema)
+			return schema
+		}
+		if page.Next == "" {
+			break
+		}
+		list.Params = mcp.Object{{Name: "cursor", Value: rawjson.Quote(page.Next)}}
+	}
+	return nil
+}

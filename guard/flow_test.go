@@ -1,0 +1,91 @@
+package guard_test
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/toolbus-mcp/toolbus/client"
+	"github.com/toolbus-mcp/toolbus/guard"
+	"github.com/toolbus-mcp/toolbus/internal/dirstore"
+	"github.com/toolbus-mcp/toolbus/mcp"
+)
+
+func labelled(t *testing.T) *desk {
+	return newDesk(t, guard.Config{}, deskLabels, guard.Rule{Action: guard.Allow})
+}
+
+func TestFlow(t *testing.T) {
+	runEach(t, labelled, func(t *testing.T, d *desk, conn mcp.Handler) {
+		ctx, u := t.Context(), newUser(conn, mcp.Decline)
+		if _, err := u.ReadResource(ctx, "ticket://7"); err != nil {
+			t.Fatal(err)
+		}
+		wantCall(ctx, t, u.Client, "send", "", "sent")
+		wantCall(ctx, t, u.Client, "payroll", "", "ok")
+		wantCall(ctx, t, u.Client, "echo", "", "ok")
+		wantCall(as(ctx, "bob"), t, client.New(d), "send", "", "sent")
+		said := wantCall(ctx, t, u.Client, "send", "", "was stopped") + strings.Join(u.asked, "")
+		for _, want := range []string{"desk__ticket://7", "desk__payroll", "toolbus approve --clear-flow"} {
+			if strings.Count(said, want) != 1 {
+				t.Errorf("want %q once in %q", want, said)
+			}
+		}
+		if canAsk(conn) {
+			u.answer = mcp.Accept
+			wantCall(ctx, t, u.Client, "send", "", "sent")
+			u.answer = mcp.Cancel
+		}
+		d.ClearFlow(ctx, "bob")
+		wantCall(ctx, t, u.Client, "send", "", "was stopped")
+		d.ClearFlow(ctx, "")
+		wantCall(ctx, t, u.Client, "send", "", "sent")
+	})
+}
+
+func TestFlowCountsErrorsAndLateTaskResults(t *testing.T) {
+	d := labelled(t)
+	ctx, c := t.Context(), client.New(d)
+	id, _, err := c.StartTool(ctx, "payroll_report", note{})
+	if err != nil || id == "" {
+		t.Fatal(id, err)
+	}
+	d.ClearFlow(ctx, "")
+	wantCall(ctx, t, c, "broken", "", "stranger")
+	wantCall(ctx, t, c, "send", "", "sent")
+	if _, err := c.WaitTask(ctx, id); err != nil {
+		t.Fatal(err)
+	}
+	wantCall(ctx, t, c, "send", "", "(from desk__broken) and private data (from desk__payroll_report)")
+}
+
+func TestParallelCallsCannotRacePastFlow(t *testing.T) {
+	dir := t.TempDir()
+	d := newDesk(t, guard.Config{State: dirstore.New(dir)}, deskLabels)
+	var calls sync.WaitGroup
+	for range 8 {
+		calls.Go(func() { client.New(d).CallTool(t.Context(), "browse", note{}) })
+	}
+	if calls.Wait(); d.sent.Load() != 1 {
+		t.Errorf("%d calls went out", d.sent.Load())
+	}
+	restarted := newDesk(t, guard.Config{State: dirstore.New(dir)}, deskLabels)
+	wantCall(t.Context(), t, client.New(restarted), "send", "", "--clear-flow")
+}
+
+func TestRuleApprovalDoesNotCoverFlow(t *testing.T) {
+	d := newDesk(t, guard.Config{}, deskLabels, guard.Rule{Tool: "desk__send", Action: guard.Ask})
+	yes := wantQuestion(t, d, rawCall("send", `{}`))
+	wantCall(t.Context(), t, client.New(d), "browse", "", "sent")
+	wantQuestion(t, d, yes)
+}
+
+func TestBrokenStoreStopsOnlyLabelledCalls(t *testing.T) {
+	file := filepath.Join(t.TempDir(), "file")
+	os.WriteFile(file, nil, 0o600)
+	c := client.New(newDesk(t, guard.Config{State: dirstore.New(file)}, deskLabels))
+	wantCall(t.Context(), t, c, "echo", "", "ok")
+	wantCall(t.Context(), t, c, "payroll", "", "cannot read or write its state")
+}

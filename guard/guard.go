@@ -1,0 +1,153 @@
+// Package guard makes it safer to connect a server that you did not write.
+//
+// A [Guard] gives each server a Middleware that audits and limits calls, applies
+// rules, asks for approval, pins what the server shows the model and keeps secrets
+// out of its results. Wrap each server on its own, below any gateway: then every
+// path to it is guarded, and the Guard sees data flow from one server to another.
+package guard
+
+import (
+	"cmp"
+	"context"
+	"io"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/toolbus-mcp/toolbus/guard/audit"
+	"github.com/toolbus-mcp/toolbus/guard/pin"
+	"github.com/toolbus-mcp/toolbus/internal/redact"
+	"github.com/toolbus-mcp/toolbus/internal/seal"
+	"github.com/toolbus-mcp/toolbus/mcp"
+	"github.com/toolbus-mcp/toolbus/store"
+)
+
+// Config is the settings of a [Guard]. The zero value keeps everything in memory, and no audit log.
+type Config struct {
+	Pins  *pin.Lock   // nil pins in memory, for as long as the Guard lasts
+	Audit *audit.Log  // nil keeps none
+	State store.Index // approvals and flow; if it fails, the calls that need it are refused
+
+	// StateKey seals the state of calls that have a question open. Replicas
+	// share one, of at least 32 random bytes. Empty means a random one.
+	StateKey []byte
+
+	// Command is what messages tell a person to run. Empty means "toolbus approve".
+	Command string
+
+	Logger *slog.Logger // nil means [slog.Default]
+}
+
+// A Guard guards any number of servers under one [Policy]. It is safe for concurrent use.
+type Guard struct {
+	config  Config
+	policy  atomic.Pointer[policy]
+	sealer  *seal.Sealer
+	secrets redact.Secrets
+	limiter limiter
+
+	flowing sync.Mutex // makes one step of checking and changing flow state
+	holding sync.Mutex // makes one step of counting and adding a waiting call
+}
+
+// New returns a Guard with the zero [Policy]. It panics if Config.StateKey is too short.
+func New(c Config) *Guard {
+	sealer, err := seal.New(c.StateKey, "guard")
+	if err != nil {
+		panic("guard: Config.StateKey: " + err.Error())
+	}
+	c.Command, c.Logger = cmp.Or(c.Command, "toolbus approve"), cmp.Or(c.Logger, slog.Default())
+	if c.State == nil {
+		c.State = &store.Memory{}
+	}
+	g := &Guard{config: c, sealer: sealer, limiter: &windows{calls: map[window][]time.Time{}}}
+	g.policy.Store(&policy{})
+	return g
+}
+
+// SetPolicy replaces the policy, also for calls that wait for an answer. On an error the old one stays.
+func (g *Guard) SetPolicy(p Policy) error {
+	compiled, err := p.compile()
+	if err == nil {
+		g.policy.Store(compiled)
+	}
+	return err
+}
+
+// AddSecrets keeps values out of results, errors and the audit log from now on.
+func (g *Guard) AddSecrets(values ...string) { g.secrets.Add(values...) }
+
+// Server returns the Middleware for one server. Its Handler is an [io.Closer], which closes the wrapped one if that is one too.
+func (g *Guard) Server(s Server) mcp.Middleware {
+	return func(next mcp.Handler) mcp.Handler {
+		h := &handler{Server: s, guard: g, next: g.secrets.Middleware(next)}
+		h.closer, _ = next.(io.Closer)
+		if s.Unpinned && !s.ReadOnly {
+			return h
+		}
+		lock := g.config.Pins
+		if lock == nil || s.Unpinned { // What is read-only must not change under us, so it needs pins of some kind.
+			lock, _ = pin.Open("")
+			lock.Logger = g.config.Logger
+		}
+		h.next = lock.Server(s.Name, pin.Options{ReadOnly: s.ReadOnly})(h.next)
+		h.pinned = h.next.(*pin.Pinned)
+		return h
+	}
+}
+
+// storeFailure logs an error of Config.State, and returns what the caller is told.
+func (g *Guard) storeFailure(err error) string {
+	g.config.Logger.Error("the guard's store failed", "error", err)
+	return "the guard cannot read or write its state; its log says why"
+}
+
+// A handler is one guarded server.
+type handler struct {
+	Server
+	guard   *Guard
+	next    mcp.Handler
+	pinned  *pin.Pinned // nil if it is not pinned
+	closer  io.Closer
+	schemas sync.Map // of arguments, by subject, where pinned has none
+}
+
+func (h *handler) ServeMCP(ctx context.Context, req *mcp.Request) (*mcp.Result, error) {
+	switch req.Method {
+	case mcp.MethodCallTool, mcp.MethodGetPrompt, mcp.MethodReadResource:
+		return h.call(ctx, req)
+	case mcp.MethodComplete:
+		return h.complete(ctx, req)
+	case mcp.MethodListen:
+		return h.listen(ctx, req)
+	case mcp.MethodGetTask:
+		return h.getTask(ctx, req)
+	case mcp.MethodListTools, mcp.MethodListPrompts:
+		defer h.schemas.Clear()
+	}
+	return h.next.ServeMCP(ctx, req)
+}
+
+func (h *handler) Close() error {
+	if h.closer == nil {
+		return nil
+	}
+	return h.closer.Close()
+}
+
+// Withheld lets a gateway pass down calls to what is withheld, so that they are told what to run.
+func (h *handler) Withheld(method string) []string {
+	if h.pinned == nil {
+		return nil
+	}
+	return h.pinned.Withheld(method)
+}
+
+// Stamp tells a gateway whether a catalog that it cached was made under the same guards.
+func (h *handler) Stamp() string {
+	if h.pinned == nil {
+		return "unpinned"
+	}
+	return h.pinned.Stamp()
+}

@@ -1,0 +1,129 @@
+package guard
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"time"
+
+	"github.com/toolbus-mcp/toolbus/guard/audit"
+	"github.com/toolbus-mcp/toolbus/internal/consent"
+	"github.com/toolbus-mcp/toolbus/internal/rawjson"
+	"github.com/toolbus-mcp/toolbus/mcp"
+)
+
+const (
+	answerKey  = "toolbus_approval"
+	answerTime = time.Hour
+	maxTickets = 1000 // for each caller
+	stateCure  = "send the request again without requestState"
+)
+
+// grounds are the reasons for which a call needs approval.
+type grounds uint8
+
+const (
+	byRule grounds = 1 << iota
+	byFlow
+)
+
+// A progress is what one round of a call leaves for the next. The client carries
+// it, sealed. It is issued with one question, so an answer counts for no other.
+type progress struct {
+	Server string `json:"server"`
+	Scope  string `json:"scope"`
+
+	// Ticket is a key in the store, which the first retry takes. A call has one if
+	// repeating a round would gain something: an approval, or a way past a limit or the flow check.
+	Ticket string `json:"ticket,omitzero"`
+
+	Asked    grounds `json:"asked,omitzero"` // Set if this round's question is the guard's own.
+	Approved grounds `json:"approved,omitzero"`
+	Counted  bool    `json:"counted,omitzero"` // against a rate limit
+	Sent     bool    `json:"sent,omitzero"`    // The server has the arguments.
+
+	// State and Answers are the server's, kept while the guard asks.
+	State   string     `json:"state,omitzero"`
+	Answers mcp.Object `json:"answers,omitzero"`
+
+	Began time.Time `json:"began"`
+	Nanos int64     `json:"nanos,omitzero"` // spent in earlier rounds
+}
+
+// resume opens the state of a retry, spends its ticket, and leaves in c.req what is meant for the server.
+func (c *call) resume(ctx context.Context) error {
+	payload, err := c.guard.sealer.Open(ctx, c.req)
+	var last progress
+	if err == nil {
+		err = rawjson.Unmarshal(payload, &last)
+	}
+	if err != nil {
+		return mcp.Errorf(mcp.CodeInvalidParams, "%v: %s", err, stateCure)
+	}
+	if last.Server != c.Name || last.Scope != scope(ctx) {
+		return mcp.Errorf(mcp.CodeInvalidParams, "requestState belongs to another server or conversation: %s", stateCure)
+	}
+	if last.Ticket != "" {
+		if found, err := c.guard.spend(context.WithoutCancel(ctx), last.Ticket); err != nil {
+			return c.storeFailed(err)
+		} else if !found {
+			return mcp.Errorf(mcp.CodeInvalidParams, "requestState has already been used, and that call may have run: to run it anew, %s", stateCure)
+		}
+	}
+	inner := *c.req
+	inner.State = last.State
+	if last.Asked != 0 {
+		c.answer, inner.Answers = c.req.Answers.Get(answerKey), last.Answers
+	}
+	c.req, c.progress, c.parked = &inner, last, last.Sent && last.State != ""
+	return nil
+}
+
+// suspend returns a round's questions, with state that wraps the server's.
+func (c *call) suspend(ctx context.Context, res mcp.Result) (*mcp.Result, error) {
+	next, g := c.progress, c.guard
+	next.Server, next.Scope, next.State, next.Ticket = c.Name, scope(ctx), res.State, ""
+	next.Nanos = int64(c.duration())
+	if next.Asked|next.Approved != 0 || next.Counted || c.labels&Outbound != 0 {
+		prefix := ticketKeys + keyPart(c.caller.ID()) + "/"
+		open, err := g.config.State.Keys(ctx, prefix)
+		if len(open) >= maxTickets {
+			return nil, c.refuse(audit.Limited, "this caller has %d questions unanswered; answer them, or wait for them to expire", len(open))
+		}
+		if next.Ticket = prefix + rand.Text(); err == nil {
+			err = g.save(ctx, next.Ticket, true, answerTime)
+		}
+		if err != nil {
+			return nil, c.storeFailed(err)
+		}
+	}
+	payload, err := rawjson.Marshal(next)
+	if err == nil {
+		res.State, err = g.sealer.Seal(ctx, c.req, payload, answerTime)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return &res, nil
+}
+
+// release lets the server drop what it holds for a retry that will not come, as [mcp.Resolve] does.
+func (c *call) release(ctx context.Context) {
+	ctx, cancel := context.WithCancel(ctx)
+	cancel()
+	retry := *c.req
+	retry.Answers = nil
+	c.next.ServeMCP(ctx, &retry)
+}
+
+func elicitation(a Approval) mcp.Question {
+	return mcp.Question{Method: mcp.MethodElicit, Params: mcp.Object{
+		{Name: "message", Value: rawjson.Quote(a.Question())},
+		{Name: "requestedSchema", Value: json.RawMessage(consent.Form)},
+	}}
+}
+
+func isYes(answer []byte) bool {
+	var result mcp.ElicitResult
+	return rawjson.Unmarshal(answer, &result) == nil && result.Action == mcp.Accept && consent.Given(result.Content)
+}

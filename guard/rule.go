@@ -1,0 +1,166 @@
+package guard
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/toolbus-mcp/toolbus/internal/glob"
+	"github.com/toolbus-mcp/toolbus/internal/names"
+	"github.com/toolbus-mcp/toolbus/internal/pattern"
+	"github.com/toolbus-mcp/toolbus/internal/rawjson"
+	"github.com/toolbus-mcp/toolbus/mcp"
+)
+
+// A policy is a checked copy of a Policy.
+type policy struct {
+	rules  []rule
+	limits []Limit
+}
+
+type rule struct {
+	Rule
+	number int      // from 1
+	args   [][]byte // each of Args as an object with one member
+}
+
+// Check returns every mistake in p that shows without the servers' catalogs. See also [CheckRules].
+func (p Policy) Check() error {
+	_, err := p.compile()
+	return err
+}
+
+func (p Policy) compile() (*policy, error) {
+	compiled := &policy{}
+	var mistakes []error
+	for i, r := range p.Rules {
+		next := rule{Rule: r, number: i + 1}
+		if err := next.compile(); err != nil {
+			mistakes = append(mistakes, fmt.Errorf("rule %d: %w", i+1, err))
+		}
+		compiled.rules = append(compiled.rules, next)
+	}
+	for i, l := range p.Limits {
+		err := checkSubject(l.Tool)
+		if l.Calls <= 0 || l.Per <= 0 {
+			err = errors.New("its calls and its time must be above zero; to allow none, write a deny rule")
+		}
+		if err != nil {
+			mistakes = append(mistakes, fmt.Errorf("rate limit %d: %w", i+1, err))
+		} else if !slices.Contains(compiled.limits, l) {
+			compiled.limits = append(compiled.limits, l)
+		}
+	}
+	return compiled, errors.Join(mistakes...)
+}
+
+func (r *rule) compile() error {
+	if r.Action != Allow && r.Action != Ask && r.Action != Deny {
+		return fmt.Errorf("its action is %q, and must be allow, ask or deny", r.Action)
+	}
+	for _, name := range slices.Sorted(maps.Keys(r.Args)) {
+		arg, err := rawjson.Marshal(map[string]json.RawMessage{name: r.Args[name]})
+		if err == nil {
+			err = pattern.Check(arg)
+		}
+		if err != nil {
+			return fmt.Errorf("args: %w", err)
+		}
+		r.args = append(r.args, arg)
+	}
+	return checkSubject(r.Tool)
+}
+
+func checkSubject(tool string) error {
+	head, _, isURI := strings.Cut(tool, "://")
+	if tool != "" && !strings.Contains(head, names.Separator) && (isURI || !strings.Contains(tool, "*")) {
+		return fmt.Errorf("%q names no server: write SERVER__%[1]s, or *__%[1]s for every server", tool)
+	}
+	return nil
+}
+
+// A subject is what a request acts on.
+type subject struct {
+	server, method string
+	name           string // the server's own, or a URI
+}
+
+func (s subject) String() string { return s.server + names.Separator + s.name }
+
+// fits matches the Tool of a rule or limit.
+func (s subject) fits(tool string) pattern.Fit {
+	if tool == "" || tool == "*" {
+		return pattern.Yes
+	}
+	if s.method == mcp.MethodReadResource {
+		return s.uriFits(tool)
+	}
+	if glob.Match(tool, names.Shown(s.server, s.name)) {
+		return pattern.Yes
+	}
+	fit := pattern.If(glob.Match(tool, s.String()))
+	if server, _, found := strings.Cut(tool, names.Separator); found && !strings.Contains(server, "*") && !strings.HasPrefix(tool, s.server+names.Separator) {
+		return min(fit, pattern.Doubt) // db__* may not be meant for the server db__admin.
+	}
+	return fit
+}
+
+func (s subject) uriFits(tool string) pattern.Fit {
+	if uri, ok := strings.CutPrefix(tool, s.server+names.Separator); ok {
+		return pattern.URI(uri, s.name)
+	}
+	server, uri, found := strings.Cut(tool, names.Separator)
+	if found && (glob.Match(server, s.server) || glob.Match(server, names.Short(s.server))) {
+		return pattern.URI(uri, s.name)
+	}
+	whole := pattern.If(glob.Match(tool, s.String()))
+	if head, tail, open := strings.Cut(tool, "*"); !found && open && strings.HasPrefix(s.server+names.Separator, head) {
+		if fit := pattern.URI("*"+tail, s.name); fit != pattern.No { // The first * covers the rest of the server's name.
+			return fit
+		}
+		return whole
+	}
+	return min(pattern.Doubt, whole)
+}
+
+// callerFits reports whether a pattern, if there is one, names a caller.
+func callerFits(name string, c mcp.Caller) bool {
+	return name == "" || glob.Match(name, c.Subject) || c.Issuer != "" && glob.Match(name, c.Issuer+"#"+c.Subject)
+}
+
+// match returns the first rule for a call, or nil. An argument that the schema
+// lacks counts as missing, or a caller could sway a rule with one that the server ignores.
+func (p *policy) match(caller mcp.Caller, s subject, arguments []byte, schema func() []byte) *rule {
+	for i := range p.rules {
+		r := &p.rules[i]
+		if !callerFits(r.Caller, caller) {
+			continue
+		}
+		fit := s.fits(r.Tool)
+		for _, arg := range r.args {
+			if fit == pattern.No {
+				break
+			}
+			value := pattern.Value(arg, arguments)
+			if value != pattern.Doubt && undeclared(schema(), arg) != "" {
+				value = pattern.Doubt
+			}
+			fit = min(fit, value)
+		}
+		if fit == pattern.Yes || fit == pattern.Doubt && r.Action != Allow {
+			return r
+		}
+	}
+	return nil
+}
+
+// action returns what the rules say of a subject whose arguments are not known.
+func (p *policy) action(caller mcp.Caller, s subject) Action {
+	if r := p.match(caller, s, nil, func() []byte { return nil }); r != nil {
+		return r.Action
+	}
+	return Allow
+}

@@ -1,0 +1,58 @@
+package guard
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/toolbus-mcp/toolbus/internal/names"
+	"github.com/toolbus-mcp/toolbus/internal/rawjson"
+	"github.com/toolbus-mcp/toolbus/store"
+)
+
+// What the guard keeps in its store, by the start of the key. The number is the version of the value's layout.
+const (
+	flowKeys    = "guard-flow1/"    // SCOPE/LABEL: an exposure
+	taskKeys    = "guard-task1/"    // TASK: an origin
+	ticketKeys  = "guard-ticket1/"  // CALLER/RANDOM: nothing
+	waitingKeys = "guard-waiting1/" // CALLER/CALL: an Approval
+	grantKeys   = "guard-grant1/"   // CALLER/CALL: nothing
+)
+
+// keyPart makes one segment of a key from any texts.
+func keyPart(texts ...string) string {
+	return names.Digest(string(rawjson.MustMarshal(texts)))
+}
+
+func (g *Guard) load(ctx context.Context, key string, v any) (found bool, err error) {
+	value, err := g.config.State.Get(ctx, key)
+	if err != nil {
+		return false, unlessMissing(err)
+	}
+	if err := rawjson.Unmarshal(value, v); err != nil {
+		return false, fmt.Errorf("reading %s: %w", key, err)
+	}
+	return true, nil
+}
+
+func (g *Guard) save(ctx context.Context, key string, v any, ttl time.Duration) error {
+	value, err := rawjson.Marshal(v)
+	if err != nil {
+		return err
+	}
+	return g.config.State.Put(ctx, key, value, ttl)
+}
+
+// spend removes a key, and reports whether it was there. Of many callers, one finds it.
+func (g *Guard) spend(ctx context.Context, key string) (found bool, err error) {
+	_, err = g.config.State.Take(ctx, key)
+	return err == nil, unlessMissing(err)
+}
+
+func unlessMissing(err error) error {
+	if errors.Is(err, store.ErrNotFound) {
+		return nil
+	}
+	return err
+}
