@@ -45,7 +45,7 @@ func eachFile(t *testing.T, ext string, visit func(path, text string)) {
 }
 
 func TestTheCoreImportsNoTransport(t *testing.T) {
-	for _, pkg := range []string{"./mcp", "./server", "./client", "./gateway"} {
+	for _, pkg := range []string{"./mcp", "./server", "./client", "./gateway", "./guard"} {
 		for _, dep := range list(t, "{{.ImportPath}}", pkg) {
 			if dep == "net/http" || dep == module+"/stdio" || dep == module+"/mcphttp" {
 				t.Errorf("%s links %s", pkg, dep)
@@ -78,7 +78,7 @@ func TestAToolServerLinksLittle(t *testing.T) {
 	if len(modules) > 5 {
 		t.Errorf("examples/shop links %d other modules: %q", len(modules), modules)
 	}
-	heavy := regexp.MustCompile(`cobra|internal/cli$|sqlite|redis|opentelemetry|jsonschema`)
+	heavy := regexp.MustCompile(`cobra|internal/cli$|sqlite|redis|opentelemetry|jsonschema|landlock`)
 	for _, dep := range list(t, "{{.ImportPath}}", "./examples/shop") {
 		if heavy.MatchString(dep) {
 			t.Errorf("examples/shop links %s", dep)
