@@ -59,7 +59,9 @@ func (h *handler) call(ctx context.Context, req *mcp.Request) (*mcp.Result, erro
 	if c.parked {
 		c.release(ctx)
 	}
-	c.record(ctx, res, err)
+	if log := h.guard.config.Audit; log != nil {
+		log.Write(c.line(ctx, res, err))
+	}
 	text, refused := err.(refusal)
 	switch {
 	case !refused:
@@ -278,12 +280,8 @@ func (c *call) declined() error {
 	return c.refuse(audit.Declined, "the user did not approve it")
 }
 
-// record writes the one audit line of a call, in its last round.
-func (c *call) record(ctx context.Context, res *mcp.Result, err error) {
-	log := c.guard.config.Audit
-	if log == nil {
-		return
-	}
+// line returns the audit line of a call, if this round is its last.
+func (c *call) line(ctx context.Context, res *mcp.Result, err error) audit.Record {
 	r := audit.Record{
 		Time: c.Began, Caller: c.caller.Subject, Server: c.Name, Method: c.req.Method,
 		Tool: c.guard.secrets.Text(c.subject.String()), Decision: c.decision, Outcome: audit.OK, Duration: c.duration(),
@@ -304,13 +302,15 @@ func (c *call) record(ctx context.Context, res *mcp.Result, err error) {
 		r.Outcome = audit.Cancelled
 	case err != nil:
 		r.Outcome = audit.Failed
+	case res.Type == mcp.InputRequired:
+		r.Outcome = audit.Cancelled
 	case res.Type == mcp.TaskCreated:
 		r.Outcome = audit.Task
 	case rawjson.Kind(res.Fields.Get("isError")) == 't':
 		r.Outcome = audit.Error
 	}
-	if log.KeepsArguments() && c.req.Method != mcp.MethodReadResource {
+	if c.guard.config.Audit.KeepsArguments() && c.req.Method != mcp.MethodReadResource {
 		r.Arguments = c.guard.secrets.JSON(c.req.Arguments())
 	}
-	log.Write(r)
+	return r
 }

@@ -30,7 +30,8 @@ type Config struct {
 	State store.Index // approvals and flow; if it fails, the calls that need it are refused
 
 	// StateKey seals the state of calls that have a question open. Replicas
-	// share one, of at least 32 random bytes. Empty means a random one.
+	// share one, of at least 32 random bytes. Empty means a random one, and
+	// another, kept in State, for questions that no approval, limit or flow check depends on.
 	StateKey []byte
 
 	// Command is what messages tell a person to run. Empty means "toolbus approve".
@@ -46,9 +47,11 @@ type Guard struct {
 	sealer  *seal.Sealer
 	secrets redact.Secrets
 	limiter limiter
+	open    openRounds
 
 	flowing sync.Mutex // makes one step of checking and changing flow state
 	holding sync.Mutex // makes one step of counting and adding a waiting call
+	keying  sync.Mutex // makes one step of missing and making the key in the store
 }
 
 // New returns a Guard with the zero [Policy]. It panics if Config.StateKey is too short.
@@ -62,6 +65,7 @@ func New(c Config) *Guard {
 		c.State = &store.Memory{}
 	}
 	g := &Guard{config: c, sealer: sealer, limiter: &windows{calls: map[window][]time.Time{}}}
+	g.open.log, g.open.rounds = c.Audit, map[string]openRound{}
 	g.policy.Store(&policy{})
 	return g
 }
@@ -130,6 +134,7 @@ func (h *handler) ServeMCP(ctx context.Context, req *mcp.Request) (*mcp.Result, 
 }
 
 func (h *handler) Close() error {
+	h.guard.open.abandon(h)
 	if h.closer == nil {
 		return nil
 	}

@@ -32,6 +32,7 @@ const (
 type progress struct {
 	Server string `json:"server"`
 	Scope  string `json:"scope"`
+	Round  string `json:"round"` // see [openRounds]
 
 	// Ticket is a key in the store, which the first retry takes. A call has one if
 	// repeating a round would gain something: an approval, or a way past a limit or the flow check.
@@ -52,11 +53,7 @@ type progress struct {
 
 // resume opens the state of a retry, spends its ticket, and leaves in c.req what is meant for the server.
 func (c *call) resume(ctx context.Context) error {
-	payload, err := c.guard.sealer.Open(ctx, c.req)
-	var last progress
-	if err == nil {
-		err = rawjson.Unmarshal(payload, &last)
-	}
+	last, err := c.unseal(ctx)
 	if err != nil {
 		return mcp.Errorf(mcp.CodeInvalidParams, "%v: %s", err, stateCure)
 	}
@@ -70,6 +67,7 @@ func (c *call) resume(ctx context.Context) error {
 			return mcp.Errorf(mcp.CodeInvalidParams, "requestState has already been used, and that call may have run: to run it anew, %s", stateCure)
 		}
 	}
+	c.guard.open.take(last.Round)
 	inner := *c.req
 	inner.State = last.State
 	if last.Asked != 0 {
@@ -83,7 +81,7 @@ func (c *call) resume(ctx context.Context) error {
 func (c *call) suspend(ctx context.Context, res mcp.Result) (*mcp.Result, error) {
 	next, g := c.progress, c.guard
 	next.Server, next.Scope, next.State, next.Ticket = c.Name, scope(ctx), res.State, ""
-	next.Nanos = int64(c.duration())
+	next.Round, next.Nanos = rand.Text(), int64(c.duration())
 	if next.Asked|next.Approved != 0 || next.Counted || c.labels&Outbound != 0 {
 		prefix := ticketKeys + keyPart(c.caller.ID()) + "/"
 		open, err := g.config.State.Keys(ctx, prefix)
@@ -97,12 +95,12 @@ func (c *call) suspend(ctx context.Context, res mcp.Result) (*mcp.Result, error)
 			return nil, c.storeFailed(err)
 		}
 	}
-	payload, err := rawjson.Marshal(next)
-	if err == nil {
-		res.State, err = g.sealer.Seal(ctx, c.req, payload, answerTime)
-	}
-	if err != nil {
+	var err error
+	if res.State, err = c.seal(ctx, next); err != nil {
 		return nil, err
+	}
+	if g.config.Audit != nil {
+		g.open.add(next.Round, c.handler, c.line(ctx, &res, nil))
 	}
 	return &res, nil
 }

@@ -13,11 +13,12 @@ import (
 
 // What the guard keeps in its store, by the start of the key. The number is the version of the value's layout.
 const (
-	flowKeys    = "guard-flow1/"    // SCOPE/LABEL: an exposure
-	taskKeys    = "guard-task1/"    // TASK: an origin
-	ticketKeys  = "guard-ticket1/"  // CALLER/RANDOM: nothing
-	waitingKeys = "guard-waiting1/" // CALLER/CALL: an Approval
-	grantKeys   = "guard-grant1/"   // CALLER/CALL: nothing
+	flowKeys    = "guard-flow1/"     // SCOPE/LABEL: an exposure
+	taskKeys    = "guard-task1/"     // TASK: an origin
+	ticketKeys  = "guard-ticket1/"   // CALLER/RANDOM: nothing
+	waitingKeys = "guard-waiting1/"  // CALLER/CALL: an Approval
+	grantKeys   = "guard-grant1/"    // CALLER/CALL: nothing
+	sealingKey  = "guard-key1/state" // a secret, as text
 )
 
 // keyPart makes one segment of a key from any texts.
