@@ -4,20 +4,13 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"io/fs"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
 	"sync/atomic"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
 	"github.com/toolbus-mcp/toolbus/internal/config"
 	"github.com/toolbus-mcp/toolbus/internal/home"
-	"github.com/toolbus-mcp/toolbus/internal/jsonedit"
-	"github.com/toolbus-mcp/toolbus/internal/rawjson"
 	"github.com/toolbus-mcp/toolbus/internal/sandbox"
 )
 
@@ -45,48 +38,10 @@ func (a *app) sandboxPolicy(s config.Server) (sandbox.Policy, error) {
 	if err := errors.Join(homeErr, pathErr); err != nil {
 		return sandbox.Policy{}, err
 	}
-	envFiles, err := envFilesOf(path)
-	if err != nil {
-		return sandbox.Policy{}, fmt.Errorf("the sandbox must know which env files to protect; correct %s: %w", path, err)
-	}
 	id := sha256.Sum256([]byte(path + "\x00" + s.Name))
 	return sandbox.Policy{
 		Read: s.Sandbox.Read, Write: s.Sandbox.Write, Network: s.Sandbox.Network, Env: s.Env,
-		Deny: slices.Concat([]string{path, (&config.Config{Path: path}).LockPath(), own}, envFiles),
+		Deny: slices.Concat([]string{path, (&config.Config{Path: path}).LockPath(), own}, s.Sandbox.EnvFiles),
 		Home: filepath.Join(own, "sandboxes", fmt.Sprintf("%x", id[:8])),
 	}, nil
-}
-
-// envFilesOf returns the env files of all servers in a config, disabled ones too.
-func envFilesOf(path string) (files []string, err error) {
-	doc, err := os.ReadFile(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
-	}
-	if err == nil {
-		doc, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), doc)
-	}
-	if err == nil {
-		doc, err = jsonedit.Standard(doc)
-	}
-	if err != nil {
-		return nil, err
-	}
-	for _, section := range []string{"mcpServers", "servers"} {
-		for _, entry := range rawjson.Members(rawjson.Get(doc, section)) {
-			name := rawjson.Get(entry, "envFile")
-			if rawjson.String(name) == "" {
-				continue
-			}
-			// A root is expanded and made absolute just as an env file is.
-			c, err := config.Parse(path, fmt.Appendf(nil, `{"mcpServers":{"s":{"command":"s","roots":[%s]}}}`, name))
-			if err != nil {
-				return nil, err
-			}
-			if s := c.Servers[0]; s.Problem == nil {
-				files = append(files, s.Roots...)
-			}
-		}
-	}
-	return files, nil
 }

@@ -94,7 +94,7 @@ func (s Server) Key() string {
 		s.Command, s.Args, s.Env, s.Dir, s.URL, s.Header, oauth, s.Protocol, s.Roots, s.Tools, fmt.Sprint(s.Problem),
 	}, []any{s.Shared, s.Disabled, s.ReadOnly, s.Unpinned, s.Labels})
 	if box := s.Sandbox; box != nil {
-		text = fmt.Appendf(text, "%q %q %t", box.Read, box.Write, box.Network)
+		text = fmt.Appendf(text, "%q %q %t %q", box.Read, box.Write, box.Network, box.EnvFiles)
 	}
 	return fmt.Sprintf("%x", sha256.Sum256(text))
 }
@@ -145,6 +145,7 @@ func Parse(path string, data []byte) (*Config, error) {
 	l := &loader{Config: &Config{Path: path, Profiles: map[string][]string{}}}
 	if root, ok := l.parse(data); ok {
 		l.readRoot(root)
+		l.protectEnvFiles()
 	}
 	if len(l.faults) > 0 {
 		return nil, errors.Join(l.faults...)

@@ -9,11 +9,19 @@ import (
 )
 
 func (e *entry) readEnvFile(m member) {
-	name := e.expand(m, e.text(m))
-	if name == "" || e.server.Problem != nil {
+	name, err := e.substitute(e.text(m), 0)
+	if err != nil {
+		e.problem(m, "%v", err)
+	}
+	if name == "" {
 		return
 	}
-	data, err := readFile(e.path(m, name))
+	path := e.path(m, name)
+	e.envFiles = append(e.envFiles, path) // It holds secrets even if its server cannot be used.
+	if e.server.Problem != nil {
+		return
+	}
+	data, err := readFile(path)
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		err = fmt.Errorf("%w; correct its path, which counts from the config's folder", pathErr.Err)
 	}

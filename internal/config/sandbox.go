@@ -6,6 +6,9 @@ import "strings"
 type Sandbox struct {
 	Read, Write []string // absolute paths
 	Network     bool
+
+	// EnvFiles are those of all servers in the config, disabled ones too. They stay out of reach.
+	EnvFiles []string
 }
 
 // readSandbox returns nil for false. Owner says whose it is.
@@ -60,6 +63,15 @@ func (e *entry) chooseSandbox() {
 		s.Sandbox = e.defaults.Sandbox
 		if s.Problem == nil {
 			s.Problem = e.defaults.Problem
+		}
+	}
+}
+
+// protectEnvFiles tells each sandbox of the env files, once all servers are read.
+func (l *loader) protectEnvFiles() {
+	for _, s := range l.Servers {
+		if s.Sandbox != nil {
+			s.Sandbox.EnvFiles = l.envFiles
 		}
 	}
 }

@@ -28,6 +28,7 @@ type loader struct {
 	defaults      Server   // the config's sandbox, and its problem if it has one
 	sharedSecrets []member // the elements of the config's "secrets"
 	secretNamed   []bool   // for each, whether some server has a variable or header of that name
+	envFiles      []string
 }
 
 // A member is a key and its value. An element of a list has the list's key.
