@@ -14,34 +14,19 @@ import (
 	"github.com/toolbus-mcp/toolbus/internal/home"
 	"github.com/toolbus-mcp/toolbus/internal/names"
 	"github.com/toolbus-mcp/toolbus/internal/rawjson"
-	"github.com/toolbus-mcp/toolbus/mcp"
 )
 
 // checkKnown returns the mistakes in c's rules that show without starting a server.
 func (g *guards) checkKnown(c *config.Config) error {
 	return checkRules(c, func(s config.Server) (guard.Catalog, bool) {
-		read := g.pinnedLists
+		var lists map[string][]json.RawMessage
 		if s.Unpinned {
-			read = g.cachedLists
+			lists = g.cachedLists(context.Background(), s)
+		} else {
+			lists = g.pins.Definitions(s.Name)
 		}
-		lists := read(context.Background(), s)
 		return decodeCatalog(lists[tools.noun], lists[prompts.noun]), len(lists) > 0
 	})
-}
-
-// pinnedLists returns a server's pins by kind: they are how it differs from a server that offers nothing.
-func (g *guards) pinnedLists(ctx context.Context, s config.Server) map[string][]json.RawMessage {
-	review, err := g.pins.Review(ctx, s.Name, mcp.HandlerFunc(func(context.Context, *mcp.Request) (*mcp.Result, error) {
-		return &mcp.Result{}, nil
-	}))
-	if err != nil {
-		return nil
-	}
-	lists := map[string][]json.RawMessage{}
-	for _, change := range review.Changes {
-		lists[change.Kind] = append(lists[change.Kind], change.Pinned)
-	}
-	return lists
 }
 
 // cachedLists returns by kind what a gateway lists of a server that it cannot reach.
