@@ -39,7 +39,7 @@ func (a *app) restrict(t target, next mcp.Handler, limits []guard.Limit) (mcp.Ha
 	}
 	g := a.newGuard(pins, nil)
 	if s.ReadOnly { // No secret may reach the lock file.
-		a.addSecrets = g.AddSecrets
+		a.shareTokens(g.AddSecrets)
 		g.AddSecrets(t.entry.Credentials...)
 	}
 	if err := g.SetPolicy(guard.Policy{Rules: t.config.Rules, Limits: limits}); err != nil {

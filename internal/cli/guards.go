@@ -110,6 +110,17 @@ func (g *guards) close() {
 	}
 }
 
+// shareTokens has add hear of each token too. Call it before the first request.
+func (a *app) shareTokens(add func(...string)) {
+	before := a.addSecrets
+	a.addSecrets = func(tokens ...string) {
+		if before != nil {
+			before(tokens...)
+		}
+		add(tokens...)
+	}
+}
+
 // noteToken keeps an OAuth token or a client secret out of messages and results.
 func (a *app) noteToken(secret string) {
 	a.screen.secrets.add(secret)

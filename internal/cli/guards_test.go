@@ -67,3 +67,17 @@ func TestLockedGatewayPicksUpAnApproval(t *testing.T) {
 	}
 	wantIn(t, outcome(t.Context(), conn, mcp.MethodCallTool, "desk__fail"), "out of stock")
 }
+
+func TestProxyKeepsCredentialsBackAndChangesNothingElse(t *testing.T) {
+	const plain = "an-ordinary-value\U000E0041"
+	home := t.TempDir()
+	writeConfig(t, home, `{"mcpServers": {"desk": {"command": "fixture", "args": ["desk"],
+		"env": {"API_TOKEN": "sk-live-1234567890", "NOTE": "`+plain+`"}}}}`)
+	getenv := func(name string) string {
+		return runToolbus(t, home, "call", "--json", "getenv", "name="+name, "--", "toolbus", "proxy", "desk")
+	}
+	wantIn(t, getenv("API_TOKEN"), `"[redacted]"`)
+	if got := getenv("NOTE"); !strings.Contains(got, plain) && !strings.Contains(got, `value\udb40\udc41`) {
+		t.Errorf("an ordinary value became %s", got)
+	}
+}

@@ -37,7 +37,8 @@ func (a *app) proxyCommand() *cobra.Command {
 }
 
 func (a *app) proxy(ctx context.Context, at *endpoint, args []string, dash int) error {
-	if _, err := a.dial.header(); err != nil { // First, since a header without its quotes leaves a key among args.
+	header, err := a.dial.header() // First, since a header without its quotes leaves a key among args.
+	if err != nil {
 		return err
 	}
 	t, rest, err := a.splitTarget(args, dash)
@@ -60,6 +61,9 @@ func (a *app) proxy(ctx context.Context, at *endpoint, args []string, dash int) 
 	defer cancel()
 
 	var h mcp.Handler = conn
+	if t.config != nil {
+		h = a.withoutCredentials(t.entry, header, h)
+	}
 	if given != nil {
 		h = roots.Replace(h, given)
 	}
