@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"io"
 	"os"
 	"strings"
@@ -23,6 +24,9 @@ func (a *app) arguments(ctx context.Context, c *client.Client, k catalog, name s
 		}
 	}
 	if entry, err = k.find(ctx, c, name); err != nil {
+		if _, unlisted := errors.AsType[*exitError](err); unlisted && a.readOnly && k.noun == tools.noun {
+			err = usagef("%w\nThe server is set to \"readOnly\", so only the tools that are pinned as read-only count.", err)
+		}
 		return nil, nil, err
 	}
 	if arguments, err = k.schemaOf(entry).Object(a.baseArgs, pairs); err != nil {

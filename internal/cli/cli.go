@@ -41,6 +41,7 @@ type app struct {
 	configFlag string
 	runsMany   bool            // servers at once
 	guards     *guards         // nil unless servers are put behind them
+	readOnly   bool            // the one server in use is set to "readOnly"
 	addSecrets func(...string) // if not nil, hears of each OAuth token
 	dial       dialFlags
 	yes        bool

@@ -71,6 +71,7 @@ func (a *app) attend(t target, conn mcp.Conn) (_ mcp.Conn, err error) {
 	if !t.isRestricted() {
 		return conn, nil
 	}
+	a.readOnly = t.entry.ReadOnly
 	c := &attendedConn{Conn: conn, app: a, target: t}
 	if c.guarded, c.guard, err = a.restrict(t, mcp.HandlerFunc(c.send), nil); err != nil {
 		conn.Close()
