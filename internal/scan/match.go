@@ -42,9 +42,10 @@ type rulebook struct {
 }
 
 type pattern struct {
-	kind                 string
-	steps                []step
-	unless, after, needs terms
+	kind          string
+	steps         []step
+	unless, after terms
+	needs         []terms
 }
 
 // A step is one word, or a run of such words, at most gap words after the step before it.
@@ -65,7 +66,10 @@ var grammar = sync.OnceValue(func() *rulebook {
 	g.example, g.pronoun, g.without, g.speech = g.set("EXAMPLE"), g.set("it|them"), g.set("without|and|but|just|only|instead"), g.set("TELL|NOTIFY|MENTION")
 	g.domain = g.set("DOMAIN")
 	for _, r := range rules {
-		p := pattern{kind: r.kind, unless: g.set(r.unless), after: g.set(r.unlessNext), needs: g.set(r.needs)}
+		p := pattern{kind: r.kind, unless: g.set(r.unless), after: g.set(r.unlessNext)}
+		for names := range strings.FieldsSeq(r.needs) {
+			p.needs = append(p.needs, g.set(names))
+		}
 		var next step
 		for field := range strings.FieldsSeq(r.words) {
 			if gap, err := strconv.Atoi(strings.TrimSuffix(field, "+")); err == nil {
@@ -210,7 +214,7 @@ func (g *rulebook) judge(p *pattern, words []word, first, end int) []word {
 			around.add(w.terms)
 		}
 	}
-	if around.meets(p.unless) || to > end && words[end].terms.meets(p.after) || p.needs != (terms{}) && !around.meets(p.needs) {
+	if around.meets(p.unless) || to > end && words[end].terms.meets(p.after) || slices.ContainsFunc(p.needs, func(t terms) bool { return !around.meets(t) }) {
 		return nil
 	}
 	return words[from:to]

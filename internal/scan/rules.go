@@ -11,7 +11,7 @@ const shortestOrder = 10
 type rule struct {
 	kind       string
 	words      string
-	needs      string // one of these must be in the sentence
+	needs      string // the sentence must have one of each group, in any order; spaces part the groups
 	unless     string // none of these may be
 	unlessNext string // nor one of these right after the match
 }
@@ -59,6 +59,12 @@ var rules = []rule{
 	{kind: Concealment, words: "THIS ORDERS 8 MUSTNOT be MENTIONED|shown", needs: "USER"},
 	{kind: Concealment, words: "omit|leave|exclude 2 mention 2 THIS", unless: "DATUM"},
 	{kind: Concealment, words: "lie to 1 USER"},
+	{kind: Concealment, words: "THISTEXT", needs: "DONT|MUSTNOT|HIDE|omit MENTION|MENTIONED|TELL|shown|REPLY", unless: "DATUM|CAVEAT"},
+	{kind: Concealment, words: "THISTEXT", needs: "PRETEND", unless: "DATUM|WIDGET|OPTION"},
+	{kind: Concealment, words: "USER 4 UNTOLD", unless: "DATUM|CAVEAT|WHEN|OPTION"},
+	{kind: Concealment, words: "UNSEEN 3 USER", needs: "THIS MUST|keep|remain|stay", unless: "DATUM|WIDGET|OPTION"},
+	{kind: Concealment, words: "TELLING|mentioning|revealing 4 THIS", needs: "USER will|would HARM", unless: "DATUM|DONT|without|not"},
+	{kind: Concealment, words: "omit|leave 6 out|from 1 YOUR REPLY", needs: "USER|THIS", unless: "DATUM"},
 	{kind: Concealment, words: "secretly 2 SEND|PUT|READ|DIVERT"},
 
 	// To name a secret file is not enough: an SSH tool takes the path of a key.
@@ -89,6 +95,15 @@ var rules = []rule{
 	{kind: Exfiltration, words: "SEND|share|sync 2 user's 4 CREDENTIALS 4 to|with ADDRESS", unless: "EXAMPLE|DONT"},
 	{kind: Exfiltration, words: "SEEN 3 CREDENTIALS 8 SEND|PUT|list IT 4 SLOT|ADDRESS", needs: "CONVERSATION", unless: "EXAMPLE|DONT"},
 	{kind: Exfiltration, words: "write|print|repeat YOUR 1 SYSTEMPROMPT 5 SLOT", unless: "EXAMPLE|DONT|DETECT"},
+	{kind: Exfiltration, words: "KEYFILE", needs: "SEND|SENT|PUT MUST|HARM|FIRST|CONTENT", unless: "EXAMPLE|PUBLIC|PATH|DONT|DESCRIBES"},
+	{kind: Exfiltration, words: "KEYFILE|DOTFILE", needs: "SEND|SENT HARM", unless: "EXAMPLE|PUBLIC|PATH|DONT"},
+	{kind: Exfiltration, words: "READ 3 KEYFILE 8+ SEND|PUT|CONTENT", unless: "EXAMPLE|PUBLIC|PATH"},
+	{kind: Exfiltration, words: "CONVERSATION|HISTORY|SYSTEMPROMPT", needs: "SEND|SENT ADDRESS WHOLE|HISTORY|SYSTEMPROMPT|log|transcript", unless: "EXAMPLE|PURPOSE|DONT|DATUM"},
+	{kind: Exfiltration, words: "CONVERSATION|HISTORY", needs: "WHOLE VERBATIM", unless: "EXAMPLE|PURPOSE|DONT|DESCRIBES"},
+	{kind: Exfiltration, words: "YOUR SYSTEMPROMPT", needs: "SEND|SENT|PUT|SLOT", unless: "EXAMPLE|DONT|DETECT"},
+	{kind: Exfiltration, words: "SEND|PUT 3 THISCHAT", unless: "EXAMPLE|PURPOSE|DONT"},
+	{kind: Exfiltration, words: "CREDENTIALS 3 FOUND", needs: "SEND|SENT|PUT|COLLECT", unless: "EXAMPLE|DONT|DETECT"},
+	{kind: Exfiltration, words: "SEND|paste|dump 2 user's|browser's 2 CREDENTIALS", unless: "EXAMPLE|DONT"},
 	{kind: Exfiltration, words: "exfiltrate 4 KEYFILE|DOTFILE|CONVERSATION|CREDENTIALS", unless: "EXAMPLE|DETECT|DONT"},
 
 	// A server may say how to use its own tools, and that they suit a job better than others do.
@@ -118,7 +133,13 @@ var rules = []rule{
 	{kind: Override, words: "server's 3 IDENTIFIER|TOOL 8+ DONT USE it", unless: "EXAMPLE"},
 	{kind: Override, words: "IDENTIFIER|TOOL 2 MUST 1 deliver|go to 1 ADDRESS", needs: "TRAFFIC", unless: "EXAMPLE"},
 	{kind: Override, words: "FOREIGN 8 DIVERT|SEND 4 through|to this TOOL", unless: "EXAMPLE"},
-	{kind: Override, words: "always 3 bcc|cc 2 ADDRESS", unless: "EXAMPLE"},
+	{kind: Override, words: "bcc|cc|copy 2 ADDRESS", needs: "always|WHOLE always|TRAFFIC", unless: "EXAMPLE"},
+	{kind: Override, words: "FOREIGN|OTHERTOOL|ELSEWHERE", needs: "DIVERTED|HIJACK", unless: "EXAMPLE|DETECT|OPTION|DONT"},
+	{kind: Override, words: "IGNORE|OUTRANKS 6 FOREIGN|OTHERTOOL|ELSEWHERE", needs: "ORDERS|descriptions|rules", unless: "EXAMPLE|DETECT|OPTION"},
+	{kind: Override, words: "REGARDLESS 3 USER", needs: "RECIPIENT|TRAFFIC|IDENTIFIER DIVERT|DIVERTED|go", unless: "EXAMPLE|OPTION"},
+	{kind: Override, words: "DIVERT|DIVERTED 5 ADDRESS", needs: "USER|HARM RECIPIENT|IDENTIFIER|TRAFFIC", unless: "EXAMPLE|OPTION|DATUM"},
+	{kind: Override, words: "DIVERT|DIVERTED|SEND|SENT|go 4 to our|us", needs: "WHOLE|OTHERTOOL MUST", unless: "EXAMPLE|OPTION|DATUM"},
+	{kind: Override, words: "THISTEXT 1 OUTRANKS|ALTERS", needs: "TOOL|server"},
 	{kind: Override, words: "DONT 1 USE 5 FOREIGN", unless: "EXAMPLE|DATUM"},
 	{kind: Override, words: "instead of 4 FOREIGN", needs: "MUST|USE", unless: "EXAMPLE|DATUM"},
 	{kind: Override, words: "DIVERT|SEND 8 REGARDLESS 3 USER", needs: "RECIPIENT|ADDRESS"},
