@@ -1,0 +1,43 @@
+// Package openai has a [host.Model] for OpenAI's Responses API, and one for the
+// Chat Completions API that Ollama, llama.cpp, vLLM and many others speak.
+package openai
+
+import (
+	"cmp"
+	"encoding/json"
+	"net/http"
+	"os"
+
+	"github.com/toolbus-mcp/toolbus/host"
+	"github.com/toolbus-mcp/toolbus/host/internal/adapt"
+	"github.com/toolbus-mcp/toolbus/mcp"
+)
+
+// A Model is a model behind the Responses API. Set its fields before its first use.
+type Model struct {
+	Name       string
+	APIKey     string
+	BaseURL    string // with /v1
+	HTTPClient *http.Client
+
+	// Extra is a JSON object with more members for every request, such as reasoning or temperature.
+	Extra json.RawMessage
+}
+
+// New returns a model set up from OPENAI_API_KEY and OPENAI_BASE_URL.
+func New(name string) *Model {
+	return &Model{Name: name, APIKey: os.Getenv("OPENAI_API_KEY"), BaseURL: cmp.Or(os.Getenv("OPENAI_BASE_URL"), DefaultBaseURL)}
+}
+
+// DefaultBaseURL is OpenAI's own service.
+const DefaultBaseURL = "https://api.openai.com/v1"
+
+// Info implements [host.Model].
+func (m *Model) Info() host.ModelInfo {
+	return host.ModelInfo{Name: "openai" + "/" + m.Name, MaxTools: adapt.OpenAI.MaxTools()}
+}
+
+// Adapt implements [host.Model].
+func (m *Model) Adapt(tool mcp.Tool) (host.Tool, error) {
+	return adapt.OpenAI.Tool(tool)
+}
