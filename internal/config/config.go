@@ -33,6 +33,7 @@ type Config struct {
 	Rules    []guard.Rule
 	Limits   []guard.Limit
 	Audit    Audit
+	Model    string // PROVIDER/NAME, for chat
 
 	// Warnings tell of what has no effect here and may matter. Each starts with file and line.
 	Warnings []string

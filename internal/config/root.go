@@ -45,8 +45,18 @@ func (l *loader) readSetting(m member) {
 		if l.choice(m, "auto", "on", "off") == "on" {
 			l.Unenforced = append(l.Unenforced, `"search": "on"`)
 		}
+	case "model":
+		l.readModel(m)
 	case "$schema":
 		l.text(m)
+	}
+}
+
+// readModel leaves the name's form to chat: a config that came from another host may hold
+// that host's setting here, which must not stop the other commands.
+func (l *loader) readModel(m member) {
+	if m.kind() != '{' {
+		l.Model = l.text(m)
 	}
 }
 
