@@ -2,12 +2,121 @@ package gemini
 
 import (
 	"context"
-	"errors"
+	"fmt"
+	"net/url"
+	"strings"
+	"time"
 
 	"github.com/toolbus-mcp/toolbus/host"
+	"github.com/toolbus-mcp/toolbus/host/internal/modelhttp"
+	"github.com/toolbus-mcp/toolbus/mcp"
+)
+
+const (
+	format = "gemini-content" // Native is an array of parts.
+
+	// The API wants a signature on the first call of a step, and takes this one for calls that it did not make.
+	foreignSignature = "skip_thought_signature_validator"
 )
 
 // Generate implements [host.Model].
-func (m *Model) Generate(context.Context, *host.Request, func(host.Delta)) (*host.Reply, error) {
-	return nil, errors.ErrUnsupported
+func (m *Model) Generate(ctx context.Context, req *host.Request, stream func(host.Delta)) (*host.Reply, error) {
+	api := modelhttp.API{
+		Model: m.Info().Name, BaseURL: m.BaseURL, Key: m.APIKey, Client: m.HTTPClient,
+		Path: "v1beta/models/" + url.PathEscape(strings.TrimPrefix(m.Name, "models/")) + ":streamGenerateContent", Query: "alt=sse",
+		Header:      map[string]string{"X-Goog-Api-Key": m.APIKey},
+		Retries:     modelhttp.Retries{Attempts: 5, Pause: time.Second},
+		KeyVariable: "GEMINI_API_KEY, or GOOGLE_API_KEY, which overrides it", URLVariable: "GOOGLE_GEMINI_BASE_URL",
+		NewDecoder: func(stream func(host.Delta)) modelhttp.Decoder { return &decoder{stream: stream} },
+	}
+	return api.Generate(ctx, m.encode(req), stream)
+}
+
+func (m *Model) encode(req *host.Request) *modelhttp.Body {
+	var settings mcp.Object
+	if req.MaxTokens > 0 {
+		settings = settings.With("generationConfig", fmt.Appendf(nil, `{"maxOutputTokens":%d}`, req.MaxTokens))
+	}
+	b := modelhttp.NewBody(req, settings, m.Extra, "tools", "systemInstruction", "contents")
+	if len(req.Tools) > 0 {
+		b.Next(`"tools":[{"functionDeclarations":[`)
+		for _, tool := range req.Tools {
+			b.Next("{").Tool(tool, "parametersJsonSchema").Raw("}")
+		}
+		b.Raw("]}]")
+	}
+	if req.System != "" {
+		b.Next(`"systemInstruction":{"parts":[{"text":`).String(req.System).Raw("}]}")
+	}
+	b.Next(`"contents":[`)
+	for message := range modelhttp.History(req.Messages, format) {
+		switch {
+		case message.Native != nil:
+			b.Next(`{"role":"model","parts":`).JSON(message.Native).Raw("}")
+		case message.Role == mcp.Assistant:
+			writeForeign(b, message)
+		default:
+			writeUser(b, message)
+		}
+	}
+	return b.Raw("]}")
+}
+
+func writeForeign(b *modelhttp.Body, message host.Message) {
+	b.Next(`{"role":"model","parts":[`)
+	for _, block := range message.Content {
+		writePart(b, block)
+	}
+	for i, call := range message.Calls {
+		writeName(b.Next(`{"functionCall":{`), call.ID, call.Name).Raw(`,"args":`).JSON(modelhttp.Object(call.Arguments)).Raw("}")
+		if i == 0 {
+			b.Raw(`,"thoughtSignature":`).String(foreignSignature)
+		}
+		b.Raw("}")
+	}
+	b.Raw("]}")
+}
+
+// writeUser puts the images of results after all the results, since only some models take them inside one.
+func writeUser(b *modelhttp.Body, message host.Message) {
+	b.Next(`{"role":"user","parts":[`)
+	for _, result := range message.Results {
+		key := "output"
+		if result.IsError {
+			key = "error"
+		}
+		writeName(b.Next(`{"functionResponse":{`), result.ID, result.Name)
+		b.Raw(`,"response":{`).String(key).Raw(":").String(modelhttp.Text(result.Content)).Raw("}}}")
+	}
+	for _, result := range message.Results {
+		for _, block := range result.Content {
+			if modelhttp.IsImage(block) {
+				writePart(b, modelhttp.ImageLabel(result))
+				writePart(b, block)
+			}
+		}
+	}
+	for _, block := range message.Content {
+		writePart(b, block)
+	}
+	b.Raw("]}")
+}
+
+// writeName leaves out an ID that the API never gave.
+func writeName(b *modelhttp.Body, id, name string) *modelhttp.Body {
+	if !strings.HasPrefix(id, modelhttp.MadeUpID) {
+		b.Next(`"id":`).String(id)
+	}
+	return b.Next(`"name":`).String(name)
+}
+
+func writePart(b *modelhttp.Body, block mcp.Content) {
+	switch {
+	case !modelhttp.IsImage(block):
+		b.Next(`{"text":`).String(block.Text).Raw("}")
+	case block.MIMEType == "image/gif":
+		b.Next(`{"text":"[a GIF image, left out: this model does not read that format]"}`)
+	default:
+		b.Next(`{"inlineData":{"mimeType":`).String(block.MIMEType).Raw(`,"data":`).Base64("", block.Data).Raw("}}")
+	}
 }

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"os"
 	"strings"
+	"sync/atomic"
 
 	"github.com/toolbus-mcp/toolbus/host"
 	"github.com/toolbus-mcp/toolbus/host/internal/adapt"
@@ -23,7 +24,8 @@ type Chat struct {
 	// Extra is a JSON object with more members for every request, such as temperature.
 	Extra json.RawMessage
 
-	ollama bool
+	ollama   bool
+	textOnly atomic.Bool // the server has refused images
 }
 
 // NewChat returns a model of the server at OPENAI_BASE_URL, which gets OPENAI_API_KEY if that is set.

@@ -1,0 +1,193 @@
+package modelhttp
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/toolbus-mcp/toolbus/host"
+	"github.com/toolbus-mcp/toolbus/internal/rawjson"
+	"github.com/toolbus-mcp/toolbus/internal/sse"
+	"github.com/toolbus-mcp/toolbus/mcp"
+)
+
+const maxReplyBytes = 128 << 20
+
+var (
+	// ErrCut means that a stream ended before its reply did.
+	ErrCut = Passing("the reply was cut off before its end: try again")
+
+	errTooLarge = fmt.Errorf("the reply is larger than %d MiB: lower the limit on its tokens", maxReplyBytes>>20)
+	errNotAPI   = errors.New("the server's answer is not in the format of this API")
+)
+
+// A Decoder builds one reply. All that it is given is valid JSON, and holds no error.
+type Decoder interface {
+	// Event takes the data of one event, and reports whether that was the last.
+	Event(data []byte) (last bool, err error)
+
+	// Whole takes the answer of a server that does not stream.
+	Whole(data []byte) error
+
+	// Reply returns the reply, or [ErrCut]. A marked stream is one that ended with [DONE].
+	Reply(marked bool) (*host.Reply, error)
+}
+
+// decode tells a stream from plain JSON by its first byte, since proxies mislabel both.
+func decode(body *bufio.Reader, decoder Decoder) (*host.Reply, error) {
+	for {
+		first, _, err := body.ReadRune()
+		if err != nil {
+			return nil, cut(err)
+		}
+		if unicode.IsSpace(first) || first == '\uFEFF' {
+			continue
+		}
+		body.UnreadRune()
+		switch first {
+		case '{', '[':
+			return decodeWhole(body, decoder)
+		case '<':
+			return nil, errNotAPI
+		}
+		return decodeStream(body, decoder)
+	}
+}
+
+func decodeWhole(body io.Reader, decoder Decoder) (*host.Reply, error) {
+	data, err := io.ReadAll(body)
+	if err != nil || !isValid(data) {
+		return nil, cut(err)
+	}
+	data = validUTF8(data)
+	if err := cmp.Or(Fault(data), decoder.Whole(data)); err != nil {
+		return nil, err
+	}
+	reply, err := decoder.Reply(true)
+	if err == ErrCut {
+		return nil, errNotAPI
+	}
+	return reply, err
+}
+
+func decodeStream(body io.Reader, decoder Decoder) (*host.Reply, error) {
+	isDone := func(data []byte) bool { return string(bytes.TrimSpace(data)) == "[DONE]" }
+	for event, err := range sse.Events(body, maxReplyBytes, func(data []byte) bool { return isDone(data) || isValid(data) }) {
+		switch {
+		case err != nil:
+			if reply, unfinished := decoder.Reply(false); unfinished == nil {
+				return reply, nil
+			}
+			return nil, cut(err)
+		case rawjson.Kind(event.Data) == 0 || event.Type == "ping":
+			continue
+		case isDone(event.Data):
+			return decoder.Reply(true)
+		case !isValid(event.Data):
+			return nil, Passing("the server sent an event that is not JSON: try again")
+		}
+		data := validUTF8(event.Data)
+		if err := Fault(data); err != nil {
+			return nil, err
+		}
+		if last, err := decoder.Event(data); err != nil {
+			return nil, err
+		} else if last {
+			break
+		}
+	}
+	return decoder.Reply(false)
+}
+
+func cut(cause error) error {
+	if cause == errTooLarge || cause == sse.ErrTooLarge {
+		return errTooLarge
+	}
+	return ErrCut
+}
+
+func isValid(data []byte) bool {
+	return jsontext.Value(data).IsValid(rawjson.Options)
+}
+
+func validUTF8(data []byte) []byte {
+	if utf8.Valid(data) {
+		return data
+	}
+	return bytes.ToValidUTF8(data, []byte("\uFFFD"))
+}
+
+// String returns the string at a path, or "".
+func String(data []byte, path ...string) string {
+	return rawjson.String(rawjson.Get(data, path...))
+}
+
+// Int returns the count at a path, or 0.
+func Int(data []byte, path ...string) int {
+	n, _ := strconv.ParseUint(string(rawjson.Get(data, path...)), 10, 30)
+	return int(n)
+}
+
+// Arguments returns what a model wrote for a call as [host.Call] holds it.
+func Arguments(text []byte) json.RawMessage {
+	switch text = bytes.TrimSpace(text); {
+	case len(text) == 0 || string(text) == "null":
+		return json.RawMessage("{}")
+	case text[0] == '{' && isValid(text):
+		return text
+	}
+	return rawjson.AppendQuoteBytes(nil, text)
+}
+
+// MadeUpID starts the ID of a call that came without one of its own.
+const MadeUpID = "toolbus_"
+
+// A Draft is a model's message that is being put together.
+type Draft struct {
+	message host.Message
+	ids     map[string]bool
+}
+
+// AddText adds a block of text, unless it is empty.
+func (d *Draft) AddText(text string) {
+	if text != "" {
+		d.message.Content = append(d.message.Content, mcp.Text(text))
+	}
+}
+
+// AddCall adds a call and returns it, with a new ID if id is empty or taken.
+func (d *Draft) AddCall(id, name string, arguments []byte) host.Call {
+	if id == "" || d.ids[id] {
+		id = MadeUpID + strings.ToLower(rand.Text())
+	}
+	if d.ids == nil {
+		d.ids = map[string]bool{}
+	}
+	d.ids[id] = true
+	call := host.Call{ID: id, Name: name, Arguments: Arguments(arguments)}
+	d.message.Calls = append(d.message.Calls, call)
+	return call
+}
+
+// Reply finishes the message. Most APIs give the same reason for an end with calls as without.
+func (d *Draft) Reply(format string, native []byte, stop host.Stop, usage host.Usage) *host.Reply {
+	if stop == host.StopEnd && len(d.message.Calls) > 0 {
+		stop = host.StopCalls
+	}
+	d.message.Role = mcp.Assistant
+	if native != nil && string(native) != "[]" {
+		d.message.Native, d.message.Format = native, format
+	}
+	return &host.Reply{Message: d.message, Stop: stop, Usage: usage}
+}
