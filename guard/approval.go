@@ -34,6 +34,12 @@ type Conversation struct {
 
 	// Approve is called in place of an elicitation, perhaps concurrently. Its error ends the call.
 	Approve func(context.Context, Approval) (bool, error)
+
+	// Admit, if set, hears which server a call, prompt, read or completion is for. Its error refuses that.
+	Admit func(server string) error
+
+	// Flow, if set, holds the conversation's flow state in place of Config.State, so that it can be saved with it.
+	Flow *Flow
 }
 
 type conversationKey struct{}
@@ -48,11 +54,20 @@ func conversationFrom(ctx context.Context) (Conversation, bool) {
 	return c, ok
 }
 
+func (h *handler) admit(ctx context.Context) error {
+	if c, _ := conversationFrom(ctx); c.Admit != nil {
+		return c.Admit(h.Name)
+	}
+	return nil
+}
+
 // Question returns the text to show a person. The arguments are in it whole, as
 // one line of JSON in which every character is visible.
 func (a Approval) Question() string {
 	verb := "a call to"
 	switch a.Method {
+	case mcp.MethodSample:
+		return fmt.Sprintf("Allow the server %s to use the model?\n\n%s\n\nRequest: %s", display(a.Server), a.Reason, visible(string(a.Arguments)))
 	case mcp.MethodReadResource:
 		verb = "reading"
 	case mcp.MethodGetPrompt:

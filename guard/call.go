@@ -106,6 +106,9 @@ func (c *call) run(ctx context.Context) (*mcp.Result, error) {
 
 // screen stops what no approval could let through.
 func (c *call) screen(ctx context.Context) error {
+	if err := c.admit(ctx); err != nil {
+		return c.refuse(audit.Deny, "%v", err)
+	}
 	if limits := c.guard.policy.Load().limitsOf(c.caller, c.subject); limits != nil && !c.Counted {
 		if full, wait := c.guard.limiter.take(c.caller.ID(), limits); wait > 0 {
 			return c.refuse(audit.Limited, "the rate limit of %d calls in %v is used up; try again in %v", full.Calls, full.Per, (wait + time.Second - 1).Truncate(time.Second))

@@ -63,6 +63,10 @@ func (g *Guard) expose(ctx context.Context, source string, labels Label) error {
 		return nil
 	}
 	source = names.Cut(source, maxSourceName)
+	if c, _ := conversationFrom(ctx); c.Flow != nil {
+		c.Flow.add(source, labels)
+		return nil
+	}
 	ctx, caller, scope := context.WithoutCancel(ctx), mcp.CallerFrom(ctx), scope(ctx)
 	for _, l := range []Label{Untrusted, Private} {
 		if labels&l == 0 {
@@ -72,7 +76,7 @@ func (g *Guard) expose(ctx context.Context, source string, labels Label) error {
 		if _, err := g.load(ctx, flowKey(scope, l), &e); err != nil {
 			return err
 		}
-		if len(e.Sources) < maxSources && !slices.Contains(e.Sources, source) {
+		if isNewSource(e.Sources, source) {
 			e.Sources = append(e.Sources, source)
 			if err := g.save(ctx, flowKey(scope, l), e, forever); err != nil {
 				return err
@@ -84,20 +88,33 @@ func (g *Guard) expose(ctx context.Context, source string, labels Label) error {
 
 // danger says why an outbound call needs approval, or is empty if it does not.
 func (g *Guard) danger(ctx context.Context) (string, error) {
-	var sources [2]string
+	if c, _ := conversationFrom(ctx); c.Flow != nil {
+		return c.Flow.danger(), nil
+	}
+	var exposures [2]exposure
 	scope := scope(ctx)
 	for i, l := range []Label{Untrusted, Private} {
-		var e exposure
-		if found, err := g.load(ctx, flowKey(scope, l), &e); !found {
+		if found, err := g.load(ctx, flowKey(scope, l), &exposures[i]); !found {
 			return "", err
 		}
-		for j, source := range e.Sources {
-			e.Sources[j] = display(source)
-		}
-		sources[i] = strings.Join(e.Sources, ", ")
 	}
-	return fmt.Sprintf("It can send data out, and the caller has received untrusted text (from %s) and private data (from %s). "+
-		"Once that conversation is over, a person can end these questions with: %s --clear-flow", sources[0], sources[1], g.config.Command), nil
+	return fmt.Sprintf("It can send data out, and the caller has received %s. Once that conversation is over, a person can end these questions with: %s --clear-flow",
+		describeSources(exposures[0].Sources, exposures[1].Sources), g.config.Command), nil
+}
+
+func isNewSource(sources []string, source string) bool {
+	return len(sources) < maxSources && !slices.Contains(sources, source)
+}
+
+func describeSources(untrusted, private []string) string {
+	list := func(sources []string) string {
+		shown := make([]string, len(sources))
+		for i, source := range sources {
+			shown[i] = display(source)
+		}
+		return strings.Join(shown, ", ")
+	}
+	return fmt.Sprintf("untrusted text (from %s) and private data (from %s)", list(untrusted), list(private))
 }
 
 // ClearFlow forgets what callers have received, in all their conversations.

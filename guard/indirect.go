@@ -93,7 +93,7 @@ func (h *handler) complete(ctx context.Context, req *mcp.Request) (*mcp.Result, 
 	}
 	g, caller, labels := h.guard, mcp.CallerFrom(ctx), h.labels(s)
 	policy := g.policy.Load()
-	closed := policy.action(caller, s) != Allow
+	closed := policy.action(caller, s) != Allow || h.admit(ctx) != nil
 	if !closed && labels&Outbound != 0 {
 		danger, err := g.danger(ctx)
 		closed = danger != "" || err != nil

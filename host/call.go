@@ -1,0 +1,117 @@
+package host
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/toolbus-mcp/toolbus/client"
+	"github.com/toolbus-mcp/toolbus/internal/rawjson"
+	"github.com/toolbus-mcp/toolbus/internal/suggest"
+	"github.com/toolbus-mcp/toolbus/mcp"
+)
+
+// maxParallel is how many calls of one reply run at a time.
+const maxParallel = 16
+
+// A notice is an error in the host's own words, which the model reads unmarked.
+type notice string
+
+func (n notice) Error() string { return string(n) }
+
+func noticef(format string, args ...any) error { return notice(fmt.Sprintf(format, args...)) }
+
+// callAll returns one result for each call, in their order. If there is an obstacle, none runs.
+func (r *run) callAll(ctx context.Context, calls []Call, obstacle error) []Result {
+	results := make([]Result, len(calls))
+	slots := make(chan struct{}, maxParallel)
+	var running sync.WaitGroup
+	for i, call := range calls {
+		event, err := r.resolve(call)
+		if obstacle != nil {
+			err = noticef("not run: %v", obstacle)
+		}
+		slots <- struct{}{}
+		r.emit(event)
+		running.Go(func() {
+			defer func() { <-slots }()
+			results[i] = r.call(ctx, event, err)
+			results[i].ID, results[i].Name = call.ID, call.Name
+		})
+	}
+	running.Wait()
+	return results
+}
+
+// resolve returns the EventCall of a call, in the server's terms, and why it cannot be made, if so.
+func (r *run) resolve(call Call) (Event, error) {
+	event := Event{Kind: EventCall, ID: call.ID, Tool: call.Name, Arguments: call.Arguments}
+	tool := r.offer.byName[call.Name]
+	if tool == nil {
+		if closest, ok := suggest.Closest(head(call.Name, 200), slices.Sorted(maps.Keys(r.offer.byName))); ok {
+			return event, noticef("there is no tool %.200q; did you mean %q?", call.Name, closest)
+		}
+		return event, noticef("there is no tool %.200q", call.Name)
+	}
+	event.Tool = tool.Source.Name
+	if rawjson.Kind(call.Arguments) != '{' || rawjson.Unmarshal(call.Arguments, &struct{}{}) != nil {
+		return event, notice("not run: the arguments are not a valid JSON object; write them again")
+	}
+	if restore := tool.Offered.Restore; restore != nil {
+		event.Arguments = restore(call.Arguments)
+	}
+	if server := owner(event.Tool, r.snapshot().Off); server != "" {
+		return event, switchedOff(server)
+	}
+	return event, nil
+}
+
+// call returns the result of the call that event announced, which is err if that is not nil.
+func (r *run) call(ctx context.Context, event Event, err error) Result {
+	var result Result
+	switch {
+	case err != nil:
+	case ctx.Err() != nil:
+		err = notice("not run: the turn was interrupted")
+	case event.Tool == ReadResultTool:
+		event.Text, result.Content, err = r.readResult(event.Arguments)
+	default:
+		var res *mcp.ToolResult
+		if res, event.Duration, err = r.callTool(ctx, event); err == nil {
+			d := r.readToolResult(res)
+			event.Text, result.IsError = d.text(), res.IsError
+			result.Content = r.present(event.Tool, event.Text, d.images)
+		}
+	}
+	if err != nil {
+		event.Text, result.IsError = err.Error(), true
+		if _, ours := errors.AsType[notice](err); ours {
+			result.Content = []mcp.Content{mcp.Text(event.Text)}
+		} else {
+			result.Content = r.present(event.Tool, event.Text, nil)
+		}
+	}
+	event.Kind, event.IsError = EventResult, result.IsError
+	r.emit(event)
+	return result
+}
+
+func (r *run) callTool(ctx context.Context, event Event) (*mcp.ToolResult, time.Duration, error) {
+	x, start := &exchange{run: r}, time.Now()
+	reporting := client.WithProgress(ctx, func(p mcp.Progress) {
+		progress := event
+		progress.Kind, progress.Progress = EventProgress, p
+		x.emitWhileOpen(progress)
+	})
+	res, err := request(reporting, x, func(ctx context.Context) (*mcp.ToolResult, error) {
+		return r.host.client.CallTool(ctx, event.Tool, event.Arguments)
+	})
+	if err != nil && ctx.Err() != nil {
+		err = notice("the call was interrupted, and may have run")
+	}
+	return res, time.Since(start) - time.Duration(x.waited.Load()), err
+}

@@ -1,0 +1,118 @@
+package host
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/toolbus-mcp/toolbus/client"
+	"github.com/toolbus-mcp/toolbus/gateway"
+	"github.com/toolbus-mcp/toolbus/internal/names"
+	"github.com/toolbus-mcp/toolbus/mcp"
+)
+
+// A LeftOut is a tool that the model is not offered.
+type LeftOut struct {
+	Tool   string `json:"tool"` // SERVER__NAME
+	Reason string `json:"reason"`
+}
+
+// LeftOut returns the tools that could not be adapted to the model, or are more than it takes.
+func (c *Conversation) LeftOut() []LeftOut { return slices.Clone(c.snapshot().LeftOut) }
+
+// A listedTool is a tool as the gateway listed it, and as the model is offered it.
+type listedTool struct {
+	Source  mcp.Tool `json:"source"`
+	Offered Tool     `json:"offered"`
+}
+
+// An offer is a conversation's tools, arranged for its turns.
+type offer struct {
+	tools  []Tool
+	byName map[string]*listedTool // by the name that the model knows
+}
+
+func newOffer(listed []listedTool) *offer {
+	o := &offer{byName: make(map[string]*listedTool, len(listed))}
+	for i, t := range listed {
+		o.tools, o.byName[t.Offered.Name] = append(o.tools, t.Offered), &listed[i]
+	}
+	return o
+}
+
+// belongs reports whether a gateway's name for a tool or prompt is one of server's.
+func belongs(name, server string) bool {
+	prefix, _, found := strings.Cut(name, names.Separator)
+	return found && (prefix == server || prefix == names.Short(server))
+}
+
+// owner returns the one of servers that a tool or prompt belongs to, or "".
+func owner(name string, servers []string) string {
+	if i := slices.IndexFunc(servers, func(s string) bool { return belongs(name, s) }); i >= 0 {
+		return servers[i]
+	}
+	return ""
+}
+
+// without returns a client for lists, and whether those are sure to have nothing of the servers that are off.
+func (h *Host) without(off []string) (c *client.Client, exact bool) {
+	whole, ok := h.source.(*gateway.Gateway)
+	if len(off) == 0 || !ok {
+		return h.client, len(off) == 0
+	}
+	var patterns []string
+	for _, name := range h.servers {
+		if !slices.Contains(off, name) {
+			patterns = append(patterns, name+names.Separator+"*")
+		}
+	}
+	return h.newClient(whole.Profile(patterns...)), true
+}
+
+// list sets the tools and the system prompt from what the servers offer now.
+func (c *Conversation) list(ctx context.Context, off []string) error {
+	source, exact := c.host.without(off)
+	tools, err := collect(source.Tools(ctx))
+	if err != nil {
+		return fmt.Errorf("listing tools: %w", err)
+	}
+	tools = slices.DeleteFunc(tools, func(t mcp.Tool) bool { return owner(t.Name, off) != "" })
+	var instructions string
+	if exact {
+		found, err := source.Discover(ctx)
+		if err != nil {
+			return fmt.Errorf("reading the servers' instructions: %w", err)
+		}
+		instructions = found.Instructions
+	}
+	listed, leftOut := c.host.adapt(append([]mcp.Tool{readResultTool()}, tools...))
+	c.update(func(s *state) {
+		s.System, s.Off = systemPrompt(c.host.config.System, instructions), off
+		s.Tools, s.LeftOut, c.offer = listed, leftOut, newOffer(listed)
+	})
+	return nil
+}
+
+// adapt returns the tools that the model can be offered, and the rest.
+func (h *Host) adapt(tools []mcp.Tool) (listed []listedTool, leftOut []LeftOut) {
+	info, taken := h.config.Model.Info(), map[string]bool{}
+	for _, t := range tools {
+		offered, err := h.config.Model.Adapt(t)
+		switch {
+		case err != nil:
+		case taken[offered.Name]:
+			err = fmt.Errorf("another tool has the name %s", offered.Name)
+		case info.MaxTools > 0 && len(listed) >= info.MaxTools:
+			err = fmt.Errorf("%s takes %d tools and there are %d; switch off a server to make room", info.Name, info.MaxTools, len(tools))
+		}
+		if err != nil {
+			h.config.Logger.Warn("a tool is left out", "tool", t.Name, "reason", err)
+			leftOut = append(leftOut, LeftOut{t.Name, err.Error()})
+			continue
+		}
+		taken[offered.Name] = true
+		listed = append(listed, listedTool{mcp.Tool{Name: t.Name, Title: t.Title, Description: t.Description, InputSchema: t.InputSchema}, offered})
+	}
+	return listed, leftOut
+}
