@@ -1,0 +1,152 @@
+package adapt
+
+import (
+	"encoding/json"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/toolbus-mcp/toolbus/internal/names"
+	"github.com/toolbus-mcp/toolbus/internal/rawjson"
+)
+
+const (
+	maxName     = 64
+	toolHashLen = 10
+	keyHashLen  = 6
+	aliasMark   = "_x" // stands before the hash in a tool's alias
+)
+
+// A nameRule allows 1 to maxName letters, digits, underscores and marks.
+type nameRule struct {
+	marks    string
+	anyStart bool // else the first is a letter or an underscore
+}
+
+// clean returns name if the rule allows it, and else the nearest that it does.
+func (rule *nameRule) clean(name string) string {
+	name = strings.Map(func(r rune) rune {
+		if 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || '0' <= r && r <= '9' || strings.ContainsRune(rule.marks, r) {
+			return r
+		}
+		return '_'
+	}, name)
+	if name == "" || !rule.anyStart && strings.ContainsRune("0123456789"+rule.marks, rune(name[0])) {
+		name = "_" + name
+	}
+	return names.Cut(name, maxName)
+}
+
+func (rule *nameRule) withSuffix(name, suffix string) string {
+	return names.Cut(rule.clean(name), maxName-len(suffix)) + suffix
+}
+
+// toolName returns a name that every API takes, so that a conversation can move between them.
+// A name that looks like an alias gets one too, so no tool can take the alias of another.
+func toolName(name string) string {
+	rule := nameRule{marks: "-"}
+	hash := max(len(name)-toolHashLen, 0)
+	likeAlias := strings.HasSuffix(name[:hash], aliasMark) && strings.Trim(name[hash:], "0123456789abcdef") == ""
+	if rule.clean(name) == name && !likeAlias {
+		return name
+	}
+	return rule.withSuffix(name, aliasMark+names.Digest(name)[:toolHashLen])
+}
+
+// renameKeys gives an alias to each property whose name breaks the rule, and returns what
+// undoes that in arguments, or nil. An alias ends in a hash and occurs nowhere in the source,
+// so it means the same wherever it stands, whichever branch or reference led there.
+func renameKeys(root *node, source []byte, rule *nameRule) func(json.RawMessage) json.RawMessage {
+	var refused []string
+	root.walk(func(s *node) {
+		for name, property := range s.get("properties").all() {
+			if rule.clean(name) != name {
+				refused = append(refused, name)
+				property.note("Stands for " + string(rawjson.Quote(name)) + ".")
+			}
+		}
+	})
+	if refused == nil {
+		return nil
+	}
+
+	taken := map[string]bool{}
+	eachString(source, func(_ []byte, name, text string) { taken[name], taken[text] = true, true })
+	aliases, originals := renaming{}, renaming{}
+	for _, name := range refused {
+		for hash := names.Digest(name); aliases[name] == ""; hash = names.Digest(hash) {
+			if alias := rule.withSuffix(name, "_"+hash[:keyHashLen]); !taken[alias] {
+				taken[alias], aliases[name], originals[alias] = true, alias, name
+			}
+		}
+	}
+	root.walk(aliases.schema)
+	return originals.arguments
+}
+
+// A renaming maps old names of members to new ones.
+type renaming map[string]string
+
+// schema renames wherever one schema names a property.
+func (to renaming) schema(s *node) {
+	for keyword, value := range s.all() {
+		switch keyword {
+		case "properties", "required", "dependentSchemas":
+			if to.members(value) {
+				s.demote("propertyNames") // an alias need not fit it
+			}
+		case "dependentRequired":
+			to.members(value)
+			for _, set := range value.all() {
+				to.members(set)
+			}
+		case "const", "enum", "default", "examples":
+			value.raw = to.append(nil, value.raw, maxDepth)
+		}
+	}
+}
+
+func (to renaming) members(n *node) (changed bool) {
+	for i, m := range n.members {
+		if name, ok := to[m.name]; ok {
+			n.members[i].name, n.index, changed = name, nil, true
+		}
+	}
+	return changed
+}
+
+// arguments renames at any depth. It returns invalid JSON as it is.
+func (to renaming) arguments(arguments json.RawMessage) json.RawMessage {
+	if !jsontext.Value(arguments).IsValid(jsontext.AllowInvalidUTF8(true)) {
+		return arguments
+	}
+	return to.append(make([]byte, 0, len(arguments)), arguments, maxDepth)
+}
+
+// append appends a value with its members renamed, down to a depth.
+// Where an object has both names, both stay as they are.
+func (to renaming) append(dst, value []byte, depth int) []byte {
+	switch kind := rawjson.Kind(value); {
+	case depth > 0 && kind == '[':
+		dst = append(dst, '[')
+		for element := range rawjson.Elements(value) {
+			dst = to.append(separate(dst), element, depth-1)
+		}
+		return append(dst, ']')
+	case depth > 0 && kind == '{':
+		has := map[string]bool{}
+		for name := range rawjson.Members(value) {
+			has[string(name)] = true
+		}
+		dst = append(dst, '{')
+		for old, member := range rawjson.Members(value) {
+			name, ok := to[string(old)]
+			if !ok || has[name] {
+				name = string(old)
+			}
+			dst = to.append(appendName(dst, name), member, depth-1)
+		}
+		return append(dst, '}')
+	}
+	return append(dst, value...)
+}
