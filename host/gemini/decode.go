@@ -30,7 +30,8 @@ type part struct {
 }
 
 func (d *decoder) Event(data []byte) (bool, error) {
-	if usage := rawjson.Get(data, "usageMetadata"); !rawjson.IsNull(usage) {
+	usage := rawjson.Get(data, "usageMetadata")
+	if !rawjson.IsNull(usage) {
 		d.usage = host.Usage{
 			Input:     modelhttp.Int(usage, "promptTokenCount") + modelhttp.Int(usage, "toolUsePromptTokenCount"),
 			Output:    modelhttp.Int(usage, "candidatesTokenCount") + modelhttp.Int(usage, "thoughtsTokenCount"),
@@ -48,7 +49,7 @@ func (d *decoder) Event(data []byte) (bool, error) {
 		d.reason = cmp.Or(modelhttp.String(candidate, "finishReason"), d.reason)
 		d.detail = cmp.Or(modelhttp.String(candidate, "finishMessage"), d.detail)
 	}
-	return false, nil
+	return d.reason != "" && usage != nil, nil
 }
 
 // Whole also takes an array of chunks, which is how the API answers if a proxy drops the query.

@@ -59,8 +59,11 @@ var (
 
 // Fault returns the error that an event or a body reports in spite of status 200, or nil.
 func Fault(data []byte) error {
-	if rawjson.IsNull(rawjson.Get(data, "error")) && String(data, "type") != "error" {
-		return nil
+	switch string(rawjson.Get(data, "error")) {
+	case "", "null", "false", `""`, "{}":
+		if String(data, "type") != "error" {
+			return nil
+		}
 	}
 	return parseFault(0, data)
 }

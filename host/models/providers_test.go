@@ -1,0 +1,308 @@
+package models_test
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/toolbus-mcp/toolbus/host"
+	"github.com/toolbus-mcp/toolbus/host/anthropic"
+	"github.com/toolbus-mcp/toolbus/host/gemini"
+	"github.com/toolbus-mcp/toolbus/host/internal/apitest"
+	"github.com/toolbus-mcp/toolbus/host/openai"
+	"github.com/toolbus-mcp/toolbus/mcp"
+)
+
+const secret = "sk-very-secret"
+
+// A provider is a way to open a model, and the events in which its API says "Hi" and then calls f.
+type provider struct {
+	name     string
+	open     func(*http.Client) host.Model
+	attempts int
+	hi, rest []string
+}
+
+var providers = []provider{{
+	"anthropic", func(c *http.Client) host.Model {
+		return &anthropic.Model{APIKey: secret, BaseURL: apitest.URL, HTTPClient: c}
+	}, 3,
+	[]string{`{"type":"content_block_start","index":0,"content_block":{"type":"text","text":"Hi"}}`},
+	[]string{`{"type":"content_block_start","index":1,"content_block":{"type":"tool_use","id":"a","name":"f","input":{}}}`, `{"type":"message_stop"}`},
+}, {
+	"responses", func(c *http.Client) host.Model {
+		return &openai.Model{APIKey: secret, BaseURL: apitest.URL, HTTPClient: c}
+	}, 3,
+	[]string{`{"type":"response.output_text.delta","delta":"Hi"}`},
+	[]string{`{"type":"response.completed","response":{"output":[{"type":"message","content":[{"text":"Hi"}]},{"type":"function_call","call_id":"a","name":"f"}]}}`},
+}, {
+	"chat", func(c *http.Client) host.Model {
+		return &openai.Chat{APIKey: secret, BaseURL: apitest.URL, HTTPClient: c}
+	}, 3,
+	[]string{`{"choices":[{"delta":{"content":"Hi"}}]}`},
+	[]string{`{"choices":[{"delta":{"tool_calls":[{"id":"functions.f:0","function":{"name":"f"}}]},"finish_reason":"tool_calls"}]}`},
+}, {
+	"gemini", func(c *http.Client) host.Model {
+		return &gemini.Model{APIKey: secret, BaseURL: apitest.URL, HTTPClient: c}
+	}, 5,
+	[]string{`{"candidates":[{"content":{"parts":[{"text":"Hi"}]}}]}`},
+	[]string{`{"candidates":[{"content":{"parts":[{"functionCall":{"name":"f"}}]},"finishReason":"STOP"}]}`},
+}}
+
+func (p provider) whole() apitest.Answer {
+	return apitest.Stream(slices.Concat(p.hi, p.rest)...)
+}
+
+// play asks a model once, as a caller that shows the stream.
+func (p provider) play(ctx context.Context, answers ...apitest.Answer) (*apitest.Server, error) {
+	server := &apitest.Server{Answers: answers}
+	_, err := p.open(server.Client()).Generate(ctx, apitest.Ask("hi"), func(host.Delta) {})
+	return server, err
+}
+
+// each runs a test for each provider, on a fake clock.
+func each(t *testing.T, test func(*testing.T, provider)) {
+	for _, p := range providers {
+		t.Run(p.name, func(t *testing.T) { synctest.Test(t, func(t *testing.T) { test(t, p) }) })
+	}
+}
+
+func wantError(t *testing.T, err error, parts ...string) {
+	t.Helper()
+	if err == nil || strings.Contains(err.Error(), secret) || strings.ContainsAny(err.Error(), "\x1b\n") {
+		t.Fatalf("got error %q", err)
+	}
+	for _, part := range parts {
+		if !strings.Contains(err.Error(), part) {
+			t.Errorf("%q lacks %q", err, part)
+		}
+	}
+}
+
+func TestPassingFailuresAreTriedAgain(t *testing.T) {
+	each(t, func(t *testing.T, p provider) {
+		for _, failure := range []apitest.Answer{
+			{Status: 408}, {Status: 429}, {Status: 500}, {Status: 529}, {Err: io.ErrUnexpectedEOF}, {}, {Body: "data: {\"ty"},
+			{Status: 400, Header: http.Header{"X-Should-Retry": {"true"}}},
+			apitest.Stream(`{"type":"error","error":{"type":"overloaded_error","message":"Overloaded"}}`),
+			apitest.Stream(`{"type":"error","code":"server_error","message":"Oops"}`),
+			apitest.Stream(`{"error":{"code":503,"message":"Busy"}}`),
+		} {
+			if server, err := p.play(t.Context(), failure, p.whole()); err != nil || len(server.Requests) != 2 {
+				t.Errorf("after %+v: %d requests, %v", failure, len(server.Requests), err)
+			}
+			server, err := p.play(t.Context(), failure)
+			if wantError(t, err, fmt.Sprint(p.attempts, " attempts")); len(server.Requests) != p.attempts {
+				t.Errorf("%+v: %d requests", failure, len(server.Requests))
+			}
+		}
+	})
+}
+
+func TestTheServerSetsThePause(t *testing.T) {
+	each(t, func(t *testing.T, p provider) {
+		for _, answer := range []apitest.Answer{
+			{Header: http.Header{"Retry-After": {time.Now().Add(7 * time.Second).UTC().Format(http.TimeFormat)}}},
+			{Header: http.Header{"Retry-After": {"7"}}},
+			{Header: http.Header{"Retry-After": {"1"}, "Retry-After-Ms": {"7000"}}},
+			{Body: `{"error":{"details":[{"retryDelay":"7s"}]}}`},
+		} {
+			answer.Status = 429
+			server, err := p.play(t.Context(), answer, p.whole())
+			if pause := time.Since(server.Requests[0].At); err != nil || pause != 7*time.Second {
+				t.Errorf("%+v: paused %v, %v", answer, pause, err)
+			}
+		}
+	})
+}
+
+func TestLastingFailuresNameTheirCure(t *testing.T) {
+	each(t, func(t *testing.T, p provider) {
+		for want, answer := range map[string]apitest.Answer{
+			"_API_KEY":      {Status: 401, Body: `{"error":{"message":"bad key ` + secret + `\n\u001b[2J"}}`},
+			"; check":       {Status: 400, Body: `[{"error":{"message":"API key not valid."}}]`},
+			"model's name":  {Status: 404, Body: `{"error":"no such model"}`},
+			"credit":        {Status: 429, Body: `{"error":{"code":"insufficient_quota","message":"No."}}`},
+			"in 1h0m0s":     {Status: 429, Header: http.Header{"Retry-After": {"3600"}}},
+			"status 500":    {Status: 500, Header: http.Header{"X-Should-Retry": {"false"}}},
+			"…":             {Status: 400, Body: strings.Repeat(secret+" ", 1000)},
+			"_BASE_URL":     {Body: "<html>Welcome</html>"},
+			"not in the fo": {Body: `{"hello":1}`},
+			"cut off":       apitest.Stream(p.hi...),
+			"was cut":       {Body: apitest.Stream(p.hi...).Body + "data: {", Then: io.ErrUnexpectedEOF},
+			"Overloaded":    apitest.Stream(p.hi[0], `{"error":{"type":"overloaded_error","message":"Overloaded"}}`),
+			"sent nothing":  {Body: apitest.Stream(p.hi...).Body, Stall: true},
+		} {
+			server, err := p.play(t.Context(), answer, p.whole())
+			if wantError(t, err, want); len(server.Requests) != 1 {
+				t.Errorf("%s: %d requests", want, len(server.Requests))
+			}
+		}
+	})
+}
+
+func TestAFullContextIsKnown(t *testing.T) {
+	each(t, func(t *testing.T, p provider) {
+		for _, answer := range []apitest.Answer{
+			{Status: 400, Body: `{"error":{"message":"prompt is too long: 210000 tokens > 200000 maximum"}}`},
+			{Status: 400, Body: `{"error":{"message":"The input token count (9) exceeds the maximum number of tokens allowed (8)."}}`},
+			{Status: 400, Body: `{"object":"error","message":"This model's maximum context length is 8 tokens."}`},
+			{Status: 500, Body: `{"error":{"type":"exceed_context_size_error"}}`},
+			{Status: 413},
+			apitest.Stream(`{"type":"error","code":"context_length_exceeded"}`),
+		} {
+			if server, err := p.play(t.Context(), answer); !errors.Is(err, host.ErrContextFull) || len(server.Requests) != 1 {
+				t.Errorf("%+v: %v", answer, err)
+			}
+		}
+	})
+}
+
+func TestCancellingEndsAnyWait(t *testing.T) {
+	each(t, func(t *testing.T, p provider) {
+		for _, answer := range []apitest.Answer{{Stall: true}, {Status: 429, Header: http.Header{"Retry-After": {"60"}}}} {
+			ctx, cancel := context.WithCancel(t.Context())
+			time.AfterFunc(time.Second, cancel)
+			if server, err := p.play(ctx, answer); err != context.Canceled || time.Since(server.Requests[0].At) != time.Second {
+				t.Errorf("%+v: %v", answer, err)
+			}
+		}
+	})
+}
+
+func TestAFinishedReplySurvivesItsConnection(t *testing.T) {
+	each(t, func(t *testing.T, p provider) {
+		body := p.whole().Body
+		for _, answer := range []apitest.Answer{
+			{Body: body, Stall: true}, {Body: body, Then: io.ErrUnexpectedEOF},
+			{Body: "\uFEFF: hello\r\n\r\n" + strings.ReplaceAll(strings.TrimSpace(body), "\n", "\r\n")},
+		} {
+			if _, err := p.play(t.Context(), answer); err != nil {
+				t.Errorf("%+v: %v", answer, err)
+			}
+		}
+	})
+}
+
+// endless is a stream that repeats an event at an interval.
+type endless struct {
+	event    string
+	interval time.Duration
+	ctx      context.Context
+}
+
+func (e endless) RoundTrip(req *http.Request) (*http.Response, error) {
+	e.ctx = req.Context()
+	return &http.Response{StatusCode: http.StatusOK, Body: io.NopCloser(e)}, req.Body.Close()
+}
+
+func (e endless) Read(p []byte) (int, error) {
+	time.Sleep(e.interval)
+	return copy(p, e.event), e.ctx.Err()
+}
+
+func TestAnEndlessStreamIsEnded(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		for want, stream := range map[string]endless{
+			"not finished after 2h": {event: "data: {\"type\":\"ping\"}\n\n", interval: time.Minute},
+			"larger than 128 MiB":   {event: ":" + strings.Repeat("x", 2000) + "\n"},
+		} {
+			_, err := providers[0].open(&http.Client{Transport: stream}).Generate(t.Context(), apitest.Ask("hi"), nil)
+			wantError(t, err, want)
+		}
+	})
+}
+
+func TestBadSettings(t *testing.T) {
+	for want, model := range map[string]*anthropic.Model{
+		"ANTHROPIC_BASE_URL": {BaseURL: "model.test/?key=" + secret},
+		"ANTHROPIC_API_KEY":  {BaseURL: apitest.URL, APIKey: secret + "\n" + secret},
+		"JSON object":        {BaseURL: apitest.URL, Extra: []byte(`{"a":`)},
+		`remove "messages"`:  {BaseURL: apitest.URL, Extra: []byte(`{"messages":[]}`)},
+	} {
+		model.HTTPClient = new(apitest.Server).Client()
+		_, err := model.Generate(t.Context(), apitest.Ask("hi"), nil)
+		wantError(t, err, want)
+	}
+}
+
+// answer appends a model's message and a result for its call.
+func answer(req *host.Request, message host.Message, text string) {
+	result := host.Result{ID: message.Calls[0].ID, Name: "f", Content: []mcp.Content{mcp.Text(text)}}
+	req.Messages = append(req.Messages, message, host.Message{Role: mcp.User, Results: []host.Result{result}})
+}
+
+func TestEachRequestExtendsTheOneBefore(t *testing.T) {
+	each(t, func(t *testing.T, p provider) {
+		server, req := &apitest.Server{Answers: []apitest.Answer{p.whole()}}, apitest.Mixed()
+		var before []byte
+		for range 6 {
+			reply, _, _ := apitest.Generate(t, p.open(server.Client()), req)
+			if !bytes.HasPrefix(server.Last(), before) || bytes.Count(server.Last(), []byte("cache_control")) > 4 {
+				t.Fatalf("sent\n%s\nafter\n%s", server.Last(), before)
+			}
+			before = bytes.TrimSuffix(server.Last(), []byte("]}"))
+			answer(req, reply.Message, "ok")
+		}
+	})
+}
+
+func TestAnotherAPIsCallsGetPlainIDs(t *testing.T) {
+	each(t, func(t *testing.T, p provider) {
+		server, req := &apitest.Server{Answers: []apitest.Answer{p.whole()}}, apitest.Ask("hi")
+		answer(req, host.Message{Role: mcp.Assistant, Calls: []host.Call{{ID: "odd.id:0", Name: "f", Arguments: []byte("{}")}}}, "ok")
+		apitest.Generate(t, p.open(server.Client()), req)
+		ids := regexp.MustCompile(`"call_[0-9a-f]{24}"`).FindAllString(string(server.Last()), -1)
+		if len(ids) != 2 || ids[0] != ids[1] || req.Messages[1].Calls[0].ID != "odd.id:0" || req.Messages[2].Results[0].ID != "odd.id:0" {
+			t.Errorf("sent %s", server.Last())
+		}
+	})
+}
+
+// unread answers without reading the request, so that a benchmark times the provider alone.
+type unread struct{ body string }
+
+func (u unread) RoundTrip(req *http.Request) (*http.Response, error) {
+	return &http.Response{StatusCode: http.StatusOK, Body: io.NopCloser(strings.NewReader(u.body))}, req.Body.Close()
+}
+
+// BenchmarkGenerate has 100 tools of 1 kB, and a call with a result of 1 kB in each turn.
+func BenchmarkGenerate(b *testing.B) {
+	for _, p := range providers {
+		for _, turns := range []int{10, 100, 1000} {
+			b.Run(fmt.Sprintf("%s/turns=%d", p.name, turns), func(b *testing.B) {
+				model, req := p.open(&http.Client{Transport: unread{p.whole().Body}}), apitest.Ask("hi")
+				for i := range 100 {
+					req.Tools = append(req.Tools, host.Tool{
+						Name: fmt.Sprint("tool", i), Description: strings.Repeat("Finds the things. ", 14),
+						Schema: fmt.Appendf(nil, `{"type":"object","description":%q}`, strings.Repeat("x", 700)),
+					})
+				}
+				generate := func() host.Message {
+					reply, err := model.Generate(b.Context(), req, nil)
+					if err != nil {
+						b.Fatal(err)
+					}
+					return reply.Message
+				}
+				message := generate()
+				for range turns {
+					answer(req, message, strings.Repeat("One line of a log, with a \"quoted\" word inside it\n", 20))
+				}
+				b.ReportAllocs()
+				for b.Loop() {
+					generate()
+				}
+			})
+		}
+	}
+}
