@@ -58,7 +58,7 @@ func (r *run) resolve(call Call) (Event, error) {
 		return event, noticef("there is no tool %.200q", call.Name)
 	}
 	event.Tool = tool.Source.Name
-	if rawjson.Kind(call.Arguments) != '{' || rawjson.Unmarshal(call.Arguments, &struct{}{}) != nil {
+	if rawjson.Kind(call.Arguments) != '{' {
 		return event, notice("not run: the arguments are not a valid JSON object; write them again")
 	}
 	if restore := tool.Offered.Restore; restore != nil {

@@ -3,7 +3,6 @@ package host
 import (
 	"context"
 	"crypto/rand"
-	"fmt"
 	"slices"
 	"strings"
 	"sync"
@@ -108,15 +107,17 @@ func (c *Conversation) SetServer(ctx context.Context, name string, on bool) erro
 		}
 		return off
 	}
-	if c.busy.CompareAndSwap(false, true) {
+	if c.isNew() && c.busy.CompareAndSwap(false, true) {
 		defer c.busy.Store(false)
-		if s := c.snapshot(); len(s.Messages) == 0 {
-			return c.list(ctx, switched(s.Off))
+		if c.isNew() { // A Send may have come and gone meanwhile.
+			return c.list(ctx, switched(c.snapshot().Off))
 		}
 	}
 	c.update(func(s *state) { s.Off = switched(s.Off) })
 	return nil
 }
+
+func (c *Conversation) isNew() bool { return len(c.snapshot().Messages) == 0 }
 
 // checkOn returns an error if a server is switched off.
 func (c *Conversation) checkOn(server string) error {
@@ -127,5 +128,5 @@ func (c *Conversation) checkOn(server string) error {
 }
 
 func switchedOff(server string) error {
-	return notice(fmt.Sprintf("the user has switched off the server %q in this conversation", server))
+	return noticef("the user has switched off the server %q in this conversation", server)
 }

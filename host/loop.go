@@ -8,6 +8,9 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/toolbus-mcp/toolbus/internal/rawjson"
 	"github.com/toolbus-mcp/toolbus/mcp"
 )
 
@@ -67,7 +70,7 @@ func (c *Conversation) converse(ctx context.Context, compose func(context.Contex
 	r := &run{Conversation: c, config: &c.host.config, abort: abort}
 	defer func() { answer.Usage = r.spent() }()
 
-	history := c.snapshot().Messages
+	history := slices.Clip(c.snapshot().Messages)
 	r.images.countIn(history)
 	content, err := compose(ctx, r)
 	switch {
@@ -91,8 +94,7 @@ func (r *run) loop(ctx context.Context, history []Message, answer *Answer) error
 		if err != nil {
 			return r.failed(ctx, err)
 		}
-		message := reply.Message
-		message.Role = mcp.Assistant
+		message := storable(reply.Message)
 		answer.Text, answer.Stop = textOf(message.Content), reply.Stop
 		answer.Turns++
 		r.emit(Event{Kind: EventReply, Stop: reply.Stop, Usage: reply.Usage})
@@ -110,6 +112,19 @@ func (r *run) loop(ctx context.Context, history []Message, answer *Answer) error
 			return nil
 		}
 	}
+}
+
+// storable returns a reply's message in a form that can be saved and sent again.
+func storable(m Message) Message {
+	m.Role, m.Calls = mcp.Assistant, slices.Clone(m.Calls)
+	for i, call := range m.Calls {
+		if len(call.Arguments) == 0 {
+			m.Calls[i].Arguments = []byte("{}")
+		} else if !jsontext.Value(call.Arguments).IsValid(rawjson.Options) {
+			m.Calls[i].Arguments = rawjson.Quote(string(call.Arguments))
+		}
+	}
+	return m
 }
 
 func (r *run) generate(ctx context.Context, history []Message) (*Reply, error) {
