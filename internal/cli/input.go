@@ -1,46 +1,96 @@
 package cli
 
 import (
-	"bufio"
 	"context"
 	"io"
 	"strings"
 	"sync"
+	"time"
 )
 
-// An input is standard input, by lines. A read cannot be cancelled, so the line of one
-// that is given up goes to the next reader: a question after a login loses no answer.
+// An input is standard input. A read cannot be cancelled, so what comes of one that
+// is given up goes to the next reader: a question after a login loses no answer.
 type input struct {
 	mu      sync.Mutex
-	reader  *bufio.Reader
-	pending chan typedLine
+	reader  io.Reader
+	pending chan typedBytes
+	unread  []byte
 }
 
-type typedLine struct {
-	text string
+type typedBytes struct {
+	data []byte
 	err  error
+}
+
+// fill waits for more to be unread.
+func (in *input) fill(ctx context.Context) error {
+	if in.pending == nil {
+		pending := make(chan typedBytes, 1)
+		in.pending = pending
+		go func() {
+			data := make([]byte, 4096)
+			n, err := io.ReadAtLeast(in.reader, data, 1)
+			pending <- typedBytes{data[:n], err}
+		}()
+	}
+	select {
+	case typed := <-in.pending:
+		in.pending, in.unread = nil, append(in.unread, typed.data...)
+		return typed.err
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
 }
 
 // line returns the next line, trimmed. The last needs no line ending.
 func (in *input) line(ctx context.Context) (string, error) {
+	var line []byte
+	for keys := (keyReader{ctx, in}); ; {
+		b, err := keys.ReadByte()
+		switch {
+		case b == '\n', err == io.EOF && line != nil:
+			return strings.TrimSpace(string(line)), nil
+		case err != nil:
+			in.putBack(line)
+			return "", err
+		}
+		line = append(line, b)
+	}
+}
+
+func (in *input) putBack(data []byte) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	if in.pending == nil {
-		pending := make(chan typedLine, 1)
-		in.pending = pending
-		go func() {
-			text, err := in.reader.ReadString('\n')
-			pending <- typedLine{text, err}
-		}()
+	in.unread = append(data, in.unread...)
+}
+
+// takeTypedAhead takes what was typed before a question was shown, and so cannot be its answer.
+func (in *input) takeTypedAhead(ctx context.Context) (data []byte) {
+	ctx, cancel := context.WithTimeout(ctx, 30*time.Millisecond)
+	defer cancel()
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	for in.fill(ctx) == nil {
 	}
-	select {
-	case line := <-in.pending:
-		in.pending = nil
-		if line.err == io.EOF && line.text != "" {
-			line.err = nil
+	data, in.unread = in.unread, nil
+	return data
+}
+
+// A keyReader reads an input by bytes, until its context is done.
+type keyReader struct {
+	ctx context.Context
+	in  *input
+}
+
+func (r keyReader) ReadByte() (byte, error) {
+	r.in.mu.Lock()
+	defer r.in.mu.Unlock()
+	if len(r.in.unread) == 0 {
+		if err := r.in.fill(r.ctx); err != nil {
+			return 0, err
 		}
-		return strings.TrimSpace(line.text), line.err
-	case <-ctx.Done():
-		return "", context.Cause(ctx)
 	}
+	b := r.in.unread[0]
+	r.in.unread = r.in.unread[1:]
+	return b, nil
 }

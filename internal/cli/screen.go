@@ -118,12 +118,8 @@ func (s *screen) progress(p mcp.Progress) {
 	if !s.terminal {
 		return
 	}
-	columns, _, err := term.GetSize(int(s.file.Fd()))
-	if err != nil || columns == 0 {
-		columns = 80
-	}
 	p.Message = s.secrets.Replace(p.Message)
-	s.setBar(clip(progressLine(p), columns-1))
+	s.setBar(clip(progressLine(p), columnsOf(s.file)-1))
 }
 
 func (s *screen) clearProgress() { s.setBar("") }

@@ -78,7 +78,7 @@ func (a *app) serve(ctx context.Context, at *endpoint, profile string, locked bo
 	if err := g.checkKnown(c); err != nil {
 		return err
 	}
-	g.rules.report = func(err error) { a.screen.say("error in the config, so a rule does not do what it says: %v", err) }
+	g.rules.report = a.reportRule
 	m := a.newMounts(0)
 	defer m.gateway.Close()
 	m.apply(c)
@@ -100,6 +100,10 @@ func (a *app) serve(ctx context.Context, at *endpoint, profile string, locked bo
 		return a.serveAt(ctx, at, m.profile(profile))
 	}
 	return a.serveAt(ctx, at, m.gateway)
+}
+
+func (a *app) reportRule(err error) {
+	a.screen.say("error in the config, so a rule does not do what it says: %v", err)
 }
 
 // loadServable returns the config, unless it asks for protection that the gateway would not give.
