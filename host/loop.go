@@ -70,7 +70,7 @@ func (c *Conversation) converse(ctx context.Context, compose func(context.Contex
 	r := &run{Conversation: c, config: &c.host.config, abort: abort}
 	defer func() { answer.Usage = r.spent() }()
 
-	history := slices.Clip(c.snapshot().Messages)
+	history := c.snapshot().Messages
 	r.images.countIn(history)
 	content, err := compose(ctx, r)
 	switch {
