@@ -246,7 +246,11 @@ func (c *chat) send(ctx context.Context, text, typed string) (answer *host.Answe
 	if name, rest, ok := cutSlash(text, typed); ok {
 		answer, err = c.runPrompt(ctx, name, rest)
 	} else {
-		answer, err = c.talk.Send(ctx, text, mentions(ctx, c.talk, typed)...)
+		uris := mentions(ctx, c.talk, typed)
+		for _, uri := range uris {
+			c.screen.show("+ " + oneLine(uri))
+		}
+		answer, err = c.talk.Send(ctx, text, uris...)
 	}
 	c.view.settle()
 	if err := c.save(); err != nil {
@@ -255,10 +259,9 @@ func (c *chat) send(ctx context.Context, text, typed string) (answer *host.Answe
 	switch {
 	case errors.Is(err, host.ErrBudget):
 		err = fmt.Errorf("%w; --max-turns and --max-tokens set it", err)
+	case errors.Is(err, host.ErrContextFull):
 	case err != nil:
-		if !errors.Is(err, host.ErrContextFull) {
-			return answer, err
-		}
+		return answer, err
 	case answer.Stop == host.StopLength:
 		err = errors.New("the answer was cut off at the model's limit for one reply")
 	case answer.Stop == host.StopRefusal:

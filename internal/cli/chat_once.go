@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"strings"
+	"unicode/utf8"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -31,6 +32,9 @@ func (c *chat) answerOnce(ctx context.Context) error {
 	piped, err := readPiped(ctx)
 	if err != nil {
 		return err
+	}
+	if !utf8.ValidString(piped) {
+		c.screen.say("warning: the piped input has bytes that are not UTF-8, and the model gets U+FFFD for them; iconv converts such text")
 	}
 	text := c.question
 	if text != "" && piped != "" {

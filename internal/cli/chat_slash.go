@@ -53,7 +53,7 @@ func cutSlash(text, typed string) (name, rest string, ok bool) {
 func (c *chat) showHelp(ctx context.Context, _ []string) error {
 	var b strings.Builder
 	row := func(usage, help string) {
-		fmt.Fprintf(&b, "%-26s %s\n", oneLine(usage), clip(oneLine(help), completionWidth))
+		fmt.Fprintf(&b, "%-26s  %s\n", oneLine(usage), clip(oneLine(help), completionWidth))
 	}
 	for _, command := range slashCommands() {
 		row("/"+command.name+" "+command.usage, command.help)
