@@ -54,7 +54,7 @@ func TestRequest(t *testing.T) {
 		"systemInstruction":{"parts":[{"text":"Be brief."}]},
 		"contents":[{"role":"user","parts":[{"text":"look"}]},
 		{"role":"model","parts":[{"text":"On it."},
-			{"functionCall":{"id":"a","name":"shot","args":{"n":1}},"thoughtSignature":"skip_thought_signature_validator"},
+			{"functionCall":{"id":"a","name":"shot","args":{"n":1}},"thoughtSignature":"c2tpcF90aG91Z2h0X3NpZ25hdHVyZV92YWxpZGF0b3I="},
 			{"functionCall":{"id":"b","name":"shot","args":{}}}]},
 		{"role":"user","parts":[{"functionResponse":{"id":"a","name":"shot","response":{"output":"here"}}},
 			{"functionResponse":{"id":"b","name":"shot","response":{"error":"bad"}}},

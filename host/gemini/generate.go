@@ -16,6 +16,7 @@ const (
 	format = "gemini-content" // Native is an array of parts.
 
 	// The API wants a signature on the first call of a step, and takes this one for calls that it did not make.
+	// The field holds bytes, so they go in base64.
 	foreignSignature = "skip_thought_signature_validator"
 )
 
@@ -70,7 +71,7 @@ func writeForeign(b *modelhttp.Body, message host.Message) {
 	for i, call := range message.Calls {
 		writeName(b.Next(`{"functionCall":{`), call.ID, call.Name).Raw(`,"args":`).JSON(modelhttp.Object(call.Arguments)).Raw("}")
 		if i == 0 {
-			b.Raw(`,"thoughtSignature":`).String(foreignSignature)
+			b.Raw(`,"thoughtSignature":`).Base64("", []byte(foreignSignature))
 		}
 		b.Raw("}")
 	}

@@ -63,11 +63,12 @@ func (m *Chat) encode(req *host.Request, textOnly bool) *modelhttp.Body {
 	}
 	// Many chat templates refuse two user messages in a row, so their content waits here.
 	var user []mcp.Content
+	unanswered := false // the model has not replied to the last results
 	for message := range modelhttp.History(req.Messages, chatFormat) {
 		if message.Role == mcp.Assistant {
 			writeUser(b, user)
 			writeAssistant(b, message)
-			user = user[:0]
+			user, unanswered = user[:0], false
 			continue
 		}
 		for _, result := range message.Results {
@@ -83,6 +84,10 @@ func (m *Chat) encode(req *host.Request, textOnly bool) *modelhttp.Body {
 			}
 			b.Next(`{"role":"tool","tool_call_id":`).String(result.ID).Raw(`,"content":`).String(modelhttp.Text(withoutImages(content, note))).Raw("}")
 		}
+		if unanswered = unanswered || len(message.Results) > 0; unanswered && len(message.Content) > 0 {
+			b.Next(interruptedTurn)
+			unanswered = false
+		}
 		if textOnly {
 			message.Content = withoutImages(message.Content, imageLeftOut)
 		}
@@ -91,6 +96,10 @@ func (m *Chat) encode(req *host.Request, textOnly bool) *modelhttp.Body {
 	writeUser(b, user)
 	return b.Raw("]}")
 }
+
+// interruptedTurn ends a turn that stopped at its results. Templates that need alternating
+// roles count neither calls nor results, and would see two user messages in a row.
+const interruptedTurn = `{"role":"assistant","content":"[This turn was interrupted.]"}`
 
 const imageLeftOut = "[an image, left out: this model reads only text]"
 
@@ -144,7 +153,7 @@ func writeAssistant(b *modelhttp.Body, message host.Message) {
 }
 
 func toolCall(call host.Call) mcp.Object {
-	function := mcp.Object{{Name: "name", Value: rawjson.Quote(call.Name)}, {Name: "arguments", Value: quotedArguments(call)}}
+	function := mcp.Object{{Name: "name", Value: rawjson.Quote(modelhttp.PortableName(call.Name))}, {Name: "arguments", Value: quotedArguments(call)}}
 	return mcp.Object{
 		{Name: "id", Value: rawjson.Quote(call.ID)},
 		{Name: "type", Value: []byte(`"function"`)},

@@ -95,6 +95,7 @@ func (d *responseDecoder) Reply(bool) (*host.Reply, error) {
 			}
 		case "function_call":
 			call := draft.AddCall(object.Text("call_id"), object.Text("name"), argumentText(object.Get("arguments")))
+			object = object.With("name", rawjson.Quote(modelhttp.PortableName(call.Name)))
 			items[i] = object.With("call_id", rawjson.Quote(call.ID)).With("arguments", quotedArguments(call)).JSON()
 		}
 	}

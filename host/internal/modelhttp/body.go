@@ -1,13 +1,10 @@
 package modelhttp
 
 import (
-	"crypto/sha256"
 	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"iter"
-	"slices"
 	"strings"
 
 	"github.com/toolbus-mcp/toolbus/host"
@@ -139,45 +136,6 @@ func Text(content []mcp.Content) string {
 // IsImage reports whether a block is an image.
 func IsImage(block mcp.Content) bool {
 	return block.Type == mcp.ContentImage
-}
-
-// History yields messages as an API of some format takes them. Only its own keep Native, the calls
-// of the others get IDs that every API allows, and a model's message with nothing in it is left out.
-func History(messages []host.Message, format string) iter.Seq[host.Message] {
-	return func(yield func(host.Message) bool) {
-		foreign := false // the model's last message
-		for _, m := range messages {
-			if m.Role == mcp.Assistant {
-				if foreign = m.Format != format || len(m.Native) == 0; foreign {
-					if len(m.Calls) == 0 && strings.TrimSpace(Text(m.Content)) == "" {
-						continue
-					}
-					m.Native, m.Calls = nil, slices.Clone(m.Calls)
-					for i := range m.Calls {
-						m.Calls[i].ID = portable(m.Calls[i].ID)
-					}
-				}
-			} else if foreign {
-				m.Results = slices.Clone(m.Results)
-				for i := range m.Results {
-					m.Results[i].ID = portable(m.Results[i].ID)
-				}
-			}
-			if !yield(m) {
-				return
-			}
-		}
-	}
-}
-
-func portable(id string) string {
-	isOdd := func(r rune) bool {
-		return !('a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || '0' <= r && r <= '9' || r == '_' || r == '-')
-	}
-	if len(id) <= 40 && !strings.ContainsFunc(id, isOdd) {
-		return id
-	}
-	return fmt.Sprintf("call_%.12x", sha256.Sum256([]byte(id)))
 }
 
 // ImageLabel goes before an image that an API takes only outside its result, where it would pass for the user's.
