@@ -10,6 +10,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/toolbus-mcp/toolbus/host/internal/outage"
 	"github.com/toolbus-mcp/toolbus/internal/rawjson"
 	"github.com/toolbus-mcp/toolbus/mcp"
 )
@@ -160,7 +161,9 @@ func (r *run) failed(ctx context.Context, err error) error {
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
-	r.update(func(s *state) { s.Messages = withoutUnseenImages(s.Messages) })
+	if _, blameless := errors.AsType[outage.Error](err); !blameless {
+		r.update(func(s *state) { s.Messages = withoutUnseenImages(s.Messages) })
+	}
 	if errors.Is(err, ErrContextFull) {
 		return fmt.Errorf("%w; it is kept, so send less, resume it with a larger model, or start a new one", err)
 	}

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/toolbus-mcp/toolbus/host"
+	"github.com/toolbus-mcp/toolbus/host/internal/outage"
 	"github.com/toolbus-mcp/toolbus/internal/rawjson"
 	"github.com/toolbus-mcp/toolbus/internal/redact"
 	"github.com/toolbus-mcp/toolbus/internal/safetext"
@@ -29,6 +30,7 @@ type fault struct {
 	message string
 	kind    error         // what the error wraps, if anything
 	passing bool          // another attempt may succeed
+	offline bool          // there was no response
 	pause   time.Duration // that the server asks for
 }
 
@@ -56,6 +58,9 @@ var (
 		"api_error": 500, "server_error": 500, "server_is_overloaded": 503, "timeout_error": 504, "overloaded_error": 529,
 	}
 )
+
+// outageStatuses lacks 500, which is how local servers refuse what they cannot read.
+var outageStatuses = []int{401, 402, 403, 429, 502, 503, 504, 529}
 
 // Fault returns the error that an event or a body reports in spite of status 200, or nil.
 func Fault(data []byte) error {
@@ -143,6 +148,8 @@ func (a *API) explain(err error, attempts int) error {
 	switch {
 	case ok && f.kind != nil:
 		return fmt.Errorf("%s: %w: %s", a.Model, f.kind, text)
+	case ok && (f.offline || slices.Contains(outageStatuses, f.status)):
+		return outage.Mark(fmt.Errorf("%s: %s%s", a.Model, text, a.cure(f)))
 	case ok:
 		text += a.cure(f)
 	case err == host.ErrContextFull:

@@ -163,6 +163,7 @@ func (a *API) post(ctx context.Context, body []byte) (*http.Response, error) {
 		return nil, &fault{
 			message: fmt.Sprintf("cannot reach %s: %v; check %s, and that the server is running", base.Host, errors.Unwrap(err), a.URLVariable),
 			passing: !untrusted,
+			offline: true,
 		}
 	}
 	return resp, nil
