@@ -135,7 +135,9 @@ func (f *File) Move(name string, data []byte) error {
 }
 
 func checkName(name string) error {
-	isOdd := func(r rune) bool { return !unicode.In(r, unicode.L, unicode.M, unicode.N) && !strings.ContainsRune("-_.", r) }
+	isOdd := func(r rune) bool {
+		return !unicode.In(r, unicode.L, unicode.M, unicode.N) && !strings.ContainsRune("-_.", r)
+	}
 	if !filepath.IsLocal(name) || len(name) > maxName || strings.ContainsFunc(name, isOdd) || strings.ContainsAny(name[:1], "-.") {
 		return errors.New("a conversation's name is one word of letters, digits, -, _ and dots, such as outage-2")
 	}
