@@ -45,7 +45,7 @@ func eachFile(t *testing.T, ext string, visit func(path, text string)) {
 }
 
 func TestTheCoreImportsNoTransport(t *testing.T) {
-	for _, pkg := range []string{"./mcp", "./server", "./client", "./gateway", "./guard"} {
+	for _, pkg := range []string{"./mcp", "./server", "./client", "./gateway", "./guard", "./host"} {
 		for _, dep := range list(t, "{{.ImportPath}}", pkg) {
 			if dep == "net/http" || dep == module+"/stdio" || dep == module+"/mcphttp" {
 				t.Errorf("%s links %s", pkg, dep)
