@@ -31,6 +31,8 @@ type call struct {
 	answer   []byte // to the guard's own question
 	parked   bool   // The server waits for a retry that has not been passed on.
 	decision string // for the audit log, if the call was stopped
+
+	unmatched bool // no rule matched at the last ruling
 }
 
 // A refusal is a call that the guard stopped, in words for the model and its user.
@@ -185,8 +187,9 @@ func (c *call) ruling(ctx context.Context) (string, error) {
 	if p := c.guard.policy.Load(); len(p.rules) > 0 {
 		r = p.match(c.caller, c.subject, c.req.Arguments(), func() []byte { return c.schema(ctx, c.req) })
 	}
+	c.unmatched = r == nil
 	switch {
-	case r == nil:
+	case c.unmatched:
 		if _, ok := conversationFrom(ctx); ok && c.req.Method == mcp.MethodCallTool {
 			return "No rule allows it.", nil
 		}
@@ -248,7 +251,7 @@ func (c *call) ask(ctx context.Context, open grounds, reason string) (*mcp.Resul
 	}
 	a := Approval{
 		ID: newID(), Caller: c.caller.Subject, Server: c.Name, Name: c.req.Name, Method: c.req.Method,
-		Arguments: []byte(arguments), Reason: reason, Flow: open&byFlow != 0, Time: time.Now(),
+		Arguments: []byte(arguments), Reason: reason, Flow: open&byFlow != 0, Unmatched: c.unmatched, Time: time.Now(),
 	}
 	if conversation, _ := conversationFrom(ctx); conversation.Approve != nil {
 		yes, err := conversation.Approve(ctx, a)

@@ -88,6 +88,7 @@ type Approval struct {
 	Method    string          `json:"method"`
 	Arguments json.RawMessage `json:"arguments"`
 	Reason    string          `json:"reason"`
-	Flow      bool            `json:"flow,omitzero"` // It is outbound, after untrusted text and private data.
+	Flow      bool            `json:"flow,omitzero"`      // It is outbound, after untrusted text and private data.
+	Unmatched bool            `json:"unmatched,omitzero"` // No rule matches it. It may be a question about Flow as well.
 	Time      time.Time       `json:"time"`
 }
