@@ -7,9 +7,8 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"slices"
 	"strings"
-	"sync/atomic"
+	"sync"
 
 	"github.com/spf13/cobra"
 
@@ -18,8 +17,6 @@ import (
 	"github.com/toolbus-mcp/toolbus/internal/chats"
 	"github.com/toolbus-mcp/toolbus/internal/config"
 	"github.com/toolbus-mcp/toolbus/internal/home"
-	"github.com/toolbus-mcp/toolbus/internal/rawjson"
-	"github.com/toolbus-mcp/toolbus/mcp"
 )
 
 // newest is what --resume holds when it has no name. No conversation can be called that.
@@ -41,9 +38,9 @@ type chat struct {
 	view   *chatView
 	folder chats.Folder
 
-	talk       *host.Conversation
-	file       *chats.File
-	unapproved atomic.Bool // something needed approval, and nobody was there
+	talk     *host.Conversation
+	file     *chats.File
+	refusals sync.Map // the lines already shown about what nobody was there to approve
 }
 
 func (a *app) chatCommand() *cobra.Command {
@@ -123,7 +120,7 @@ func (c *chat) run(ctx context.Context) error {
 			return usagef("%w", err)
 		}
 	}
-	model, err := c.openModel(cfg, rawjson.String(rawjson.Get(saved, "model")))
+	model, err := c.openModel(cfg, host.SavedModel(saved))
 	if err != nil {
 		return err
 	}
@@ -208,12 +205,12 @@ func (c *chat) start(ctx context.Context, off []string) error {
 }
 
 func (c *chat) restore(file *chats.File, saved []byte) error {
-	if members := mcp.Split(saved); !c.attended && members.Get("always") != nil { // Unattended, only rules and --allow count.
-		saved = slices.DeleteFunc(members, func(m mcp.Member) bool { return m.Name == "always" }).JSON()
-	}
 	talk, err := c.host.Resume(saved)
 	if err != nil {
 		return usagef("%s: %w", file.Path(), err)
+	}
+	if !c.attended { // Only rules and --allow count.
+		talk.ForgetApprovals()
 	}
 	c.talk, c.file = talk, file
 	return nil

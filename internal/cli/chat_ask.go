@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"slices"
 	"strings"
@@ -15,26 +16,26 @@ import (
 	"github.com/toolbus-mcp/toolbus/mcp"
 )
 
-// noRule is the guard's whole reason for a call that no rule matches and that has no other ground for a question.
-const noRule = "No rule allows it."
-
 func (c *chat) approve(ctx context.Context, a guard.Approval) (host.Verdict, error) {
 	full, shown := a.Server+names.Separator+a.Name, names.Shown(a.Server, a.Name)
-	allowable := a.Method == mcp.MethodCallTool && a.Reason == noRule && !a.Flow
+	allowable := a.Method == mcp.MethodCallTool && a.Unmatched && !a.Flow
 	if allowable && slices.ContainsFunc(c.allow, func(pattern string) bool { return glob.Match(pattern, full) || glob.Match(pattern, shown) }) {
 		return host.Once, nil
 	}
 	if c.attended {
 		return c.askApproval(ctx, a)
 	}
-	c.unapproved.Store(true)
+	var line string
 	switch {
 	case allowable:
-		c.screen.say("%s was not run, since no rule allows it; to let it run, add --allow %s", shown, shown)
+		line = fmt.Sprintf("%s was not run, since no rule allows it; to let it run, add --allow %s", shown, shellWord(shown))
 	case a.Method == mcp.MethodSample:
-		c.screen.say("%s asked to use the model, which only a person can approve; run chat on a terminal", oneLine(a.Server))
+		line = fmt.Sprintf("%s asked to use the model, which only a person can approve; run chat on a terminal", oneLine(a.Server))
 	default:
-		c.screen.say("%s was not run, since only a person can approve it; run chat on a terminal. %s", oneLine(full), a.Reason)
+		line = fmt.Sprintf("%s was not run, since only a person can approve it; run chat on a terminal. %s", oneLine(full), a.Reason)
+	}
+	if _, said := c.refusals.LoadOrStore(line, true); !said {
+		c.screen.say("%s", line)
 	}
 	return host.No, nil
 }

@@ -152,7 +152,7 @@ func TestChatOnATerminal(t *testing.T) {
 	}
 
 	// An answer of always does not count for a script.
-	if out, err := exec.Command("toolbus", "chat", "--resume", "work", "-p", strings.TrimSpace(order)).CombinedOutput(); err == nil || !strings.Contains(string(out), "add --allow") {
+	if out, err := exec.Command("toolbus", "chat", "--resume", "work", "-p", strings.TrimSpace(order)).CombinedOutput(); err != nil || !strings.Contains(string(out), "add --allow") {
 		t.Errorf("%v: %s", err, out)
 	}
 	u, _ = startTypist(t, "chat", "--resume")

@@ -47,9 +47,6 @@ func (c *chat) answerOnce(ctx context.Context) error {
 		return usagef("a server's prompt takes no piped input; give it KEY=VALUE arguments")
 	}
 	answer, err := c.send(ctx, text, c.question)
-	if err == nil && c.unapproved.Load() {
-		err = &exitError{statusFailed, errors.New("the model answered without something that needed approval")}
-	}
 	switch {
 	case c.out.json:
 		report := chatReport{Text: answer.Text, Stop: answer.Stop, Turns: answer.Turns, Usage: answer.Usage, Calls: c.view.calls}

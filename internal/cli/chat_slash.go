@@ -34,7 +34,7 @@ func slashCommands() []slashCommand {
 
 func findSlash(name string) *slashCommand {
 	for _, command := range slashCommands() {
-		if command.name == name {
+		if command.name == name || command.name == "exit" && name == "quit" {
 			return &command
 		}
 	}

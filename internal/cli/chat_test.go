@@ -15,7 +15,7 @@ import (
 )
 
 // scriptedModel speaks the OpenAI-compatible chat API. It does as the last message says:
-// "call TOOL ARGUMENTS", "garble", "overflow" or "stall". Any other it repeats, with the number of messages.
+// "call TOOL ARGUMENTS", "twice TOOL ARGUMENTS", "garble", "overflow" or "stall". Any other it repeats, with the number of messages.
 func scriptedModel(w http.ResponseWriter, r *http.Request) {
 	body, _ := io.ReadAll(r.Body)
 	var req struct {
@@ -33,10 +33,16 @@ func scriptedModel(w http.ResponseWriter, r *http.Request) {
 		w.(http.Flusher).Flush()
 	}
 	say := func(text, finish string) { send(fmt.Sprintf(`{"content":%s}`, rawjson.Quote(text)), finish) }
+	call := func(index int, words []string, finish string) {
+		send(fmt.Sprintf(`{"content":"Calling.","tool_calls":[{"index":%d,"id":"c%d-%[1]d","type":"function","function":{"name":%[3]q,"arguments":%q}}]}`,
+			index, len(req.Messages), words[1], words[2]), finish)
+	}
 	switch words := strings.SplitN(last, " ", 3); words[0] {
 	case "call":
-		send(fmt.Sprintf(`{"content":"Calling.","tool_calls":[{"index":0,"id":"c%d","type":"function","function":{"name":%q,"arguments":%q}}]}`,
-			len(req.Messages), words[1], words[2]), `"tool_calls"`)
+		call(0, words, `"tool_calls"`)
+	case "twice":
+		call(0, words, "null")
+		call(1, words, `"tool_calls"`)
 	case "garble":
 		say(garble, `"stop"`)
 	case "overflow":
