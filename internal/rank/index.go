@@ -4,11 +4,11 @@
 package rank
 
 import (
+	"cmp"
+	"maps"
 	"math"
+	"slices"
 	"strings"
-	"unicode/utf8"
-
-	"github.com/kljensen/snowball/english"
 
 	"github.com/toolbus-mcp/toolbus/internal/rawjson"
 )
@@ -19,83 +19,281 @@ type Doc struct {
 	Tool         []byte // its definition as listed
 }
 
-// A Hit is a match: a position in the docs that were indexed, and a score that
-// compares only with others of the same search.
-type Hit struct {
-	Doc   int
-	Score float64
-}
-
 // An Index is immutable, and safe for concurrent use.
 type Index struct {
-	docs  int
-	terms map[string]int32 // by stem
-	lists [][]posting      // by term
+	lexicon *lexicon
+	docs    int
+	ids     map[string]int32 // into terms, by stem
+	terms   []term
+	stems   []string           // sorted
+	named   map[string][]int32 // docs by nameKey, with and without their server
+}
+
+// A term is a stem and the docs that have it.
+type term struct {
+	rarity   float32 // inverse document frequency
+	postings []posting
 }
 
 type posting struct {
-	doc   int32
-	score float32
+	doc      int32
+	strength float32 // how much the doc is about the term
+	name     float32 // the term's share of the doc's name
 }
+
+// The fields of a tool.
+const (
+	nameField = iota
+	serverField
+	titleField
+	leadField // the first sentence of the description
+	restField
+	paramField
+	paramTextField
+	fields
+)
+
+// The parameters of BM25F.
+const (
+	saturation      = 1.6
+	lengthPenalty   = 0.5
+	nameWeight      = 2.5
+	serverWeight    = 1.0
+	titleWeight     = 1.0
+	leadWeight      = 1.3
+	restWeight      = 0.8
+	paramWeight     = 0.4
+	paramTextWeight = 0.2
+	paramShare      = 0.5
+)
+
+var fieldWeights = [fields]float32{nameWeight, serverWeight, titleWeight, leadWeight, restWeight, paramWeight, paramTextWeight}
+
+const (
+	maxText  = 8 << 10 // bytes read of one name or description
+	maxDepth = 4       // levels read of a schema
+)
 
 // New indexes docs, and keeps no reference to them.
 func New(docs []Doc) *Index {
-	x := &Index{docs: len(docs), terms: map[string]int32{}}
-	var s splitter
-	seen := map[string]int32{}
-	for i, d := range docs {
-		s.split(strings.Join([]string{d.Server, d.Name, d.Name, rawjson.String(rawjson.Get(d.Tool, "description"))}, " "), func(w []byte) {
-			t, ok := seen[string(w)]
-			if !ok {
-				st := stem(string(w))
-				if t, ok = x.terms[st]; !ok {
-					t = int32(len(x.lists))
-					x.terms[st] = t
-					x.lists = append(x.lists, nil)
-				}
-				seen[string(w)] = t
-			}
-			if l := x.lists[t]; len(l) > 0 && l[len(l)-1].doc == int32(i) {
-				l[len(l)-1].score++
-			} else {
-				x.lists[t] = append(l, posting{int32(i), 1})
-			}
-		})
+	x := &Index{lexicon: loadLexicon(), docs: len(docs), ids: map[string]int32{}, named: make(map[string][]int32, 2*len(docs))}
+	b := builder{Index: x, words: map[string]int32{}, parts: map[int32][]int32{}, texts: make([][fields][]int32, len(docs))}
+	for i, doc := range docs {
+		b.read(&b.texts[i], doc)
+		for _, key := range []string{nameKey(doc.Name), nameKey(doc.Server + doc.Name)} {
+			x.named[key] = append(x.named[key], int32(i))
+		}
 	}
+	b.splitCompounds()
+	b.post()
+	x.stems = slices.Sorted(maps.Keys(x.ids))
 	return x
 }
 
-func stem(word string) string {
-	if word[0] >= utf8.RuneSelf {
-		return word
-	}
-	return english.Stem(word, true)
+// nameKey is a name without its separators and letter case.
+func nameKey(name string) string {
+	return strings.ToLower(strings.Map(func(r rune) rune {
+		if classOf(r) == gap {
+			return -1
+		}
+		return r
+	}, name))
 }
 
-// Search returns up to limit hits, best first, and none if nothing matches.
-func (x *Index) Search(query string, limit int) []Hit {
-	scores := make([]float32, x.docs)
-	new(splitter).split(query, func(w []byte) {
-		if t, ok := x.terms[stem(string(w))]; ok && !english.IsStopWord(string(w)) {
-			idf := float32(math.Log(1 + float64(x.docs)/float64(len(x.lists[t]))))
-			for _, p := range x.lists[t] {
-				scores[p.doc] += idf * p.score / (p.score + 1.2)
-			}
-		}
-	})
-	var hits []Hit
-	for doc, s := range scores {
-		at := len(hits)
-		for at > 0 && hits[at-1].Score < float64(s) {
-			at--
-		}
-		if s > 0 && at < limit {
-			if len(hits) < limit {
-				hits = append(hits, Hit{})
-			}
-			copy(hits[at+1:], hits[at:])
-			hits[at] = Hit{doc, float64(s)}
+type builder struct {
+	*Index
+	splitter
+	words map[string]int32  // terms by unstemmed word; -1 for a stop word
+	parts map[int32][]int32 // of compound terms
+	texts [][fields][]int32 // the terms of each doc
+	prose []bool            // by term: seen outside a name
+}
+
+func (b *builder) read(text *[fields][]int32, doc Doc) {
+	b.add(text, nameField, doc.Name)
+	b.add(text, serverField, doc.Server)
+	var title string
+	for key, value := range rawjson.Members(doc.Tool) {
+		switch string(key) {
+		case "title":
+			title = cmp.Or(rawjson.String(value), title)
+		case "annotations":
+			title = cmp.Or(title, rawjson.String(rawjson.Get(value, "title")))
+		case "description":
+			description := strings.TrimSpace(rawjson.String(value))
+			lead, _, _ := strings.Cut(description, ". ")
+			lead, _, _ = strings.Cut(lead, "\n")
+			b.add(text, leadField, lead)
+			b.add(text, restField, description[len(lead):])
+		case "inputSchema":
+			b.readSchema(text, value, maxDepth)
 		}
 	}
-	return hits
+	b.add(text, titleField, title)
+}
+
+func (b *builder) readSchema(text *[fields][]int32, schema []byte, depth int) {
+	if depth == 0 {
+		return
+	}
+	for key, value := range rawjson.Members(schema) {
+		switch string(key) {
+		case "description":
+			b.add(text, paramTextField, rawjson.String(value))
+		case "enum":
+			for choice := range rawjson.Elements(value) {
+				b.add(text, paramField, rawjson.String(choice))
+			}
+		case "properties":
+			for name, property := range rawjson.Members(value) {
+				b.add(text, paramField, string(name))
+				b.readSchema(text, property, depth-1)
+			}
+		case "items":
+			b.readSchema(text, value, depth-1)
+		case "anyOf", "oneOf", "allOf":
+			for choice := range rawjson.Elements(value) {
+				b.readSchema(text, choice, depth-1)
+			}
+		}
+	}
+}
+
+func (b *builder) add(text *[fields][]int32, field int, s string) {
+	b.split(s[:min(len(s), maxText)], func(word []byte) {
+		id, ok := b.words[string(word)]
+		if !ok {
+			id = b.learn(string(word))
+		}
+		if id >= 0 {
+			text[field] = append(text[field], id)
+			b.prose[id] = b.prose[id] || field >= leadField
+		}
+	})
+}
+
+func (b *builder) learn(word string) int32 {
+	id := int32(-1)
+	if b.lexicon.weight(word) > 0 {
+		id = b.intern(stem(word))
+	}
+	b.words[word] = id
+	return id
+}
+
+func (b *builder) intern(stem string) int32 {
+	id, ok := b.ids[stem]
+	if !ok {
+		id = int32(len(b.terms))
+		b.ids[stem] = id
+		b.terms = append(b.terms, term{})
+		b.prose = append(b.prose, false)
+	}
+	return id
+}
+
+// splitCompounds adds "key" and "vault" to a name that says "keyvault".
+func (b *builder) splitCompounds() {
+	inName := make([]bool, len(b.terms))
+	for i := range b.texts {
+		for _, id := range slices.Concat(b.texts[i][nameField], b.texts[i][serverField]) {
+			inName[id] = true
+		}
+	}
+	known := func(stem string) bool {
+		id, ok := b.ids[stem]
+		return ok && b.prose[id] || b.lexicon.related[stem] != nil
+	}
+	for _, word := range slices.Sorted(maps.Keys(b.words)) {
+		if id := b.words[word]; id >= 0 && inName[id] && b.parts[id] == nil && b.lexicon.related[stem(word)] == nil {
+			for _, part := range decompound(word, known) {
+				b.parts[id] = append(b.parts[id], b.intern(part))
+			}
+		}
+	}
+	for i := range b.texts {
+		for _, field := range []int{nameField, serverField} {
+			ids := &b.texts[i][field]
+			for _, id := range *ids {
+				for _, part := range b.parts[id] {
+					if !slices.Contains(*ids, part) {
+						*ids = append(*ids, part)
+					}
+				}
+			}
+		}
+	}
+}
+
+// decompound returns the stems of the two or three known words that word
+// consists of, or nil.
+func decompound(word string, known func(stem string) bool) []string {
+	const minPart, maxCompound = 3, 24
+	if len(word) > maxCompound || !plain(word) {
+		return nil
+	}
+	var three []string
+	for i := len(word) - minPart; i >= minPart; i-- {
+		head := stem(word[:i])
+		if !known(head) {
+			continue
+		}
+		if tail := stem(word[i:]); known(tail) {
+			return []string{head, tail}
+		}
+		for j := i + minPart; three == nil && j <= len(word)-minPart; j++ {
+			if middle := stem(word[i:j]); known(middle) && known(stem(word[j:])) {
+				three = []string{head, middle, stem(word[j:])}
+			}
+		}
+	}
+	return three
+}
+
+// post turns the docs' terms into the terms' postings.
+func (b *builder) post() {
+	var total, filled [fields]float32
+	for i := range b.texts {
+		for field, ids := range b.texts[i] {
+			total[field] += float32(len(ids))
+			filled[field] += float32(min(len(ids), 1))
+		}
+	}
+	about := make([]float32, len(b.terms)) // docs with the term; in parameters alone it counts less
+	for i := range b.texts {
+		for field, ids := range b.texts[i] {
+			weight := fieldWeights[field] / (1 - lengthPenalty + lengthPenalty*float32(len(ids))*filled[field]/total[field])
+			for _, id := range ids {
+				t := &b.terms[id]
+				if n := len(t.postings); n > 0 && t.postings[n-1].doc == int32(i) {
+					t.postings[n-1].strength += weight
+					continue
+				}
+				t.postings = append(t.postings, posting{doc: int32(i), strength: weight})
+				if field < paramField {
+					about[id]++
+				} else {
+					about[id] += paramShare
+				}
+			}
+		}
+	}
+	for id := range b.terms {
+		b.terms[id].rarity = float32(math.Log(1 + float64((float32(b.docs)-about[id]+0.5)/(about[id]+0.5))))
+	}
+	nameRarity := make([]float32, b.docs)
+	for i := range b.texts {
+		for _, id := range b.texts[i][nameField] {
+			nameRarity[i] += b.terms[id].rarity
+		}
+	}
+	for id, t := range b.terms {
+		for i := range t.postings {
+			p := &t.postings[i]
+			p.strength *= (saturation + 1) / (p.strength + saturation)
+			if slices.Contains(b.texts[p.doc][nameField], int32(id)) {
+				p.name = t.rarity / nameRarity[p.doc]
+			}
+		}
+	}
 }

@@ -1,0 +1,104 @@
+package rank
+
+import (
+	_ "embed"
+	"strconv"
+	"strings"
+	"sync"
+	"unicode/utf8"
+
+	"github.com/kljensen/snowball/english"
+)
+
+// What a word counts for in place of the one that was asked for.
+const (
+	synonymWeight = 0.6
+	topicWeight   = 0.5 // "weather" for "rain"
+	kindWeight    = 0.3 // "rain" for "weather"
+)
+
+//go:embed lexicon.txt
+var lexiconText string
+
+// A lexicon is what is known of words apart from any catalog.
+type lexicon struct {
+	weights map[string]float32    // by word, for those that say little
+	related map[string][]relation // by stem
+}
+
+type relation struct {
+	stem   string
+	weight float32
+}
+
+var loadLexicon = sync.OnceValue(func() *lexicon {
+	l := &lexicon{weights: map[string]float32{}, related: map[string][]relation{}}
+	for line := range strings.Lines(lexiconText) {
+		switch line[0] {
+		case '#':
+		case '=':
+			words := strings.Fields(line[1:])
+			weight, err := strconv.ParseFloat(words[0], 32)
+			if err != nil {
+				panic("rank: lexicon.txt: " + err.Error())
+			}
+			for _, word := range words[1:] {
+				l.weights[word] = float32(weight)
+			}
+		default:
+			left, right, _ := strings.Cut(line, ":")
+			topic, kinds := stems(left), stems(right)
+			l.relate(topic, topic, synonymWeight)
+			l.relate(kinds, topic, topicWeight)
+			l.relate(topic, kinds, kindWeight)
+		}
+	}
+	return l
+})
+
+func (l *lexicon) relate(from, to []string, weight float32) {
+	for _, a := range from {
+		for _, b := range to {
+			if a != b {
+				l.related[a] = append(l.related[a], relation{b, weight})
+			}
+		}
+	}
+}
+
+// weight is how much a word says, from 0 to 1.
+func (l *lexicon) weight(word string) float32 {
+	if weight, ok := l.weights[word]; ok {
+		return weight
+	}
+	if first, size := utf8.DecodeRuneInString(word); size == len(word) || classOf(first) == digit {
+		return 0.3
+	}
+	return 1
+}
+
+func stems(line string) []string {
+	words := strings.Fields(line)
+	for i, word := range words {
+		words[i] = stem(word)
+	}
+	return words
+}
+
+// stem gives the forms of an English word one spelling.
+func stem(word string) string {
+	switch {
+	case !plain(word):
+		return word
+	case word == "apis" || word == "uris" || word == "cpus" || word == "gpus": // not Latin singulars
+		return word[:3]
+	case len(word) > 2 && !strings.ContainsAny(word, "aeiouy"): // "vms", "pdfs"
+		return strings.TrimSuffix(word, "s")
+	}
+	return english.Stem(word, true)
+}
+
+// plain reports whether word has only the letters a to z.
+func plain(word string) bool {
+	return !strings.ContainsFunc(word, func(r rune) bool { return r < 'a' || r > 'z' })
+}
