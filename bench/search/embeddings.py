@@ -1,6 +1,6 @@
 """Serve all-MiniLM-L6-v2 on loopback as an OpenAI-compatible /v1/embeddings.
 
-    pip install onnxruntime tokenizers huggingface_hub
+    pip install onnxruntime "tokenizers>=1" huggingface_hub
     python embeddings.py [PORT]
 
 The weights are the full-precision ONNX export of
@@ -19,7 +19,7 @@ from tokenizers import Tokenizer
 
 REPO = "Xenova/all-MiniLM-L6-v2"
 
-tokenizer = Tokenizer.from_file(hf_hub_download(REPO, "tokenizer.json"))
+tokenizer = Tokenizer.from_file(hf_hub_download(REPO, "tokenizer.json")).compile()
 options = onnxruntime.SessionOptions()
 options.intra_op_num_threads = 1  # Leave the other cores to the benchmark.
 model = onnxruntime.InferenceSession(hf_hub_download(REPO, "onnx/model.onnx"), options)
