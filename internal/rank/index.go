@@ -55,16 +55,16 @@ const (
 
 // The parameters of BM25F.
 const (
-	saturation      = 1.6
+	saturation      = 2.0
 	lengthPenalty   = 0.5
 	nameWeight      = 2.5
 	serverWeight    = 1.0
 	titleWeight     = 1.0
 	leadWeight      = 1.3
-	restWeight      = 0.8
+	restWeight      = 0.7
 	paramWeight     = 0.4
 	paramTextWeight = 0.2
-	paramShare      = 0.5
+	paramShare      = 0.5 // of a doc, towards rarity, if only its parameters have the term
 )
 
 var fieldWeights = [fields]float32{nameWeight, serverWeight, titleWeight, leadWeight, restWeight, paramWeight, paramTextWeight}
@@ -259,7 +259,7 @@ func (b *builder) post() {
 			filled[field] += float32(min(len(ids), 1))
 		}
 	}
-	about := make([]float32, len(b.terms)) // docs with the term; in parameters alone it counts less
+	about := make([]float32, len(b.terms)) // how many docs have the term
 	for i := range b.texts {
 		for field, ids := range b.texts[i] {
 			weight := fieldWeights[field] / (1 - lengthPenalty + lengthPenalty*float32(len(ids))*filled[field]/total[field])

@@ -11,12 +11,12 @@ const (
 	maxWords   = 64
 	maxGuesses = 8 // unknown words that are tried as typos and compounds
 
-	payloadWeight = 0.4 // of words in an address, a path or quotes
-	quotedWeight  = 0.7
-	hintWeight    = 0.6 // of "url" for a URL, and "file" for a path
-	repeatWeight  = 0.3 // of a word said again
-	joinedWeight  = 0.7 // of "login" for "log in"
-	literalBelow  = 0.25
+	payloadWeight = 0.4  // of words in an address or a path
+	quotedWeight  = 0.7  // of words in quotes
+	hintWeight    = 0.6  // of "url" for a URL, and "file" for a path
+	repeatWeight  = 0.3  // of a word said again
+	joinedWeight  = 0.7  // of "login" for "log in"
+	literalBelow  = 0.25 // words that say less have no variants
 )
 
 type queryWord struct {

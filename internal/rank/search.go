@@ -17,10 +17,9 @@ const (
 	prefixWeight = 0.5 // "config" for "configuration", and the reverse
 	typoWeight   = 0.7
 	partWeight   = 0.6 // "key" for "keyvault"
-	nameBonus    = 0.3 // for a query that has every word of a name
-	alsoWeight   = 0.2 // of a word's matches in a doc beyond its best
-	ceilingSlack = 1.0
-	maxVariants  = 8 // prefix or typo matches of one word
+	nameBonus    = 0.4 // for a query that has every word of a name
+	alsoWeight   = 0.3 // of a word's matches in a doc beyond its best
+	maxVariants  = 8   // prefix or typo matches of one word
 )
 
 // A variant is a term that may stand for a word of the query.
@@ -64,7 +63,7 @@ func (x *Index) Search(query string, limit int) []Hit {
 func (x *Index) score(tallies []tally, n int32, word queryWord) {
 	ceiling := float32(math.Inf(1)) // a rare synonym says no more than the word itself
 	if id, ok := x.ids[word.stem]; ok {
-		ceiling = x.terms[id].rarity * ceilingSlack
+		ceiling = x.terms[id].rarity
 	}
 	for _, v := range x.variants(word) {
 		weight := word.weight * v.weight * min(x.terms[v.id].rarity, ceiling)
