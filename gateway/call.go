@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/toolbus-mcp/toolbus/internal/rawjson"
@@ -72,11 +73,22 @@ func (v *view) failure(ctx context.Context, err error) error {
 	return &serverFailure{v.Name, err}
 }
 
-// sendNamed sends a request about a tool or a prompt. Rename puts the server's own name for that into the copy that is sent.
-func (p profile) sendNamed(ctx context.Context, req mcp.Request, k kind, name string, rename func(*mcp.Request, string)) (*mcp.Result, *view, error) {
+// A renamer puts a server's own name for a tool or prompt into the copy of a request that is sent, or refuses it.
+type renamer func(*mcp.Request, *upstream, entry) error
+
+// serverOf returns the server that a name has the prefix of, if the profile reaches it, or nil.
+func (p profile) serverOf(name string) *upstream {
 	prefix, _, _ := strings.Cut(name, separator)
-	u := p.mounted.Load().byPrefix[prefix]
-	if !p.reaches(u) {
+	if u := p.mounted.Load().byPrefix[prefix]; p.reaches(u) {
+		return u
+	}
+	return nil
+}
+
+// sendNamed sends a request about a tool or a prompt.
+func (p profile) sendNamed(ctx context.Context, req mcp.Request, k kind, name string, rename renamer) (*mcp.Result, *view, error) {
+	u := p.serverOf(name)
+	if u == nil {
 		return nil, nil, mcp.Errorf(mcp.CodeInvalidParams, "unknown %s %.200q; names here have the form SERVER__NAME", kinds[k].noun, name)
 	}
 	v := u.view(ctx)
@@ -97,8 +109,7 @@ func (p profile) sendNamed(ctx context.Context, req mcp.Request, k kind, name st
 		if !ok || !p.shows(u, e) {
 			return p.unknown(u, list, k, name)
 		}
-		rename(&req, e.own)
-		return nil
+		return rename(&req, u, e)
 	})
 	if missedServer(err) {
 		return p.sendNamed(ctx, req, k, name, rename)
@@ -106,13 +117,17 @@ func (p profile) sendNamed(ctx context.Context, req mcp.Request, k kind, name st
 	return res, v, err
 }
 
-func setName(req *mcp.Request, name string) { req.Name = name }
+func setName(req *mcp.Request, _ *upstream, e entry) error {
+	req.Name = e.own
+	return nil
+}
 
 // unknown is the same error for what is hidden as for what does not exist.
 func (p profile) unknown(u *upstream, l *list, k kind, name string) error {
 	var names []string
+	withheld := u.withheldNames(k)
 	for _, e := range l.entries {
-		if p.shows(u, e) {
+		if p.shows(u, e) && !slices.Contains(withheld, e.own) {
 			names = append(names, e.shown)
 		}
 	}
@@ -123,10 +138,10 @@ func (p profile) unknown(u *upstream, l *list, k kind, name string) error {
 	return err
 }
 
-func (p profile) callTool(ctx context.Context, req *mcp.Request) (*mcp.Result, error) {
-	res, v, err := p.sendNamed(ctx, *req, toolKind, req.Name, setName)
+func (p profile) callTool(ctx context.Context, req *mcp.Request, rename renamer) (*mcp.Result, error) {
+	res, v, err := p.sendNamed(ctx, *req, toolKind, req.Name, rename)
 	if failure, ok := err.(*serverFailure); ok { // As a tool's failure, it reaches the model.
-		return mcp.NewResult(mcp.ToolResult{Content: []mcp.Content{mcp.Text(failure.Error())}, IsError: true})
+		return toolFailure(failure.Error())
 	}
 	if err != nil {
 		return nil, err
@@ -136,6 +151,14 @@ func (p profile) callTool(ctx context.Context, req *mcp.Request) (*mcp.Result, e
 	}
 	v.links.learn(res.Fields.Get("content"))
 	return res, nil
+}
+
+func toolFailure(texts ...string) (*mcp.Result, error) {
+	result := mcp.ToolResult{IsError: true}
+	for _, text := range texts {
+		result.Content = append(result.Content, mcp.Text(text))
+	}
+	return mcp.NewResult(result)
 }
 
 func (p profile) getPrompt(ctx context.Context, req *mcp.Request) (*mcp.Result, error) {
@@ -151,8 +174,9 @@ func (p profile) getPrompt(ctx context.Context, req *mcp.Request) (*mcp.Result, 
 func (p profile) complete(ctx context.Context, req *mcp.Request) (res *mcp.Result, err error) {
 	ref := mcp.Split(req.Params.Get("ref"))
 	if ref.Text("type") == "ref/prompt" {
-		res, _, err = p.sendNamed(ctx, *req, promptKind, ref.Text("name"), func(req *mcp.Request, name string) {
-			req.Params = req.Params.With("ref", ref.With("name", rawjson.Quote(name)).JSON())
+		res, _, err = p.sendNamed(ctx, *req, promptKind, ref.Text("name"), func(req *mcp.Request, _ *upstream, e entry) error {
+			req.Params = req.Params.With("ref", ref.With("name", rawjson.Quote(e.own)).JSON())
+			return nil
 		})
 	} else {
 		res, err = p.sendToOwner(ctx, *req, ref.Text("uri"))

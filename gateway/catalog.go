@@ -7,6 +7,7 @@ import (
 	"errors"
 	"log/slog"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/toolbus-mcp/toolbus/client"
@@ -93,11 +94,20 @@ func (l *list) find(name string) (entry, bool) {
 
 func changedKinds(old, now *catalog) (changed []kind) {
 	for k := range kinds {
-		if !slices.EqualFunc(old.lists[k].entries, now.lists[k].entries, func(a, b entry) bool { return bytes.Equal(a.raw, b.raw) }) {
+		if !sameEntries(old.lists[k].entries, now.lists[k].entries) {
 			changed = append(changed, kind(k))
 		}
 	}
 	return changed
+}
+
+func sameEntries(a, b []entry) bool {
+	return len(a) == len(b) && (len(a) == 0 || &a[0] == &b[0] || slices.EqualFunc(a, b, func(a, b entry) bool { return bytes.Equal(a.raw, b.raw) }))
+}
+
+// instructions returns what the server says of its own use.
+func (c *catalog) instructions() string {
+	return strings.TrimSpace(rawjson.String(rawjson.Get(c.discovery, "instructions")))
 }
 
 // patched returns l with the changes that turned before into after.

@@ -37,6 +37,9 @@ type Config struct {
 
 	// Logger hears of servers that fail and of resource URIs that collide. Nil means [slog.Default].
 	Logger *slog.Logger
+
+	// Search says when tools are found by search, not listed. By default they never are.
+	Search Search
 }
 
 // A Server is one server behind a gateway.
@@ -59,6 +62,10 @@ type Server struct {
 	// Roots are what the server is told when it asks for roots. It never gets a
 	// client's: some servers take those as permission to work there.
 	Roots []mcp.Root
+
+	// ReadOnly, if not nil, reports whether [CallReadTool] takes the tool that the server calls by this name.
+	// It must be your own word: a server can say anything of its tools.
+	ReadOnly func(tool string) bool
 }
 
 // A Gateway is an [mcp.Handler] over the servers that are mounted in it. Its methods are safe for concurrent use.
@@ -68,8 +75,10 @@ type Gateway struct {
 	taskKey string // binds task ids to their callers
 	mounted atomic.Pointer[table]
 	asked   openQuestions
+	search  atomic.Pointer[Search]
+	indexes indexes
 
-	running    sync.WaitGroup // unmounted upstreams that have not closed yet
+	running    sync.WaitGroup // unmounted upstreams that have not closed yet, and the work of indexes
 	life       context.Context
 	end        context.CancelFunc
 	collisions sync.Map // those that have been logged
@@ -92,6 +101,7 @@ func New(config Config) *Gateway {
 	g.life, g.end = context.WithCancel(context.Background())
 	g.mounted.Store(&table{})
 	g.asked.askers = map[questionKey]*asker{}
+	g.SetSearch(config.Search)
 	return g
 }
 

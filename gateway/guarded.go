@@ -23,14 +23,19 @@ func (u *upstream) stamp() string {
 
 // withheld finds a tool or prompt that is kept out of the catalog, by either name that it would have there.
 func (u *upstream) withheld(k kind, name string) (entry, bool) {
-	if guard, ok := u.Handler.(guarded); ok {
-		for _, own := range guard.Withheld(kinds[k].method) {
-			if shown := shownName(u.Name, own); name == shown || name == u.Name+separator+own {
-				return entry{own: own, shown: shown}, true
-			}
+	for _, own := range u.withheldNames(k) {
+		if shown := shownName(u.Name, own); name == shown || name == u.Name+separator+own {
+			return entry{own: own, shown: shown}, true
 		}
 	}
 	return entry{}, false
+}
+
+func (u *upstream) withheldNames(k kind) []string {
+	if guard, ok := u.Handler.(guarded); ok {
+		return guard.Withheld(kinds[k].method)
+	}
+	return nil
 }
 
 // Refresh is for when a server offers something else without saying so, as after an approval.

@@ -4,10 +4,12 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/toolbus-mcp/toolbus/internal/rawjson"
+	"github.com/toolbus-mcp/toolbus/internal/toolsearch"
 	"github.com/toolbus-mcp/toolbus/mcp"
 )
 
@@ -25,8 +27,9 @@ func (p profile) offerings(ctx context.Context, k kind) ([]offering, error) {
 		until time.Time
 	}
 	var all []pending
+	scope, _ := toolsearch.ScopeFrom(ctx)
 	for _, u := range p.mounted.Load().sorted {
-		if p.reaches(u) {
+		if p.reaches(u) && !slices.Contains(scope.Off, u.Name) {
 			v := u.view(ctx)
 			done, until := v.forListing(k)
 			all = append(all, pending{v, done, until})
@@ -61,6 +64,9 @@ func (p profile) list(ctx context.Context, req *mcp.Request, k kind) (*mcp.Resul
 	if err != nil {
 		return nil, err
 	}
+	if s := p.search.Load(); k == toolKind && p.searches(ctx, s, offerings) {
+		return listResult(k, p.searchListing(ctx, s, offerings)), nil
+	}
 	var raws [][]byte
 	owners := map[string]string{}
 	for _, o := range offerings {
@@ -78,7 +84,11 @@ func (p profile) list(ctx context.Context, req *mcp.Request, k kind) (*mcp.Resul
 			raws = append(raws, e.raw)
 		}
 	}
-	return &mcp.Result{Fields: mcp.Object{{Name: kinds[k].member, Value: rawjson.Array(raws)}}}, nil
+	return listResult(k, raws), nil
+}
+
+func listResult(k kind, raws [][]byte) *mcp.Result {
+	return &mcp.Result{Fields: mcp.Object{{Name: kinds[k].member, Value: rawjson.Array(raws)}}}
 }
 
 // reportCollision logs, once for each pair of servers, that one hides a resource of the other.
@@ -104,8 +114,11 @@ func (p profile) discover(ctx context.Context) (*mcp.Result, error) {
 		Extensions:  mcp.Object{{Name: mcp.ExtensionTasks, Value: json.RawMessage("{}")}},
 	}}
 	var sections []string
+	if s := p.search.Load(); p.searches(ctx, s, offerings) { // The other servers' instructions come with their tools.
+		sections, offerings = []string{searchInstructions}, p.inView(s, offerings)
+	}
 	for _, o := range offerings {
-		if text := strings.TrimSpace(rawjson.String(rawjson.Get(o.discovery, "instructions"))); text != "" {
+		if text := o.instructions(); text != "" {
 			sections = append(sections, fmt.Sprintf("# %s\n\nThe names of this server's tools and prompts start with %s.\n\n%s", o.Name, strings.TrimSuffix(shownName(o.Name, "x"), "x"), text))
 		}
 	}

@@ -30,7 +30,7 @@ func (p profile) ServeMCP(ctx context.Context, req *mcp.Request) (*mcp.Result, e
 func (p profile) dispatch(ctx context.Context, req *mcp.Request) (*mcp.Result, error) {
 	switch req.Method {
 	case mcp.MethodCallTool:
-		return p.callTool(ctx, req)
+		return p.serveTool(ctx, req)
 	case mcp.MethodGetPrompt:
 		return p.getPrompt(ctx, req)
 	case mcp.MethodReadResource:

@@ -1,0 +1,120 @@
+package gateway
+
+import (
+	"cmp"
+	"context"
+	"iter"
+	"slices"
+
+	"github.com/toolbus-mcp/toolbus/internal/rawjson"
+	"github.com/toolbus-mcp/toolbus/internal/toolsearch"
+)
+
+// The tools that a gateway lists in place of all others while it searches.
+const (
+	FindTools    = toolsearch.Find
+	CallReadTool = toolsearch.CallRead
+	CallTool     = toolsearch.Call
+)
+
+// The limits of a [Search] that sets none.
+const (
+	DefaultMaxTools  = 100
+	DefaultMaxTokens = 40_000
+)
+
+const bytesPerToken = 4
+
+// A SearchMode says when a gateway lists [FindTools], [CallReadTool] and [CallTool] in place of its servers' tools.
+type SearchMode int
+
+// The modes of search.
+const (
+	SearchOff  SearchMode = iota
+	SearchAuto            // where a profile has more for a caller than MaxTools or MaxTokens
+	SearchOn
+)
+
+// Search holds the settings of tool search. With the zero value, every tool is listed.
+// In any mode, a tool can also be called by its own name.
+type Search struct {
+	Mode SearchMode
+
+	// MaxTools and MaxTokens are the most that [SearchAuto] lists directly.
+	// A token is taken to be four bytes of names, descriptions and input schemas.
+	MaxTools, MaxTokens int
+
+	// Keep chooses the tools that stay listed, by patterns like those of [Gateway.Profile].
+	Keep []string
+
+	// ReadOnly chooses tools that [CallReadTool] takes, beside those of [Server.ReadOnly].
+	ReadOnly []string
+
+	// Embedder, if not nil, adds meaning to the ranking by words. It is sent the tools' definitions and each query.
+	Embedder Embedder
+
+	// EmbedderKey names the Embedder's model. Vectors are kept under it in [Config.CacheDir]; if it is empty, they are not kept.
+	EmbedderKey string
+}
+
+// An Embedder returns one vector for each text. It is called concurrently.
+type Embedder interface {
+	Embed(ctx context.Context, texts []string) ([][]float32, error)
+}
+
+// SetSearch replaces [Config.Search], and tells clients that the list of tools may have changed.
+func (g *Gateway) SetSearch(s Search) {
+	s.MaxTools, s.MaxTokens = cmp.Or(s.MaxTools, DefaultMaxTools), cmp.Or(s.MaxTokens, DefaultMaxTokens)
+	s.Keep, s.ReadOnly = slices.Clone(s.Keep), slices.Clone(s.ReadOnly)
+	g.search.Store(&s)
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	for l := range g.listeners {
+		l.announce(toolKind)
+	}
+}
+
+// searches reports whether the tools of these offerings are found, not listed.
+func (p profile) searches(ctx context.Context, s *Search, offerings []offering) bool {
+	if s.Mode != SearchAuto {
+		return s.Mode == SearchOn
+	}
+	most := s.MaxTools
+	if scope, _ := toolsearch.ScopeFrom(ctx); scope.MaxTools >= ownTools {
+		most = min(most, scope.MaxTools)
+	}
+	count, size := 0, 0
+	for _, e := range p.tools(offerings) {
+		if count, size = count+1, size+len(e.raw); count > most {
+			return true
+		}
+	}
+	if size/bytesPerToken <= s.MaxTokens {
+		return false
+	}
+	size = 0 // Icons and output schemas do not reach a model.
+	for _, e := range p.tools(offerings) {
+		size += len(e.shown) + len(rawjson.Get(e.raw, "description")) + len(rawjson.Get(e.raw, "inputSchema"))
+	}
+	return size/bytesPerToken > s.MaxTokens
+}
+
+// tools yields each tool that the profile shows, with the place of its offering.
+func (p profile) tools(offerings []offering) iter.Seq2[int, entry] {
+	return func(yield func(int, entry) bool) {
+		for i, o := range offerings {
+			for _, e := range o.lists[toolKind].entries {
+				if p.shows(o.upstream, e) && !yield(i, e) {
+					return
+				}
+			}
+		}
+	}
+}
+
+func (s *Search) keeps(u *upstream, e entry) bool { return profile{patterns: s.Keep}.shows(u, e) }
+
+// reads reports whether a person or a preset has marked a tool read-only.
+func (s *Search) reads(u *upstream, e entry) bool {
+	return u.ReadOnly != nil && u.ReadOnly(e.own) || profile{patterns: s.ReadOnly}.shows(u, e)
+}

@@ -1,0 +1,93 @@
+package gateway
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/toolbus-mcp/toolbus/internal/rawjson"
+	"github.com/toolbus-mcp/toolbus/internal/signature"
+	"github.com/toolbus-mcp/toolbus/internal/toolsearch"
+	"github.com/toolbus-mcp/toolbus/mcp"
+)
+
+// serveTool answers a call. The three tools also answer below the threshold, for a client whose list is older.
+func (p profile) serveTool(ctx context.Context, req *mcp.Request) (*mcp.Result, error) {
+	if toolsearch.IsOwn(req.Name) {
+		s := p.search.Load()
+		switch _, scoped := toolsearch.ScopeFrom(ctx); {
+		case s.Mode == SearchOff && !scoped:
+		case req.Name == FindTools:
+			return p.findTools(ctx, s, req)
+		default:
+			return p.callFound(ctx, s, req)
+		}
+	}
+	return p.callTool(ctx, req, setName)
+}
+
+// callFound makes the call inside one of [CallTool] or [CallReadTool]. From here on it is a call like any other.
+// Only the server judges the arguments, since many take more than their schemas say.
+func (p profile) callFound(ctx context.Context, s *Search, req *mcp.Request) (*mcp.Result, error) {
+	name, arguments, err := toolsearch.Unwrap(req.Arguments())
+	if err != nil {
+		return p.refuseArguments(ctx, name, err)
+	}
+	inner := *req
+	inner.Name, inner.Params = name, req.Params.With("arguments", arguments)
+	var tool entry
+	res, err := p.callTool(ctx, &inner, func(sent *mcp.Request, u *upstream, e entry) error {
+		if req.Name == CallReadTool && !s.reads(u, e) {
+			return mcp.Errorf(mcp.CodeInvalidParams, "not run: nobody has marked %s read-only; call it with %s", e.shown, CallTool)
+		}
+		tool = e
+		return setName(sent, u, e)
+	})
+	refusal, refused := errors.AsType[*mcp.Error](err)
+	invalid := refused && refusal.Code == mcp.CodeInvalidParams
+	if invalid && tool.own == "" { // As a tool's failure, it reaches the model.
+		return toolFailure(refusal.Message, FindTools+" gives each tool's name, and the tool to call it with.")
+	}
+	if err == nil && rawjson.Kind(res.Fields.Get("isError")) != 't' {
+		return res, nil
+	}
+	schema := rawjson.Get(tool.raw, "inputSchema")
+	blames := func(text string) bool { return blamesArguments(text) || !signature.Fits(schema, arguments) }
+	switch {
+	case schema == nil:
+	case invalid, refused && refusal.Code == mcp.CodeInternal && blames(refusal.Message):
+		return toolFailure(strings.TrimSpace(refusal.Message+" "+string(refusal.Data)), schemaNote(tool))
+	case err == nil && blames(string(res.Fields.Get("content"))):
+		content := slices.Collect(rawjson.Elements(res.Fields.Get("content")))
+		explained := *res
+		explained.Fields = res.Fields.With("content", rawjson.Array(append(content, rawjson.MustMarshal(mcp.Text(schemaNote(tool))))))
+		return &explained, nil
+	}
+	return res, err
+}
+
+// refuseArguments answers a call that could not be unwrapped, with the schema of the tool if that is known. It starts no server.
+func (p profile) refuseArguments(ctx context.Context, name string, cause error) (*mcp.Result, error) {
+	texts := []string{"not run: " + cause.Error()}
+	if u := p.serverOf(name); u != nil {
+		if c := u.view(ctx).known(); c != nil {
+			if e, ok := c.lists[toolKind].find(name); ok && p.shows(u, e) && !slices.Contains(u.withheldNames(toolKind), e.own) {
+				texts = append(texts, schemaNote(e))
+			}
+		}
+	}
+	return toolFailure(texts...)
+}
+
+func schemaNote(tool entry) string {
+	return fmt.Sprintf("The input schema of %s is: %s", tool.shown, rawjson.Get(tool.raw, "inputSchema"))
+}
+
+// blamesArguments reports whether a failure is worded as servers word a refusal of arguments.
+func blamesArguments(text string) bool {
+	text = strings.ToLower(cut(text, 1000))
+	return slices.ContainsFunc([]string{"argument", "parameter", "invalid param", "invalid input", "validation", "schema", "-32602"},
+		func(word string) bool { return strings.Contains(text, word) })
+}

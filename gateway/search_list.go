@@ -1,0 +1,82 @@
+package gateway
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/toolbus-mcp/toolbus/internal/rawjson"
+	"github.com/toolbus-mcp/toolbus/internal/signature"
+)
+
+const (
+	ownTools        = 3
+	maxNamedServers = 40
+	maxNamesBytes   = 1400 // of all those names together
+
+	searchInstructions = "Most tools here are not listed. Look for one with " + FindTools + " before you conclude that something cannot be done."
+
+	findDefinition = `{"name":"` + FindTools + `","description":%s,"inputSchema":{"type":"object","properties":{` +
+		`"query":{"type":"string","description":"What you want to do, in a few words. A tool's exact name gives its whole definition."},` +
+		`"limit":{"type":"integer","default":5,"minimum":1,"maximum":50}},"required":["query"]},` +
+		`"outputSchema":{"type":"object","properties":{"tools":{"type":"array","items":{"type":"object","properties":{` +
+		`"name":{"type":"string"},"description":{"type":"string"},"signature":{"type":"string"},"call":{"type":"string"},` +
+		`"inputSchema":{"type":"object"},"instructions":{"type":"string"}},"required":["name","signature","call"]}}},"required":["tools"]},` +
+		`"annotations":{"readOnlyHint":true,"openWorldHint":false}}`
+
+	callSchema = `"inputSchema":{"type":"object","properties":{"name":{"type":"string"},` +
+		`"arguments":{"type":"object","additionalProperties":true,"description":"The tool's own arguments, as in its signature."}},"required":["name"]}`
+
+	callReadDefinition = `{"name":"` + CallReadTool + `","description":"Run a read-only tool: one for which ` + FindTools + ` gave call: ` + CallReadTool + `.",` +
+		callSchema + `,"annotations":{"readOnlyHint":true,"destructiveHint":false}}`
+
+	callDefinition = `{"name":"` + CallTool + `","description":"Run a tool for which ` + FindTools + ` gave call: ` + CallTool + `. It may change or delete things.",` +
+		callSchema + `,"annotations":{"readOnlyHint":false,"destructiveHint":true}}`
+)
+
+// searchListing returns the three tools and those that are kept in view. A search is now likely, so it has the index built.
+// The three come first, since a host that takes only so many tools can reach the rest through them.
+func (p profile) searchListing(ctx context.Context, s *Search, offerings []offering) [][]byte {
+	raws := [][]byte{nil, []byte(callReadDefinition), []byte(callDefinition)}
+	counts := map[string]int{}
+	for i, e := range p.tools(offerings) {
+		if counts[offerings[i].Name]++; s.keeps(offerings[i].upstream, e) {
+			raws = append(raws, e.raw)
+		}
+	}
+	raws[0] = fmt.Appendf(nil, findDefinition, rawjson.Quote("Search the tools that are not listed, best first. "+
+		"Each comes with its signature (? marks what is optional) and the tool to call it with. Search once for each step of a task. "+nameServers(counts)))
+	p.index(ctx, s, offerings)
+	return raws
+}
+
+// nameServers names the servers that have the most tools, and counts the rest.
+func nameServers(counts map[string]int) string {
+	if len(counts) == 0 {
+		return "No server has tools now."
+	}
+	servers := slices.SortedFunc(maps.Keys(counts), func(a, b string) int { return cmp.Or(counts[b]-counts[a], cmp.Compare(a, b)) })
+	servers = servers[:min(len(servers), maxNamedServers)]
+	slices.Sort(servers)
+	text := strings.Join(servers, ", ")
+	for longest := 128; len(text) > maxNamesBytes; longest -= 4 {
+		for i, name := range servers {
+			servers[i] = signature.Brief(name, longest)
+		}
+		text = strings.Join(servers, ", ")
+	}
+	if rest := len(counts) - len(servers); rest > 0 {
+		text += fmt.Sprintf(" and %d more", rest)
+	}
+	return "Servers: " + text + "."
+}
+
+// inView returns the offerings that have a tool which stays listed.
+func (p profile) inView(s *Search, offerings []offering) []offering {
+	return slices.DeleteFunc(offerings, func(o offering) bool {
+		return !slices.ContainsFunc(o.lists[toolKind].entries, func(e entry) bool { return s.keeps(o.upstream, e) && p.shows(o.upstream, e) })
+	})
+}
