@@ -59,6 +59,9 @@ func readSets(dir string) ([]set, error) {
 		}
 		sets = append(sets, s)
 	}
+	if !slices.ContainsFunc(sets, func(s set) bool { return len(s.queries) > 0 }) {
+		return nil, fmt.Errorf("no queries in %s", filepath.Join(dir, "queries", "*.jsonl"))
+	}
 	return sets, nil
 }
 
