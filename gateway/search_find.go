@@ -17,8 +17,6 @@ import (
 )
 
 const (
-	defaultHits   = 5
-	maxHits       = 50
 	maxQueryBytes = 16 << 10
 
 	// The bytes that the parts of a hit aim for. The first hit, which is most often the one, gets twice as many.
@@ -73,13 +71,13 @@ func readQuery(arguments mcp.Object) (query string, limit int, err error) {
 	}
 	given := arguments.Get("limit")
 	if rawjson.IsNull(given) {
-		return query, defaultHits, nil
+		return query, toolsearch.DefaultHits, nil
 	}
 	n, err := strconv.ParseFloat(cmp.Or(rawjson.String(given), string(given)), 64)
 	if err != nil || n < 1 || n != math.Trunc(n) {
-		return "", 0, fmt.Errorf(`"limit" must be a whole number from 1 to %d`, maxHits)
+		return "", 0, fmt.Errorf(`"limit" must be a whole number from 1 to %d`, toolsearch.MaxHits)
 	}
-	return query, int(min(n, maxHits)), nil
+	return query, int(min(n, toolsearch.MaxHits)), nil
 }
 
 // find returns the best tools, or the one that query names. A guard may have begun

@@ -10,6 +10,7 @@ import (
 
 	"github.com/toolbus-mcp/toolbus/internal/rawjson"
 	"github.com/toolbus-mcp/toolbus/internal/signature"
+	"github.com/toolbus-mcp/toolbus/internal/toolsearch"
 )
 
 const (
@@ -41,10 +42,13 @@ const (
 // The three come first, since a host that takes only so many tools can reach the rest through them.
 func (p profile) searchListing(ctx context.Context, s *Search, offerings []offering) [][]byte {
 	raws := [][]byte{nil, []byte(callReadDefinition), []byte(callDefinition)}
+	scope, _ := toolsearch.ScopeFrom(ctx)
 	counts := map[string]int{}
 	for i, e := range p.tools(offerings) {
 		if counts[offerings[i].Name]++; s.keeps(offerings[i].upstream, e) {
 			raws = append(raws, e.raw)
+		} else if scope.Unlisted != nil {
+			scope.Unlisted(e.shown)
 		}
 	}
 	raws[0] = fmt.Appendf(nil, findDefinition, rawjson.Quote("Search the tools that are not listed, best first. "+

@@ -1,6 +1,7 @@
 package host
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,6 +13,7 @@ import (
 	"github.com/toolbus-mcp/toolbus/client"
 	"github.com/toolbus-mcp/toolbus/internal/rawjson"
 	"github.com/toolbus-mcp/toolbus/internal/suggest"
+	"github.com/toolbus-mcp/toolbus/internal/toolsearch"
 	"github.com/toolbus-mcp/toolbus/mcp"
 )
 
@@ -31,7 +33,7 @@ func (r *run) callAll(ctx context.Context, calls []Call, obstacle error) []Resul
 	slots := make(chan struct{}, maxParallel)
 	var running sync.WaitGroup
 	for i, call := range calls {
-		event, err := r.resolve(call)
+		event, next, err := r.resolve(call)
 		if obstacle != nil {
 			err = noticef("not run: %v", obstacle)
 		}
@@ -39,7 +41,7 @@ func (r *run) callAll(ctx context.Context, calls []Call, obstacle error) []Resul
 		r.emit(event)
 		running.Go(func() {
 			defer func() { <-slots }()
-			results[i] = r.call(ctx, event, err)
+			results[i] = r.call(ctx, event, next, err)
 			results[i].ID, results[i].Name = call.ID, call.Name
 		})
 	}
@@ -47,41 +49,55 @@ func (r *run) callAll(ctx context.Context, calls []Call, obstacle error) []Resul
 	return results
 }
 
-// resolve returns the EventCall of a call, in the server's terms, and why it cannot be made, if so.
-func (r *run) resolve(call Call) (Event, error) {
+// resolve returns the EventCall of a call, in the terms of the real tool's server, and the step that makes it, or why there is none.
+func (r *run) resolve(call Call) (Event, step, error) {
 	event := Event{Kind: EventCall, ID: call.ID, Tool: call.Name, Arguments: call.Arguments}
 	tool := r.offer.byName[call.Name]
+	unlisted := tool == nil && r.offer.searches && owner(call.Name, r.host.servers) != ""
+	if unlisted { // Models often call what they have found by its own name.
+		tool = &listedTool{Source: mcp.Tool{Name: call.Name}}
+	}
 	if tool == nil {
 		if closest, ok := suggest.Closest(head(call.Name, 200), slices.Sorted(maps.Keys(r.offer.byName))); ok {
-			return event, noticef("there is no tool %.200q; did you mean %q?", call.Name, closest)
+			return event, step{}, noticef("there is no tool %.200q; did you mean %q?", call.Name, closest)
 		}
-		return event, noticef("there is no tool %.200q", call.Name)
+		return event, step{}, noticef("there is no tool %.200q", call.Name)
 	}
 	event.Tool = tool.Source.Name
 	if rawjson.Kind(call.Arguments) != '{' {
-		return event, notice("not run: the arguments are not a valid JSON object; write them again")
+		return event, step{}, notice("not run: the arguments are not a valid JSON object; write them again")
 	}
 	if restore := tool.Offered.Restore; restore != nil {
 		event.Arguments = restore(call.Arguments)
 	}
-	if server := owner(event.Tool, r.snapshot().Off); server != "" {
-		return event, switchedOff(server)
+	next := step{event.Tool, event.Arguments}
+	switch {
+	case unlisted:
+		next = step{toolsearch.Call, mcp.Object{{Name: "name", Value: rawjson.Quote(call.Name)}, {Name: "arguments", Value: call.Arguments}}.JSON()}
+	case event.Tool == toolsearch.Call || event.Tool == toolsearch.CallRead:
+		name, arguments, err := toolsearch.Unwrap(event.Arguments) // The gateway answers a mistake, with the schema.
+		if event.Tool = cmp.Or(name, event.Tool); err == nil {
+			event.Arguments = arguments
+		}
 	}
-	return event, nil
+	if server := owner(event.Tool, r.snapshot().Off); server != "" {
+		return event, next, switchedOff(server)
+	}
+	return event, next, nil
 }
 
 // call returns the result of the call that event announced, which is err if that is not nil.
-func (r *run) call(ctx context.Context, event Event, err error) Result {
+func (r *run) call(ctx context.Context, event Event, next step, err error) Result {
 	var result Result
 	switch {
 	case err != nil:
 	case ctx.Err() != nil:
 		err = notice("not run: the turn was interrupted")
-	case event.Tool == ReadResultTool:
+	case next.tool == ReadResultTool:
 		event.Text, result.Content, err = r.readResult(event.Arguments)
 	default:
 		var res *mcp.ToolResult
-		if res, event.Duration, err = r.callTool(ctx, event); err == nil {
+		if res, event.Duration, err = r.callTool(ctx, event, next); err == nil {
 			d := r.readToolResult(res)
 			event.Text, result.IsError = d.text(), res.IsError
 			result.Content = r.present(event.Tool, event.Text, d.images)
@@ -100,7 +116,7 @@ func (r *run) call(ctx context.Context, event Event, err error) Result {
 	return result
 }
 
-func (r *run) callTool(ctx context.Context, event Event) (*mcp.ToolResult, time.Duration, error) {
+func (r *run) callTool(ctx context.Context, event Event, next step) (*mcp.ToolResult, time.Duration, error) {
 	x, start := &exchange{run: r}, time.Now()
 	reporting := client.WithProgress(ctx, func(p mcp.Progress) {
 		progress := event
@@ -108,7 +124,10 @@ func (r *run) callTool(ctx context.Context, event Event) (*mcp.ToolResult, time.
 		x.emitWhileOpen(progress)
 	})
 	res, err := request(reporting, x, func(ctx context.Context) (*mcp.ToolResult, error) {
-		return r.host.client.CallTool(ctx, event.Tool, event.Arguments)
+		if toolsearch.IsOwn(next.tool) {
+			ctx = r.host.scope(ctx, r.snapshot().Off, nil)
+		}
+		return r.host.client.CallTool(ctx, next.tool, next.arguments)
 	})
 	if err != nil && ctx.Err() != nil {
 		err = notice("the call was interrupted, and may have run")

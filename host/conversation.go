@@ -75,7 +75,7 @@ func (c *Conversation) Usage() Usage { return c.snapshot().Usage }
 type ServerState struct {
 	Name  string
 	On    bool
-	Tools []string // those offered to the model, as SERVER__NAME
+	Tools []string // those that the model is offered or can find, as SERVER__NAME
 }
 
 // Servers returns the servers in the order of their names.
@@ -89,6 +89,11 @@ func (c *Conversation) Servers() []ServerState {
 				server.Tools = append(server.Tools, t.Source.Name)
 			}
 		}
+		for _, tool := range s.Findable {
+			if belongs(tool, name) {
+				server.Tools = append(server.Tools, tool)
+			}
+		}
 		all = append(all, server)
 	}
 	return all
@@ -96,7 +101,7 @@ func (c *Conversation) Servers() []ServerState {
 
 // SetServer switches a server on or off. Before the first message, that decides whether its tools are offered.
 // After it the tools stay as they are: calls to a server that is off get an error,
-// and one that was off at first gives only its resources and prompts.
+// and one that was off at first gives only its resources and prompts, unless the model searches.
 func (c *Conversation) SetServer(ctx context.Context, name string, on bool) error {
 	if err := c.host.checkServer(name); err != nil {
 		return err
@@ -113,7 +118,11 @@ func (c *Conversation) SetServer(ctx context.Context, name string, on bool) erro
 			return c.list(ctx, switched(c.snapshot().Off))
 		}
 	}
-	c.update(func(s *state) { s.Off = switched(s.Off) })
+	var searches bool
+	c.update(func(s *state) { s.Off, searches = switched(s.Off), c.offer.searches })
+	if on && searches {
+		return c.findAgain(ctx, name)
+	}
 	return nil
 }
 

@@ -40,7 +40,11 @@ type Config struct {
 	Guard   *guard.Guard
 	Rules   []guard.Rule
 
-	// Guarded takes the place of those three, for a program that runs a gateway of its own.
+	// Search says when the model finds the tools of Servers, and is not offered them all. Nil means
+	// [gateway.SearchAuto], which here also searches when there are more tools than the model takes.
+	Search *gateway.Search
+
+	// Guarded takes the place of those four, for a program that runs a gateway of its own.
 	Guarded *Guarded
 
 	// Approve asks a person about a call, or about a server's use of the model (Method is then
@@ -111,8 +115,8 @@ func New(c Config) (*Host, error) {
 	switch {
 	case c.Model == nil:
 		return nil, errors.New("host: Config.Model is nil; get one from package host/models")
-	case c.Guarded != nil && (c.Guarded.Handler == nil || c.Servers != nil || c.Guard != nil || c.Rules != nil):
-		return nil, errors.New("host: Config.Guarded needs a Handler, and takes the place of Servers, Guard and Rules")
+	case c.Guarded != nil && (c.Guarded.Handler == nil || c.Servers != nil || c.Guard != nil || c.Rules != nil || c.Search != nil):
+		return nil, errors.New("host: Config.Guarded needs a Handler, and takes the place of Servers, Guard, Rules and Search")
 	case c.Guard != nil && c.Rules != nil:
 		return nil, errors.New("host: Config has both a Guard and Rules; give the rules to the Guard's SetPolicy")
 	case min(c.MaxTurns, c.MaxTokens, c.ReplyTokens, c.ResultBytes) < 0 || c.CallTimeout < 0:
@@ -150,11 +154,13 @@ func (h *Host) mount() error {
 		}
 		h.servers = append(h.servers, s.Name)
 	}
-	h.gateway = gateway.New(gateway.Config{ListWait: listWait, Logger: c.Logger})
+	search := cmp.Or(c.Search, &gateway.Search{Mode: gateway.SearchAuto})
+	h.gateway = gateway.New(gateway.Config{ListWait: listWait, Logger: c.Logger, Search: *search})
 	h.source = h.gateway
 	for _, s := range c.Servers {
 		protect := g.Server(guard.Server{Name: s.Name, ReadOnly: s.ReadOnly, Labels: s.Labels})
-		if err := h.gateway.Mount(gateway.Server{Name: s.Name, Handler: protect(s.Handler), Roots: s.Roots}); err != nil {
+		readOnly := func(string) bool { return s.ReadOnly }
+		if err := h.gateway.Mount(gateway.Server{Name: s.Name, Handler: protect(s.Handler), Roots: s.Roots, ReadOnly: readOnly}); err != nil {
 			h.gateway.Close()
 			return err
 		}

@@ -21,6 +21,7 @@ type state struct {
 	Model    string        `json:"model"`
 	System   string        `json:"system"`
 	Tools    []listedTool  `json:"tools"`
+	Findable []string      `json:"findable,omitzero"` // the tools that only a search gives
 	LeftOut  []LeftOut     `json:"leftOut,omitzero"`
 	Off      []string      `json:"off,omitzero"`
 	Always   []grant       `json:"always,omitzero"`

@@ -29,14 +29,16 @@ type listedTool struct {
 
 // An offer is a conversation's tools, arranged for its turns.
 type offer struct {
-	tools  []Tool
-	byName map[string]*listedTool // by the name that the model knows
+	tools    []Tool
+	byName   map[string]*listedTool // by the name that the model knows
+	searches bool                   // the model finds tools, and is not offered them all
 }
 
 func newOffer(listed []listedTool) *offer {
 	o := &offer{byName: make(map[string]*listedTool, len(listed))}
 	for i, t := range listed {
 		o.tools, o.byName[t.Offered.Name] = append(o.tools, t.Offered), &listed[i]
+		o.searches = o.searches || t.Source.Name == gateway.FindTools
 	}
 	return o
 }
@@ -55,11 +57,11 @@ func owner(name string, servers []string) string {
 	return ""
 }
 
-// without returns a client for lists, and whether those are sure to have nothing of the servers that are off.
-func (h *Host) without(off []string) (c *client.Client, exact bool) {
+// without returns a client for lists. With a gateway, those have nothing of the servers that are off.
+func (h *Host) without(off []string) *client.Client {
 	whole, ok := h.source.(*gateway.Gateway)
 	if len(off) == 0 || !ok {
-		return h.client, len(off) == 0
+		return h.client
 	}
 	var patterns []string
 	for _, name := range h.servers {
@@ -67,19 +69,21 @@ func (h *Host) without(off []string) (c *client.Client, exact bool) {
 			patterns = append(patterns, name+names.Separator+"*")
 		}
 	}
-	return h.newClient(whole.Profile(patterns...)), true
+	return h.newClient(whole.Profile(patterns...))
 }
 
 // list sets the tools and the system prompt from what the servers offer now.
 func (c *Conversation) list(ctx context.Context, off []string) error {
-	source, exact := c.host.without(off)
+	var findable []string
+	source := c.host.client
+	ctx = c.host.scope(ctx, off, &findable)
 	tools, err := collect(source.Tools(ctx))
 	if err != nil {
 		return fmt.Errorf("listing tools: %w", err)
 	}
 	tools = slices.DeleteFunc(tools, func(t mcp.Tool) bool { return owner(t.Name, off) != "" })
 	var instructions string
-	if exact {
+	if _, exact := c.host.source.(*gateway.Gateway); exact || len(off) == 0 { // Another Handler may ignore the scope.
 		found, err := source.Discover(ctx)
 		if err != nil {
 			return fmt.Errorf("reading the servers' instructions: %w", err)
@@ -89,7 +93,7 @@ func (c *Conversation) list(ctx context.Context, off []string) error {
 	listed, leftOut := c.host.adapt(append([]mcp.Tool{readResultTool()}, tools...))
 	c.update(func(s *state) {
 		s.System, s.Off = systemPrompt(c.host.config.System, instructions), off
-		s.Tools, s.LeftOut, c.offer = listed, leftOut, newOffer(listed)
+		s.Tools, s.Findable, s.LeftOut, c.offer = listed, findable, leftOut, newOffer(listed)
 	})
 	return nil
 }

@@ -77,7 +77,7 @@ func (c *Conversation) Complete(ctx context.Context, req mcp.CompletionRequest) 
 }
 
 func (c *Conversation) lister() *client.Client {
-	source, _ := c.host.without(c.snapshot().Off)
+	source := c.host.without(c.snapshot().Off)
 	return source
 }
 

@@ -35,6 +35,8 @@ type diagnosis struct {
 	Servers  []*checkup `json:"servers"`
 	Faults   []string   `json:"faults"`
 	Warnings []string   `json:"warnings"`
+
+	search config.Search
 }
 
 func (a *app) doctorCommand() *cobra.Command {
@@ -67,7 +69,7 @@ func (a *app) doctor(ctx context.Context, args []string, limit time.Duration) er
 	if err != nil {
 		return err
 	}
-	d := diagnosis{Config: c.Path, Servers: make([]*checkup, len(servers)), Warnings: c.Warnings}
+	d := diagnosis{Config: c.Path, Servers: make([]*checkup, len(servers)), Warnings: c.Warnings, search: c.Search}
 	if _, err := a.openGuards(c, guardOptions{}); err != nil {
 		d.Faults, d.Servers, servers = []string{"serve will not start, and no server was checked: " + err.Error()}, nil, nil
 	} else {
@@ -189,14 +191,14 @@ func (d *diagnosis) text() string {
 	}
 	table := tabwriter.NewWriter(&out, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "SERVER\tSTATE\tREVISION\tSTART-UP\tROUND TRIP\tTOOLS\tTOKENS")
-	tokens := 0
+	tools, tokens := 0, 0
 	for _, c := range d.Servers {
 		name, figures := safetext.Line(c.Name), "-\t-\t-\t-\t-"
 		if c.State == stateOK {
 			figures = fmt.Sprintf("%s\t%.0f ms\t%.1f ms\t%d\t~%d", c.Revision, c.StartupMS, c.RoundTripMS, c.Tools, c.Tokens)
 		}
 		fmt.Fprintf(table, "%s\t%s\t%s\n", name, c.State, figures)
-		tokens += c.Tokens
+		tools, tokens = tools+c.Tools, tokens+c.Tokens
 		if c.Fault != "" {
 			report("fault: "+name, c.Fault+"\n"+c.Cure)
 		}
@@ -205,6 +207,7 @@ func (d *diagnosis) text() string {
 	table.Flush()
 	if tokens > 0 {
 		fmt.Fprintf(&out, "\nThe tools cost about %d tokens in each request to a model, estimated as one token\nfor every %d bytes of their names, descriptions and input schemas.\n", tokens, bytesPerToken)
+		out.WriteString(indent(searchNote(d.search, tools, tokens), ""))
 	}
 	report("fault", d.Faults...)
 	report("warning", d.Warnings...)

@@ -101,7 +101,9 @@ func (g *guards) protect(s config.Server, conn mcp.Conn) mcp.Handler {
 // mountable returns s as a gateway takes it.
 func (g *guards) mountable(s config.Server, conn mcp.Conn) gateway.Server {
 	roots, _ := configuredRoots(s) // Dialling has checked them.
-	return gateway.Server{Name: s.Name, Handler: g.protect(s, conn), CacheKey: s.Key(), Roots: roots}
+	// With "readOnly", a person has chosen to believe the hints that were pinned, and the guard lets no other tool through.
+	readOnly := func(tool string) bool { return s.ReadOnly || presets.ReadOnly(s, tool) }
+	return gateway.Server{Name: s.Name, Handler: g.protect(s, conn), CacheKey: s.Key(), Roots: roots, ReadOnly: readOnly}
 }
 
 func (g *guards) close() {

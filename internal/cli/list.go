@@ -25,7 +25,7 @@ func (a *app) listCommand() *cobra.Command {
 		Command: cobra.Command{
 			Use:   "list [SERVER]",
 			Short: "Show a server's tools, resources, templates and prompts",
-			Long:  "Show a server's tools, resources, templates and prompts.\n\nWith no SERVER, show what 'toolbus serve' would offer.",
+			Long:  "Show a server's tools, resources, templates and prompts.\n\nWith no SERVER, show all that 'toolbus serve' would offer, be it listed or found by search.",
 			Example: `  toolbus list http://localhost:8080/mcp
   toolbus list --json -- go run ./examples/shop`,
 		},

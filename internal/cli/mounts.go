@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"fmt"
+	"reflect"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -20,6 +21,7 @@ type mounts struct {
 	app     *app
 	gateway *gateway.Gateway
 	servers map[string]string // the fingerprint of each that is mounted
+	search  config.Search
 
 	mu       sync.Mutex
 	profiles map[string]*liveProfile // also those that are gone, since connections hold on to them
@@ -44,6 +46,10 @@ func (m *mounts) apply(c *config.Config) {
 		}
 	}
 	m.applyProfiles(c.Profiles) // Before the mounts, so that a profile that was narrowed never shows a new server.
+	if !reflect.DeepEqual(m.search, c.Search) {
+		m.search = c.Search
+		m.gateway.SetSearch(m.app.searchSettings(c.Search))
+	}
 	mounted := map[string]string{}
 	for _, s := range c.Servers {
 		if s.Disabled {

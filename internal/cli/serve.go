@@ -30,7 +30,8 @@ func (a *app) serveCommand() *cobra.Command {
 		Long: `Serve every configured server behind one endpoint.
 
 Tools and prompts are named SERVER__NAME. Over HTTP, each profile is also at
-/mcp/NAME. Changes to the config apply while it runs.
+/mcp/NAME. Changes to the config apply while it runs. Past 100 tools, a model
+gets find_tools in their place: see 'toolbus search'.
 
 Each server's definitions are scanned and pinned on first sight, and a later change
 waits for 'toolbus approve'. Calls follow the config's rules, and are logged.`,
@@ -49,13 +50,15 @@ waits for 'toolbus approve'. Calls follow the config's rules, and are logged.`,
 	cmd.Flags().StringVar(&profile, "profile", "", "serve only what the config's profile of this `NAME` chooses")
 	cmd.Flags().BoolVar(&locked, "locked", false, "pin nothing new: serve only what the lock file already holds")
 	cmd.Flags().BoolVarP(&a.dial.verbose, "verbose", "v", false, "show each message to and from the servers, and their own logs, on standard error")
-	cmd.RegisterFlagCompletionFunc("profile", func(_ *cobra.Command, _ []string, typed string) (offers []cobra.Completion, _ cobra.ShellCompDirective) {
-		if c, err := a.loadConfig(); err == nil {
-			offers = completeWords(slices.Sorted(maps.Keys(c.Profiles)), typed)
-		}
-		return offers, cobra.ShellCompDirectiveNoFileComp
-	})
+	cmd.RegisterFlagCompletionFunc("profile", a.completeProfile)
 	return cmd
+}
+
+func (a *app) completeProfile(_ *cobra.Command, _ []string, typed string) (offers []cobra.Completion, _ cobra.ShellCompDirective) {
+	if c, err := a.loadConfig(); err == nil {
+		offers = completeWords(slices.Sorted(maps.Keys(c.Profiles)), typed)
+	}
+	return offers, cobra.ShellCompDirectiveNoFileComp
 }
 
 func (a *app) serve(ctx context.Context, at *endpoint, profile string, locked bool) error {
@@ -165,6 +168,7 @@ func (a *app) dialGateway() (mcp.Conn, error) {
 	if _, err := a.openGuards(c, guardOptions{}); err != nil {
 		return nil, err
 	}
+	c.Search = config.Search{} // A person is shown every tool.
 	m := a.newMounts(listWait)
 	m.apply(c)
 	return m.gateway, nil

@@ -16,6 +16,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/toolbus-mcp/toolbus/gateway"
 	"github.com/toolbus-mcp/toolbus/guard"
 	"github.com/toolbus-mcp/toolbus/internal/home"
 )
@@ -33,6 +34,7 @@ type Config struct {
 	Rules    []guard.Rule
 	Limits   []guard.Limit
 	Audit    Audit
+	Search   Search
 	Model    string // PROVIDER/NAME, for chat
 
 	// Warnings tell of what has no effect here and may matter. Each starts with file and line.
@@ -143,7 +145,7 @@ func Parse(path string, data []byte) (*Config, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := &loader{Config: &Config{Path: path, Profiles: map[string][]string{}}}
+	l := &loader{Config: &Config{Path: path, Profiles: map[string][]string{}, Search: Search{Mode: gateway.SearchAuto}}}
 	if root, ok := l.parse(data); ok {
 		l.readRoot(root)
 		l.protectEnvFiles()

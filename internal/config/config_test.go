@@ -151,7 +151,8 @@ func TestMessages(t *testing.T) {
 		{oneServer(`"command": "x", "sandbox": {"netwrok": false}`), `error: did you mean "network"`},
 		{oneServer(`"command": "x", "sandbox": {"read": [""]}`), `problem: is empty`},
 		{oneServer(`"url": "http://localhost", "sandbox": {}`), `problem: only a server that Toolbus starts`},
-		{`{"search": "on"}`, `unenforced: "search"`},
+		{`{"search": {"keep": ["ops__*"]}}`, `warning: names no configured server`},
+		{`{"search": {"embeddings": {"url": "http://localhost", "model": "m", "apiKey": "${TOOLBUS_UNSET}"}}}`, `warning: by words alone`},
 		{`{"sandbox": {"network": {"allowedDomains": ["example.com"]}}}`, `unenforced: "network"`},
 	} {
 		c, err := config.Parse("toolbus.json", []byte(strings.ReplaceAll(test[0], "SECRET", secret)))

@@ -4,11 +4,13 @@ import "slices"
 
 // QuietKeys holds the keys that load without a warning, by their place in the schema.
 var QuietKeys = map[string][]string{
-	"":        slices.Concat(rootKeys.own, rootKeys.harmless),
-	"server":  slices.Concat(serverKeys.own, serverKeys.harmless),
-	"oauth":   slices.Concat(oauthKeys.own, oauthKeys.harmless),
-	"rule":    ruleKeys.own,
-	"limit":   limitKeys.own,
-	"audit":   auditKeys.own,
-	"sandbox": sandboxKeys.own,
+	"":           slices.Concat(rootKeys.own, rootKeys.harmless),
+	"server":     slices.Concat(serverKeys.own, serverKeys.harmless),
+	"oauth":      slices.Concat(oauthKeys.own, oauthKeys.harmless),
+	"rule":       ruleKeys.own,
+	"limit":      limitKeys.own,
+	"search":     searchKeys.own,
+	"embeddings": embeddingsKeys.own,
+	"audit":      auditKeys.own,
+	"sandbox":    sandboxKeys.own,
 }

@@ -39,10 +39,12 @@ var (
 		own:      []string{"clientId", "clientSecret", "scopes", "issuer", "CLIENT_ID", "CLIENT_SECRET"},
 		harmless: []string{"enabled"},
 	}
-	ruleKeys    = keySet{own: []string{"tool", "args", "action", "caller"}, closed: true}
-	limitKeys   = keySet{own: []string{"tool", "caller", "calls", "per"}, closed: true}
-	auditKeys   = keySet{own: []string{"arguments", "maxMB"}, closed: true}
-	sandboxKeys = keySet{own: []string{"read", "write", "network", "filesystem"}, closed: true}
+	ruleKeys       = keySet{own: []string{"tool", "args", "action", "caller"}, closed: true}
+	limitKeys      = keySet{own: []string{"tool", "caller", "calls", "per"}, closed: true}
+	auditKeys      = keySet{own: []string{"arguments", "maxMB"}, closed: true}
+	searchKeys     = keySet{own: []string{"mode", "keep", "readOnly", "maxTools", "maxTokens", "embeddings"}, closed: true}
+	embeddingsKeys = keySet{own: []string{"url", "model", "apiKey"}, closed: true}
+	sandboxKeys    = keySet{own: []string{"read", "write", "network", "filesystem"}, closed: true}
 )
 
 // known returns the members that are Toolbus's own, and reports the others.
@@ -68,6 +70,7 @@ var places = []struct {
 	{oauthKeys.own, `into a server's "oauth"`},
 	{ruleKeys.own, `into one of the "rules"`},
 	{sandboxKeys.own, `into "sandbox"`},
+	{[]string{"embeddings"}, `into "search"`},
 }
 
 func (l *loader) reportUnknown(m member, keys keySet) {

@@ -41,10 +41,6 @@ func (l *loader) readSetting(m member) {
 		l.secretNamed = make([]bool, len(l.sharedSecrets))
 	case "audit":
 		l.readAudit(m)
-	case "search":
-		if l.choice(m, "auto", "on", "off") == "on" {
-			l.Unenforced = append(l.Unenforced, `"search": "on"`)
-		}
 	case "model":
 		l.readModel(m)
 	case "$schema":
@@ -86,6 +82,8 @@ func (l *loader) readPatterns(m member) {
 		for _, limit := range l.list(m) {
 			l.readLimit(limit)
 		}
+	case "search":
+		l.readSearch(m)
 	case "profiles":
 		for _, profile := range l.object(m) {
 			l.readProfile(profile)
@@ -126,13 +124,18 @@ func (l *loader) readProfile(profile member) {
 	if profile.key == "" || strings.Contains(profile.key, "/") {
 		l.fail(profile, "a profile's name becomes part of a URL, so it cannot be empty or hold a /; rename it")
 	}
+	l.Profiles[profile.key] = l.patterns(profile, "profile "+strconv.Quote(profile.key))
+}
+
+// patterns returns a list of patterns for SERVER__NAME, and warns of each that cannot match.
+func (l *loader) patterns(list member, owner string) []string {
 	patterns := []string{}
-	for _, element := range l.list(profile) {
+	for _, element := range l.list(list) {
 		pattern := l.text(element)
 		patterns = append(patterns, pattern)
-		l.checkReach(element, pattern, "profile "+strconv.Quote(profile.key))
+		l.checkReach(element, pattern, owner)
 	}
-	l.Profiles[profile.key] = patterns
+	return patterns
 }
 
 // ReachedBy reports whether a pattern for SERVER__NAME can match anything of s.

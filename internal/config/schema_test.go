@@ -26,13 +26,15 @@ func TestSchemaAgrees(t *testing.T) {
 		values = append(values, `"`+revision+`"`)
 	}
 	for place, frames := range map[string][]string{
-		"":        {`{%s}`},
-		"server":  {`{"servers":{"s":{%s}}}`, `{"servers":{"s":{"command":"x",%s}}}`, `{"servers":{"s":{"url":"http://localhost",%s}}}`},
-		"limit":   {`{"rateLimits":[{"calls":1,%s}]}`, `{"rateLimits":[{"per":"1m",%s}]}`, `{"rateLimits":[{"calls":1,"per":"1m",%s}]}`},
-		"audit":   {`{"audit":{%s}}`},
-		"sandbox": {`{"sandbox":{%s}}`},
-		"oauth":   {`{"servers":{"s":{"url":"http://localhost","oauth":{%s}}}}`},
-		"rule":    {`{"rules":[{"tool":"x",%s}]}`, `{"rules":[{"action":"ask",%s}]}`, `{"rules":[{"tool":"x","action":"ask",%s}]}`},
+		"":           {`{%s}`},
+		"server":     {`{"servers":{"s":{%s}}}`, `{"servers":{"s":{"command":"x",%s}}}`, `{"servers":{"s":{"url":"http://localhost",%s}}}`},
+		"limit":      {`{"rateLimits":[{"calls":1,%s}]}`, `{"rateLimits":[{"per":"1m",%s}]}`, `{"rateLimits":[{"calls":1,"per":"1m",%s}]}`},
+		"search":     {`{"search":{%s}}`},
+		"embeddings": {`{"search":{"embeddings":{"url":"http://localhost",%s}}}`, `{"search":{"embeddings":{"url":"http://localhost","model":"m",%s}}}`},
+		"audit":      {`{"audit":{%s}}`},
+		"sandbox":    {`{"sandbox":{%s}}`},
+		"oauth":      {`{"servers":{"s":{"url":"http://localhost","oauth":{%s}}}}`},
+		"rule":       {`{"rules":[{"tool":"x",%s}]}`, `{"rules":[{"action":"ask",%s}]}`, `{"rules":[{"tool":"x","action":"ask",%s}]}`},
 	} {
 		part := schema
 		if place != "" {

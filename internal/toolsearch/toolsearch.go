@@ -21,6 +21,12 @@ const (
 	Call     = "call_tool"
 )
 
+// The tools that one search gives.
+const (
+	DefaultHits = 5
+	MaxHits     = 50
+)
+
 // IsOwn reports whether name is one of the three.
 func IsOwn(name string) bool { return name == Find || name == CallRead || name == Call }
 
@@ -29,6 +35,9 @@ type Scope struct {
 	Off      []string // servers whose tools are neither listed nor found
 	MaxTools int      // if above zero, the most tools that the model takes
 	Patient  bool     // a search waits until every tool has its vector
+
+	// Unlisted, if not nil, hears from a list of each tool that only a search finds.
+	Unlisted func(name string)
 }
 
 type scopeKey struct{}

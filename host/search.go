@@ -1,0 +1,39 @@
+package host
+
+import (
+	"context"
+	"encoding/json"
+	"slices"
+
+	"github.com/toolbus-mcp/toolbus/internal/toolsearch"
+)
+
+// A step is a call as it goes to the gateway. Through call_tool, that is not the call that its events tell of.
+type step struct {
+	tool      string
+	arguments json.RawMessage
+}
+
+// scope has the gateway leave out the servers that are off, and search where the model could not take every tool.
+// If findable is not nil, a list adds to it the tools that only a search finds.
+func (h *Host) scope(ctx context.Context, off []string, findable *[]string) context.Context {
+	s := toolsearch.Scope{Off: off, MaxTools: h.config.Model.Info().MaxTools - 1} // One place is ReadResultTool's.
+	if findable != nil {
+		s.Unlisted = func(name string) { *findable = append(*findable, name) }
+	}
+	return toolsearch.WithScope(ctx, s)
+}
+
+// findAgain brings up to date which of a server's tools a search finds.
+func (c *Conversation) findAgain(ctx context.Context, server string) error {
+	var all []string
+	if _, err := collect(c.host.client.Tools(c.host.scope(ctx, c.snapshot().Off, &all))); err != nil {
+		return err
+	}
+	c.update(func(s *state) {
+		s.Findable = slices.Concat(
+			slices.DeleteFunc(slices.Clone(s.Findable), func(name string) bool { return belongs(name, server) }),
+			slices.DeleteFunc(all, func(name string) bool { return !belongs(name, server) }))
+	})
+	return nil
+}
