@@ -2,11 +2,13 @@ package gateway
 
 import (
 	"context"
+	"fmt"
 	"path/filepath"
 	"slices"
 	"sync"
 
 	"github.com/toolbus-mcp/toolbus/internal/rank"
+	"github.com/toolbus-mcp/toolbus/internal/toolsearch"
 	"github.com/toolbus-mcp/toolbus/mcp"
 )
 
@@ -25,7 +27,7 @@ type index struct {
 	all      bool
 	patterns []string
 	sources  []source // guarded by indexes.mu
-	user     string   // the caller who used it last; likewise
+	user     string   // who used it last, with which servers off; likewise
 	discard  context.CancelFunc
 
 	built   chan struct{} // closed once the fields below are set
@@ -47,19 +49,21 @@ type indexed struct {
 
 // index returns the index for these offerings. It does not wait for a new one to be built.
 func (p profile) index(ctx context.Context, s *Search, offerings []offering) *index {
-	user := callerKey(mcp.CallerFrom(ctx))
+	scope, _ := toolsearch.ScopeFrom(ctx)
+	user := fmt.Sprintf("%q %q", callerKey(mcp.CallerFrom(ctx)), scope.Off)
 	p.indexes.mu.Lock()
 	defer p.indexes.mu.Unlock()
 	kept := p.indexes.kept
 	sameProfile := func(x *index) bool { return x.all == p.all && slices.Equal(x.patterns, p.patterns) }
 	var found *index
 	if i := slices.IndexFunc(kept, func(x *index) bool { return x.settings == s && sameProfile(x) && x.covers(offerings) }); i >= 0 {
-		found, kept = kept[i], slices.Delete(kept, i, i+1)
+		found = kept[i]
+		kept = slices.Delete(kept, i, i+1)
 	} else {
 		found = p.newIndex(s, offerings)
 		full := len(kept) >= maxIndexes
 		kept = slices.DeleteFunc(kept, func(x *index) bool {
-			outdated := full || x.settings != s || x.user == user && sameProfile(x) && x.hasServersOf(offerings)
+			outdated := full || x.settings != s || x.user == user && sameProfile(x)
 			if full = false; outdated {
 				x.discard()
 			}
@@ -78,11 +82,6 @@ func (x *index) covers(offerings []offering) bool {
 	return slices.EqualFunc(x.sources, offerings, func(s source, o offering) bool {
 		return s.server == o.Name && sameEntries(s.entries, o.lists[toolKind].entries)
 	})
-}
-
-// hasServersOf tells an index that has been overtaken from one for other servers, as when a conversation has some switched off.
-func (x *index) hasServersOf(offerings []offering) bool {
-	return slices.EqualFunc(x.sources, offerings, func(s source, o offering) bool { return s.server == o.Name })
 }
 
 func (p profile) newIndex(s *Search, offerings []offering) *index {
