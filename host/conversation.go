@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 
 	"github.com/toolbus-mcp/toolbus/guard"
+	"github.com/toolbus-mcp/toolbus/internal/names"
 )
 
 // A Conversation is one exchange with the model. Its system prompt and its tools are fixed
@@ -81,18 +82,21 @@ type ServerState struct {
 // Servers returns the servers in the order of their names.
 func (c *Conversation) Servers() []ServerState {
 	s := c.snapshot()
+	var tools []string
+	for _, t := range s.Tools {
+		tools = append(tools, t.Source.Name)
+	}
+	byPrefix := map[string][]string{}
+	for _, tool := range append(tools, s.Findable...) {
+		if prefix, _, found := strings.Cut(tool, names.Separator); found {
+			byPrefix[prefix] = append(byPrefix[prefix], tool)
+		}
+	}
 	var all []ServerState
 	for _, name := range c.host.servers {
-		server := ServerState{Name: name, On: !slices.Contains(s.Off, name)}
-		for _, t := range s.Tools {
-			if belongs(t.Source.Name, name) {
-				server.Tools = append(server.Tools, t.Source.Name)
-			}
-		}
-		for _, tool := range s.Findable {
-			if belongs(tool, name) {
-				server.Tools = append(server.Tools, tool)
-			}
+		server := ServerState{Name: name, On: !slices.Contains(s.Off, name), Tools: byPrefix[name]}
+		if short := names.Short(name); short != name {
+			server.Tools = slices.Concat(server.Tools, byPrefix[short])
 		}
 		all = append(all, server)
 	}
