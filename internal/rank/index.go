@@ -70,7 +70,8 @@ const (
 var fieldWeights = [fields]float32{nameWeight, serverWeight, titleWeight, leadWeight, restWeight, paramWeight, paramTextWeight}
 
 const (
-	maxText  = 8 << 10 // bytes read of one name or description
+	maxText  = 8 << 10 // bytes read of one description
+	maxName  = 256     // and of a name
 	maxDepth = 4       // levels read of a schema
 )
 
@@ -110,8 +111,8 @@ type builder struct {
 }
 
 func (b *builder) read(text *[fields][]int32, doc Doc) {
-	b.add(text, nameField, doc.Name)
-	b.add(text, serverField, doc.Server)
+	b.add(text, nameField, doc.Name[:min(len(doc.Name), maxName)])
+	b.add(text, serverField, doc.Server[:min(len(doc.Server), maxName)])
 	var title string
 	for key, value := range rawjson.Members(doc.Tool) {
 		switch string(key) {
@@ -200,14 +201,14 @@ func (b *builder) splitCompounds() {
 			inName[id] = true
 		}
 	}
-	known := func(stem string) bool {
-		id, ok := b.ids[stem]
-		return ok && b.prose[id] || b.lexicon.related[stem] != nil
+	known := func(word string) bool {
+		id, ok := b.words[word]
+		return ok && id >= 0 && b.prose[id] || b.lexicon.words[word]
 	}
 	for _, word := range slices.Sorted(maps.Keys(b.words)) {
-		if id := b.words[word]; id >= 0 && inName[id] && b.parts[id] == nil && b.lexicon.related[stem(word)] == nil {
+		if id := b.words[word]; id >= 0 && inName[id] && b.parts[id] == nil && !b.lexicon.words[word] {
 			for _, part := range decompound(word, known) {
-				b.parts[id] = append(b.parts[id], b.intern(part))
+				b.parts[id] = append(b.parts[id], b.intern(stem(part)))
 			}
 		}
 	}
@@ -225,25 +226,24 @@ func (b *builder) splitCompounds() {
 	}
 }
 
-// decompound returns the stems of the two or three known words that word
-// consists of, or nil.
-func decompound(word string, known func(stem string) bool) []string {
+// decompound returns the two or three known words that word consists of, or nil.
+func decompound(word string, known func(word string) bool) []string {
 	const minPart, maxCompound = 3, 24
 	if len(word) > maxCompound || !plain(word) {
 		return nil
 	}
 	var three []string
 	for i := len(word) - minPart; i >= minPart; i-- {
-		head := stem(word[:i])
+		head := word[:i]
 		if !known(head) {
 			continue
 		}
-		if tail := stem(word[i:]); known(tail) {
+		if tail := word[i:]; known(tail) {
 			return []string{head, tail}
 		}
 		for j := i + minPart; three == nil && j <= len(word)-minPart; j++ {
-			if middle := stem(word[i:j]); known(middle) && known(stem(word[j:])) {
-				three = []string{head, middle, stem(word[j:])}
+			if middle := word[i:j]; known(middle) && known(word[j:]) {
+				three = []string{head, middle, word[j:]}
 			}
 		}
 	}

@@ -24,6 +24,7 @@ var lexiconText string
 type lexicon struct {
 	weights map[string]float32    // by word, for those that say little
 	related map[string][]relation // by stem
+	words   map[string]bool       // those of related, as they are spelled
 }
 
 type relation struct {
@@ -32,7 +33,7 @@ type relation struct {
 }
 
 var loadLexicon = sync.OnceValue(func() *lexicon {
-	l := &lexicon{weights: map[string]float32{}, related: map[string][]relation{}}
+	l := &lexicon{weights: map[string]float32{}, related: map[string][]relation{}, words: map[string]bool{}}
 	for line := range strings.Lines(lexiconText) {
 		switch line[0] {
 		case '#':
@@ -47,7 +48,7 @@ var loadLexicon = sync.OnceValue(func() *lexicon {
 			}
 		default:
 			left, right, _ := strings.Cut(line, ":")
-			topic, kinds := stems(left), stems(right)
+			topic, kinds := l.learn(left), l.learn(right)
 			l.relate(topic, topic, synonymWeight)
 			l.relate(kinds, topic, topicWeight)
 			l.relate(topic, kinds, kindWeight)
@@ -77,9 +78,11 @@ func (l *lexicon) weight(word string) float32 {
 	return 1
 }
 
-func stems(line string) []string {
+// learn notes the words of line, and returns their stems.
+func (l *lexicon) learn(line string) []string {
 	words := strings.Fields(line)
 	for i, word := range words {
+		l.words[word] = true
 		words[i] = stem(word)
 	}
 	return words

@@ -54,6 +54,9 @@ func (x *Index) parse(query string) []queryWord {
 		}
 	}
 	for chunk := range strings.FieldsSeq(query) {
+		if len(words) == maxWords {
+			break
+		}
 		quoted = quoted || strings.IndexAny(chunk, `"'“‘`) == 0
 		bare := strings.Trim(chunk, `"'“”‘’()<>,.;:!?`)
 		weight := float32(1)
@@ -70,7 +73,8 @@ func (x *Index) parse(query string) []queryWord {
 			text := string(word)
 			add(text, weight)
 			if previous != "" && plain(text) {
-				if _, ok := x.ids[stem(previous+text)]; ok && stem(previous+text) != stem(previous) {
+				joined := stem(previous + text)
+				if _, ok := x.ids[joined]; ok && joined != stem(previous) {
 					add(previous+text, weight*joinedWeight)
 				}
 			}

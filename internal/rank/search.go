@@ -115,8 +115,8 @@ func (x *Index) variants(word queryWord) []variant {
 		add(word.stem[:n], prefixWeight*float32(n)/float32(len(word.stem)))
 	}
 	if unknown && word.guess {
-		for _, part := range decompound(word.text, func(stem string) bool { _, ok := x.ids[stem]; return ok }) {
-			add(part, partWeight)
+		for _, part := range decompound(word.text, func(part string) bool { _, ok := x.ids[stem(part)]; return ok }) {
+			add(stem(part), partWeight)
 		}
 		for _, stem := range x.withPrefix(word.stem[:1]) {
 			if len(word.text) > minPrefix && (oneSlip(word.stem, stem) || oneSlip(word.text, stem)) {
