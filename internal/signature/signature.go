@@ -22,21 +22,18 @@ const (
 type detail struct {
 	required, optional int // bytes of an argument's description
 	depth              int // objects inside one another
+	room               int // bytes that a signature of this detail may take
 }
 
 // Of returns a schema in a notation like TypeScript's: {id: string /* The ticket. */, state?: "open"|"closed" = "open"}.
-// Descriptions shrink until it fits in room bytes. Names and types stay beyond that, and … marks what is left out.
+// Past room bytes, descriptions shrink and then go. Names and types stay far longer, and … marks what is left out.
 func Of(schema []byte, room int) string {
 	var text string
-	for _, d := range []detail{{120, 120, 5}, {60, 40, 5}, {60, 0, 5}, {0, 0, 5}, {0, 0, 3}, {0, 0, 2}, {0, 0, 1}} {
-		if d.optional == 0 {
-			room = max(room, maxBytes/5)
-		}
-		if d.required == 0 {
-			room = maxBytes
-		}
+	for _, d := range []detail{
+		{120, 120, 5, room}, {60, 40, 5, 2 * room}, {60, 0, 5, maxBytes / 2}, {0, 0, 5, maxBytes}, {0, 0, 3, maxBytes}, {0, 0, 2, maxBytes}, {0, 0, 1, maxBytes},
+	} {
 		w := writer{walk: walk{root: schema}, detail: d}
-		if text = w.shape(schema, 0, 0); len(text) <= room && w.steps <= maxSteps {
+		if text = w.shape(schema, 0, 0); len(text) <= d.room && w.steps <= maxSteps {
 			break
 		}
 	}
