@@ -15,20 +15,20 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import numpy as np
 import onnxruntime
 from huggingface_hub import hf_hub_download
-from tokenizers import Tokenizer
+from tokenizers import Tokenizer, Truncation
 
 REPO = "Xenova/all-MiniLM-L6-v2"
 
-tokenizer = Tokenizer.from_file(hf_hub_download(REPO, "tokenizer.json")).compile()
+settings = Tokenizer.from_file(hf_hub_download(REPO, "tokenizer.json"))
+settings.padding, settings.truncation = None, Truncation(256)
+tokenizer = settings.compile()
 options = onnxruntime.SessionOptions()
 options.intra_op_num_threads = 1  # Leave the other cores to the benchmark.
 model = onnxruntime.InferenceSession(hf_hub_download(REPO, "onnx/model.onnx"), options)
 
 
 def embed(text):
-    encoding = tokenizer.encode(text)
-    ids = list(encoding.ids)[: sum(encoding.attention_mask)]
-    ids = np.array([ids[:-1][:255] + ids[-1:]], dtype=np.int64)
+    ids = np.array([tokenizer.encode(text).ids], dtype=np.int64)
     inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
     mean = model.run(None, inputs)[0][0].mean(axis=0)
     return mean / np.linalg.norm(mean)

@@ -95,7 +95,7 @@ func (h *Hybrid) Search(ctx context.Context, query string, limit int) []Hit {
 	}
 	if t := h.awaitTable(ctx); t != nil && len(t.vectors) > 0 {
 		if vectors := h.embedQuery(ctx, parts, t.size); vectors != nil {
-			return fuse(h.index, t, query, parts, vectors, limit)
+			return fuse(h.index, t, query, vectors, limit)
 		}
 	}
 	return h.index.Search(query, limit)

@@ -1,6 +1,7 @@
 package rank
 
 import (
+	"cmp"
 	"regexp"
 	"strings"
 	"sync"
@@ -15,10 +16,11 @@ const (
 	maxParts    = 8
 )
 
-// toolText is what stands for a tool before the model.
+// toolText is what stands for a tool before the model. The server's name would
+// make all its tools alike, so it only stands in for a missing description.
 func toolText(d Doc) string {
 	description := rawjson.String(rawjson.Get(d.Tool, "description"))
-	return tidy(spaced(d.Server) + " " + spaced(d.Name) + ": " + description)
+	return tidy(spaced(d.Name) + ": " + cmp.Or(strings.TrimSpace(description), spaced(d.Server)))
 }
 
 // spaced writes a name as words: "get user id" for "getUser_ID".

@@ -54,8 +54,8 @@ func dot(a, b []byte) (sum int32) {
 }
 
 // A table holds the tools' vectors, and a sketch of each: one bit a number,
-// set where it is above the tools' mean. Comparing sketches is some thirty
-// times cheaper than comparing vectors, and tells which of those to compare.
+// set where it is above the tools' mean. Comparing sketches is far
+// cheaper than comparing vectors, and tells which of those to compare.
 type table struct {
 	size     int
 	vectors  []vector // by doc
