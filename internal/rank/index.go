@@ -9,6 +9,7 @@ import (
 	"math"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/toolbus-mcp/toolbus/internal/rawjson"
 )
@@ -27,6 +28,7 @@ type Index struct {
 	terms   []term
 	stems   []string           // sorted
 	named   map[string][]int32 // docs by nameKey, with and without their server
+	tallies sync.Pool          // of *[]tally; garbage of that size would set the slowest searches
 }
 
 // A term is a stem and the docs that have it.
@@ -78,6 +80,7 @@ const (
 // New indexes docs, and keeps no reference to them.
 func New(docs []Doc) *Index {
 	x := &Index{lexicon: loadLexicon(), docs: len(docs), ids: map[string]int32{}, named: make(map[string][]int32, 2*len(docs))}
+	x.tallies.New = func() any { return new(make([]tally, x.docs)) }
 	b := builder{Index: x, words: map[string]int32{}, parts: map[int32][]int32{}, texts: make([][fields][]int32, len(docs))}
 	for i, doc := range docs {
 		b.read(&b.texts[i], doc)

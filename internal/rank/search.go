@@ -40,7 +40,10 @@ type tally struct {
 // and 64 different words of that, count.
 func (x *Index) Search(query string, limit int) []Hit {
 	query = query[:min(len(query), maxQuery)]
-	tallies := make([]tally, x.docs)
+	pooled := x.tallies.Get().(*[]tally)
+	defer x.tallies.Put(pooled)
+	tallies := *pooled
+	clear(tallies)
 	for i, word := range x.parse(query) {
 		x.score(tallies, int32(i+1), word)
 	}
