@@ -107,9 +107,13 @@ func pruneCaches(dir string) {
 	var paths []string
 	written := map[string]time.Time{}
 	for _, entry := range entries {
-		if info, err := entry.Info(); err == nil && strings.HasSuffix(entry.Name(), cacheSuffix) {
-			path := filepath.Join(dir, entry.Name())
+		path := filepath.Join(dir, entry.Name())
+		switch info, err := entry.Info(); {
+		case err != nil:
+		case strings.HasSuffix(path, cacheSuffix):
 			paths, written[path] = append(paths, path), info.ModTime()
+		case strings.Contains(entry.Name(), cacheSuffix) && time.Since(info.ModTime()) > time.Hour:
+			os.Remove(path) // the draft of a writer that was killed
 		}
 	}
 	slices.SortFunc(paths, func(a, b string) int { return written[b].Compare(written[a]) })
