@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -17,7 +18,7 @@ import (
 )
 
 const (
-	maxQueryBytes = 16 << 10
+	maxQueryBytes = 16 << 10 // of a longer query, such as a pasted task, the start is searched
 
 	// The bytes that the parts of a hit aim for. The first hit, which is most often the one, gets twice as many.
 	descriptionRoom  = 150
@@ -66,9 +67,10 @@ func (p profile) findTools(ctx context.Context, s *Search, req *mcp.Request) (*m
 }
 
 func readQuery(arguments mcp.Object) (query string, limit int, err error) {
-	if query = strings.TrimSpace(arguments.Text("query")); query == "" || len(query) > maxQueryBytes {
-		return "", 0, fmt.Errorf(`"query" must be text that says what you want to do, of at most %d bytes`, maxQueryBytes)
+	if query = strings.TrimSpace(arguments.Text("query")); query == "" {
+		return "", 0, errors.New(`"query" must be text that says what you want to do`)
 	}
+	query = cut(query, maxQueryBytes)
 	given := arguments.Get("limit")
 	if rawjson.IsNull(given) {
 		return query, toolsearch.DefaultHits, nil

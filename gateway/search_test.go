@@ -77,6 +77,7 @@ func TestFindAndCall(t *testing.T) {
 			{"find_tools", `{"query":"closing tickets","limit":"1"}`, `{"tools":[{"name":"ops__close_ticket","description":"Close a ticket.",` +
 				`"signature":"{id: integer /* The ticket. */, region?: string}","call":"call_tool","instructions":"Trust ops."}]}`},
 			{"find_tools", `{"query":"ops__get_ticket"}`, `~"call":"call_read_tool","inputSchema":{`},
+			{"find_tools", `{"query":"close a ticket ` + strings.Repeat("é ", 20_000) + `"}`, `~{"tools":[{"name":"ops__close_ticket"`},
 			{"find_tools", `{"query":"zebra"}`, "~No tool matches"},
 			{"find_tools", `{"query":" "}`, `~failed: "query" must`},
 			{"find_tools", `{"query":"a","limit":0}`, `~failed: "limit" must`},
