@@ -1,7 +1,6 @@
 package host
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"slices"
@@ -51,7 +50,7 @@ func (c *Conversation) Save(path string) error {
 // It has the system prompt and the tools that it had, whatever the servers offer now.
 // For another model than before, those tools are adapted anew.
 func (h *Host) Resume(saved []byte) (*Conversation, error) {
-	saved = bytes.TrimSpace(bytes.TrimPrefix(saved, []byte("\ufeff")))
+	saved = trimSaved(saved)
 	var s state
 	if rawjson.Unmarshal(rawjson.Get(saved, "version"), &s.Version) == nil && s.Version > formatVersion {
 		return nil, fmt.Errorf("the conversation was saved in format %d, and this program reads format %d; upgrade it", s.Version, formatVersion)
