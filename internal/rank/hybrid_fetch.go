@@ -2,7 +2,9 @@ package rank
 
 import (
 	"context"
+	"errors"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 )
@@ -37,6 +39,8 @@ func (h *Hybrid) maintain(ctx context.Context, docs []Doc, cache vectorCache) {
 		recheck := h.recheck
 		if err != nil {
 			retry, recheck = time.After(pause.next()), nil
+		} else if len(f.missing()) > 0 { // A rejection may have been a rate limit.
+			retry = time.After(pause.next())
 		} else {
 			pause = 0
 		}
@@ -57,8 +61,9 @@ type fetcher struct {
 	texts   []string
 	keys    []textKey // by text
 	known   map[textKey]vector
-	size    int // of the known vectors
-	oddSize int // of the last batch, if that differed
+	neutral vector // stands in for each text that the endpoint rejects; never cached
+	size    int    // of the known vectors
+	oddSize int    // of the last batch, if that differed
 	unsaved bool
 }
 
@@ -82,23 +87,50 @@ func newFetcher(h *Hybrid, docs []Doc, cache vectorCache) *fetcher {
 func (f *fetcher) fill(ctx context.Context) error {
 	saved := time.Now()
 	for batch := range slices.Chunk(f.missing(), batchSize) {
-		vectors, err := embed(ctx, f.hybrid.embedder, batch, batchTimeout)
-		if err == nil {
-			err = f.adoptSize(len(vectors[0].values))
-		}
-		if err != nil {
+		if err := f.fetch(ctx, batch); err != nil {
 			return err
 		}
-		for i, text := range batch {
-			f.known[keyOf(text)] = vectors[i]
-		}
-		f.unsaved = true
 		if time.Since(saved) > saveInterval {
 			f.save()
 			saved = time.Now()
 		}
 	}
 	return nil
+}
+
+// fetch gets the vectors of a batch. If the endpoint fails on it but takes
+// plain texts, halving finds the ones at fault, and those go without.
+func (f *fetcher) fetch(ctx context.Context, batch []string) error {
+	vectors, err := embed(ctx, f.hybrid.embedder, batch, batchTimeout)
+	if err == nil {
+		if err := f.adoptSize(len(vectors[0].values)); err != nil {
+			return err
+		}
+		for i, text := range batch {
+			f.known[keyOf(text)] = vectors[i]
+		}
+		f.unsaved = true
+		return nil
+	}
+	if ctx.Err() != nil || errors.Is(err, context.DeadlineExceeded) {
+		return err
+	}
+	plain, plainErr := embed(ctx, f.hybrid.embedder, []string{"a tool", "another tool"}, queryTimeout)
+	if plainErr != nil {
+		return err
+	}
+	if half := len(batch) / 2; half > 0 {
+		if err := f.fetch(ctx, batch[:half]); err != nil {
+			return err
+		}
+		return f.fetch(ctx, batch[half:])
+	}
+	if f.neutral.values == nil {
+		name, _, _ := strings.Cut(batch[0], ":")
+		f.hybrid.logger.Warn("the embeddings endpoint rejects the text of a tool, so only words find it for now", "first", name, "error", err)
+	}
+	f.neutral = plain[0]
+	return f.adoptSize(len(f.neutral.values))
 }
 
 func (f *fetcher) missing() []string {
@@ -140,7 +172,11 @@ func (f *fetcher) save() {
 func (f *fetcher) table() *table {
 	vectors := make([]vector, len(f.keys))
 	for i, key := range f.keys {
-		vectors[i] = f.known[key]
+		v, ok := f.known[key]
+		if !ok {
+			v = f.neutral
+		}
+		vectors[i] = v
 	}
 	return newTable(vectors, f.size)
 }

@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -275,4 +276,36 @@ func BenchmarkHybridSearch(b *testing.B) {
 			})
 		}
 	}
+}
+
+// A pickyModel fails on any request that has the text of the weather tool, until it relents.
+type pickyModel struct {
+	fakeModel
+	relents atomic.Bool
+}
+
+func (m *pickyModel) Embed(ctx context.Context, texts []string) ([][]float32, error) {
+	if !m.relents.Load() && slices.Contains(texts, "t1: weather forecast") {
+		return nil, errors.New("rejected")
+	}
+	return m.fakeModel.Embed(ctx, texts)
+}
+
+func TestOneRejectedTextLeavesTheRestHybrid(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		m := &pickyModel{fakeModel: fakeModel{size: 100}}
+		h := startHybrid(t, describedTools("send mail", "weather forecast", "weather maps"), m, "", nil)
+		if err := h.Wait(t.Context()); err != nil {
+			t.Fatal(err)
+		}
+		wantFirst(t, h, "brolly", 2)
+		wantFirst(t, h, "forecast", 1)
+
+		m.set(100, nil)
+		m.relents.Store(true)
+		time.Sleep(3 * time.Minute)
+		if texts := m.set(100, nil); !slices.Equal(texts, []string{"t1: weather forecast"}) {
+			t.Errorf("later it embedded %q", texts)
+		}
+	})
 }
