@@ -38,6 +38,7 @@ type view struct {
 	attempt  *attempt // the latest
 	first    time.Time
 	failures int
+	lastErr  error // of the latest attempt that has ended
 }
 
 // An attempt is one try at starting and listing a server.
@@ -100,6 +101,7 @@ func (v *view) try(a *attempt) {
 	v.starting.Lock()
 	failures := v.failures
 	v.failures++
+	v.lastErr = a.err
 	close(a.done)
 	v.starting.Unlock()
 	switch {
