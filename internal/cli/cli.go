@@ -20,6 +20,7 @@ import (
 
 	"github.com/toolbus-mcp/toolbus/client"
 	"github.com/toolbus-mcp/toolbus/mcp"
+	"github.com/toolbus-mcp/toolbus/redis"
 )
 
 // The exit statuses.
@@ -39,8 +40,10 @@ type app struct {
 	screen *screen
 
 	configFlag string
-	runsMany   bool            // servers at once
-	guards     *guards         // nil unless servers are put behind them
+	runsMany   bool          // servers at once
+	guards     *guards       // nil unless servers are put behind them
+	redis      *redis.Client // nil unless the config names one
+	redisURL   string
 	readOnly   bool            // the one server in use is set to "readOnly"
 	addSecrets func(...string) // if not nil, hears of each OAuth token
 	dial       dialFlags
@@ -66,6 +69,9 @@ func Main(args []string) int {
 	cmd, err := root.ExecuteContextC(ctx)
 	if a.guards != nil {
 		a.guards.close()
+	}
+	if a.redis != nil {
+		a.redis.Close()
 	}
 	a.screen.flush()
 	switch exit, ok := errors.AsType[*exitError](err); {

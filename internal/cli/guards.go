@@ -64,6 +64,9 @@ func (a *app) newGuard(pins *pin.Lock, log *audit.Log) *guard.Guard {
 }
 
 func (a *app) openPins(c *config.Config) (*pin.Lock, error) {
+	if err := a.openRedis(c); err != nil {
+		return nil, err
+	}
 	pins, err := pin.Open(c.LockPath())
 	if err != nil {
 		return nil, usagef("%w", err)

@@ -35,6 +35,7 @@ type Config struct {
 	Limits   []guard.Limit
 	Audit    Audit
 	Search   Search
+	Redis    Redis
 	Model    string // PROVIDER/NAME, for chat
 
 	// Warnings tell of what has no effect here and may matter. Each starts with file and line.

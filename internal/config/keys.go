@@ -19,7 +19,7 @@ var (
 	sections = []string{"mcpServers", "servers"}
 
 	rootKeys = keySet{
-		own:      []string{"mcpServers", "servers", "rules", "rateLimits", "audit", "secrets", "profiles", "search", "sandbox", "model", "version", "$schema"},
+		own:      []string{"mcpServers", "servers", "rules", "rateLimits", "audit", "secrets", "profiles", "search", "sandbox", "model", "redis", "version", "$schema"},
 		harmless: []string{"inputs", "globalShortcut", "preferences", "theme", "$comment"},
 		foreign:  []string{"tools", "hooks", "projects"},
 	}

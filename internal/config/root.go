@@ -41,6 +41,8 @@ func (l *loader) readSetting(m member) {
 		l.secretNamed = make([]bool, len(l.sharedSecrets))
 	case "audit":
 		l.readAudit(m)
+	case "redis":
+		l.readRedis(m)
 	case "model":
 		l.readModel(m)
 	case "$schema":

@@ -1,0 +1,124 @@
+package redis
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"fmt"
+	"time"
+
+	goredis "github.com/redis/go-redis/v9"
+
+	"github.com/toolbus-mcp/toolbus/store"
+)
+
+// An epoch is a time in which the server has lost nothing. Its name is in the same
+// hash as the ledger and the sealing key, so that no eviction takes one without the others.
+const ledgerKey = prefix + "ledger"
+
+const (
+	staleEpoch = "STALE"
+
+	// settleTime is how long a newcomer to a new epoch waits for older replicas to put back what they know.
+	settleTime = time.Second
+
+	forever = 100 * 365 * 24 * time.Hour
+)
+
+const luaNow = `
+local time = redis.call('TIME')
+local now = time[1] * 1000 + math.floor(time[2] / 1000)
+`
+
+// newScript returns a script that does nothing in another epoch than its caller's. Its own KEYS and ARGV start at 2.
+func newScript(body string) *goredis.Script {
+	return goredis.NewScript(`
+if redis.call('HGET', KEYS[1], '#epoch') ~= ARGV[1] then
+	return redis.error_reply('` + staleEpoch + ` it has lost its data')
+end` + body)
+}
+
+// greetScript starts an epoch if the server is empty or has restarted. The end of
+// each epoch marks the ledger once, so that a late replica does not undo a person's clearing.
+const greetScript = luaNow + `
+local ledger, run, fresh, known, key, keyIsOld, settle, lostKey = KEYS[1], unpack(ARGV)
+local lost = 0
+local function ended(epoch)
+	if redis.call('HSETNX', ledger, '#ended/' .. epoch, now) == 1 then
+		redis.call('HSET', ledger, lostKey, epoch)
+		lost = 1
+	end
+end
+
+local epoch, lastRun, began = unpack(redis.call('HMGET', ledger, '#epoch', '#run', '#began'))
+if not epoch or lastRun ~= run then
+	if epoch then ended(epoch) end
+	epoch, began = fresh, now
+	redis.call('HSET', ledger, '#epoch', epoch, '#run', run, '#began', began)
+end
+if known ~= '' and known ~= epoch then ended(known) end
+
+local unsettled = math.min(began + settle - now, settle)
+redis.call(keyIsOld == '1' and unsettled > 0 and 'HSET' or 'HSETNX', ledger, '#key', key)
+return {epoch, redis.call('HGET', ledger, '#key'), unsettled, lost}
+`
+
+// connect readies l, for a Client that last knew the server in some epoch, or in none.
+func (c *Client) connect(l *link, known string) error {
+	// This connection comes first since, unlike the pool, it fails without writing to standard error.
+	err := l.do(func(ctx context.Context, l *link) error { return l.feed.Subscribe(ctx, c.bus.prefix) })
+	if err != nil {
+		return err
+	}
+	l.reading.Go(func() { l.read(c.bus.receive) })
+
+	old := c.key.Load()
+	key, unsettled, err := c.greet(l, known, old)
+	if err == nil && old == nil && unsettled > 0 {
+		pause(l.life, unsettled)
+		key, _, err = c.greet(l, l.epoch, nil)
+	}
+	if err != nil {
+		return err
+	}
+	c.key.Store(&key)
+	return c.limiter.putBack(l)
+}
+
+func (c *Client) greet(l *link, known string, oldKey *string) (key string, unsettled time.Duration, err error) {
+	key = *cmp.Or(oldKey, new(rand.Text()+rand.Text()))
+	err = l.do(func(ctx context.Context, l *link) error {
+		reply, err := l.db.Eval(ctx, greetScript, []string{ledgerKey}, l.run, rand.Text(), known, key, oldKey != nil, settleTime.Milliseconds(), store.Lost).Slice()
+		if err != nil {
+			return err
+		}
+		l.epoch, key, unsettled = reply[0].(string), reply[1].(string), time.Duration(reply[2].(int64))*time.Millisecond
+		if reply[3].(int64) == 1 {
+			c.logger().Warn("Redis has restarted or was emptied, and may have lost data", "address", l.address)
+		}
+		return nil
+	})
+	return key, unsettled, err
+}
+
+func (c *Client) localKey() string {
+	return fmt.Sprintf("redis-epoch1/%s/%d", c.options.Addr, c.options.DB)
+}
+
+// recall returns the epoch in which an earlier process knew the server, if one did.
+func (c *Client) recall() string {
+	if c.Local == nil {
+		return ""
+	}
+	epoch, _ := c.Local.Get(c.life, c.localKey()) // If Local is broken, remember says so.
+	return string(epoch)
+}
+
+func (c *Client) remember(epoch string) {
+	if c.Local == nil {
+		return
+	}
+	if err := c.Local.Put(context.Background(), c.localKey(), []byte(epoch), forever); err != nil {
+		c.logger().Warn("a loss of Redis's data will go unnoticed if no replica is running then", "error", err)
+	}
+}
