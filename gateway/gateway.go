@@ -19,7 +19,9 @@ import (
 	"time"
 
 	"github.com/toolbus-mcp/toolbus/internal/rawjson"
+	"github.com/toolbus-mcp/toolbus/internal/replica"
 	"github.com/toolbus-mcp/toolbus/mcp"
+	"github.com/toolbus-mcp/toolbus/store"
 )
 
 // A Config holds a gateway's settings. A zero field means its default.
@@ -40,6 +42,14 @@ type Config struct {
 
 	// Search says when tools are found by search, not listed. By default they never are.
 	Search Search
+
+	// Bus joins the replicas of one gateway, which mount the same servers. A retry with answers, or a
+	// request about a task, is then carried to the replica that holds it. Nil means that this is the only one.
+	Bus store.Bus
+
+	// Key returns the secret that replicas share, of at least 32 random bytes. Bus needs it.
+	// It is called for each message, so it should keep what it fetches.
+	Key func(context.Context) ([]byte, error)
 }
 
 // A Server is one server behind a gateway.
@@ -66,6 +76,10 @@ type Server struct {
 	// ReadOnly, if not nil, reports whether [CallReadTool] takes the tool that the server calls by this name.
 	// It must be your own word: a server can say anything of its tools.
 	ReadOnly func(tool string) bool
+
+	// Shared says that all replicas reach the same server, as at a URL, and not each a child of its own.
+	// Its tasks then outlast the replica that started them, and its notices need no passing on.
+	Shared bool
 }
 
 // A Gateway is an [mcp.Handler] over the servers that are mounted in it. Its methods are safe for concurrent use.
@@ -77,6 +91,10 @@ type Gateway struct {
 	asked   openQuestions
 	search  atomic.Pointer[Search]
 	indexes indexes
+
+	node    *replica.Node // nil without a Bus
+	name    string        // of this replica
+	watches watches
 
 	running    sync.WaitGroup // unmounted upstreams that have not closed yet, and the work of indexes
 	life       context.Context
@@ -93,15 +111,18 @@ type table struct {
 	byPrefix map[string]*upstream // by name, and by the short form that aliases use
 }
 
-// New returns a gateway with no servers.
+// New returns a gateway with no servers. It panics if config has a Bus and no Key.
 func New(config Config) *Gateway {
 	config.Info.Name, config.Info.Version = cmp.Or(config.Info.Name, "toolbus"), cmp.Or(config.Info.Version, "0.0.0")
 	config.ListWait, config.Logger = cmp.Or(config.ListWait, 5*time.Second), cmp.Or(config.Logger, slog.Default())
-	g := &Gateway{config: config, info: rawjson.MustMarshal(config.Info), taskKey: rand.Text(), listeners: map[*listener]struct{}{}}
+	g := &Gateway{config: config, info: rawjson.MustMarshal(config.Info), taskKey: rand.Text(), name: "only", listeners: map[*listener]struct{}{}}
 	g.life, g.end = context.WithCancel(context.Background())
 	g.mounted.Store(&table{})
 	g.asked.askers = map[questionKey]*asker{}
 	g.SetSearch(config.Search)
+	if config.Bus != nil {
+		g.join()
+	}
 	return g
 }
 
@@ -120,6 +141,9 @@ func (g *Gateway) Unmount(name string) {
 
 // Close unmounts every server without waiting for its calls, and returns when all are closed.
 func (g *Gateway) Close() error {
+	if g.node != nil {
+		g.node.Close()
+	}
 	g.mu.Lock()
 	g.end()
 	g.mu.Unlock()

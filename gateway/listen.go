@@ -67,10 +67,14 @@ func (p profile) listen(ctx context.Context, req *mcp.Request) (*mcp.Result, err
 	patience, stop := context.WithTimeout(ctx, p.config.ListWait)
 	defer stop()
 	var accepted []chan struct{}
-	for server, share := range shares {
+	for at, share := range shares {
+		if at.holder != p.name {
+			relays.Go(func() { p.watchElsewhere(ctx, at, share, req.Meta, l.notices) })
+			continue
+		}
 		done := make(chan struct{})
 		accepted = append(accepted, done)
-		relays.Go(func() { p.relay(ctx, server, share, req.Meta, l.notices, sync.OnceFunc(func() { close(done) })) })
+		relays.Go(func() { p.relay(ctx, at.server, share, req.Meta, l.notices, sync.OnceFunc(func() { close(done) })) })
 	}
 	for _, done := range accepted {
 		select {
@@ -91,8 +95,8 @@ func (p profile) listen(ctx context.Context, req *mcp.Request) (*mcp.Result, err
 	}
 }
 
-// divide returns each server's share of a subscription, by its name, and all that some server may report.
-func (p profile) divide(ctx context.Context, req *mcp.Request, wants mcp.Subscription) (shares map[string]mcp.Subscription, granted mcp.Subscription, err error) {
+// divide returns each server's share of a subscription, by its place, and all that some server may report.
+func (p profile) divide(ctx context.Context, req *mcp.Request, wants mcp.Subscription) (shares map[place]mcp.Subscription, granted mcp.Subscription, err error) {
 	if len(wants.ResourceURIs)+len(wants.TaskIDs) > maxSubjects {
 		return nil, granted, mcp.Errorf(mcp.CodeInvalidParams, "a subscription takes at most %d resources and tasks", maxSubjects)
 	}
@@ -105,19 +109,23 @@ func (p profile) divide(ctx context.Context, req *mcp.Request, wants mcp.Subscri
 			return nil, granted, err
 		}
 	}
-	shares, granted = map[string]mcp.Subscription{}, mcp.Subscription{Tools: wants.Tools, Prompts: wants.Prompts, Resources: wants.Resources}
+	shares, granted = map[place]mcp.Subscription{}, mcp.Subscription{Tools: wants.Tools, Prompts: wants.Prompts, Resources: wants.Resources}
 	for _, uri := range wants.ResourceURIs {
 		if v := p.owner(offerings, uri); v != nil && v.known().declares("resources", "subscribe") {
-			share := shares[v.Name]
-			share.ResourceURIs, granted.ResourceURIs = append(share.ResourceURIs, uri), append(granted.ResourceURIs, uri)
-			shares[v.Name] = share
+			granted.ResourceURIs = append(granted.ResourceURIs, uri)
+			for _, holder := range p.holdersOf(v.upstream) {
+				share := shares[place{holder, v.Name}]
+				share.ResourceURIs = append(share.ResourceURIs, uri)
+				shares[place{holder, v.Name}] = share
+			}
 		}
 	}
 	for _, id := range wants.TaskIDs {
-		if u, own := p.findTask(ctx, id); u != nil {
-			share := shares[u.Name]
-			share.TaskIDs, granted.TaskIDs = append(share.TaskIDs, own), append(granted.TaskIDs, id)
-			shares[u.Name] = share
+		if t, err := p.findTask(ctx, id); err == nil {
+			at := place{t.holder, t.server.Name}
+			share := shares[at]
+			share.TaskIDs, granted.TaskIDs = append(share.TaskIDs, t.own), append(granted.TaskIDs, id)
+			shares[at] = share
 		}
 	}
 	return shares, granted, nil
@@ -138,9 +146,7 @@ func (g *Gateway) relay(ctx context.Context, server string, share mcp.Subscripti
 					out.Put(mcp.Notification{Method: n.Method, Params: u.renameTask(ctx, n.Params)})
 				case mcp.NotifySubscribed:
 					if settled(); again { // They may have changed unseen.
-						for _, uri := range share.ResourceURIs {
-							out.Put(mcp.Notification{Method: mcp.NotifyResourceUpdated, Params: mcp.Object{{Name: "uri", Value: rawjson.Quote(uri)}}})
-						}
+						markUpdated(out, share.ResourceURIs)
 					}
 				}
 			}), nil)
@@ -152,5 +158,11 @@ func (g *Gateway) relay(ctx context.Context, server string, share mcp.Subscripti
 		case <-time.After(relistenTime):
 		case <-ctx.Done():
 		}
+	}
+}
+
+func markUpdated(out *mailbox.Box, uris []string) {
+	for _, uri := range uris {
+		out.Put(mcp.Notification{Method: mcp.NotifyResourceUpdated, Params: mcp.Object{{Name: "uri", Value: rawjson.Quote(uri)}}})
 	}
 }

@@ -17,8 +17,12 @@ type profile struct {
 }
 
 // ServeMCP implements [mcp.Handler].
-func (p profile) ServeMCP(ctx context.Context, req *mcp.Request) (*mcp.Result, error) {
-	res, err := p.dispatch(ctx, req)
+func (p profile) ServeMCP(ctx context.Context, req *mcp.Request) (res *mcp.Result, err error) {
+	if p.node == nil {
+		res, err = p.dispatch(ctx, req)
+	} else {
+		res, err = p.route(ctx, req)
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -67,3 +67,9 @@ func (q *openQuestions) take(key questionKey) *upstream {
 	a.release()
 	return a.upstream
 }
+
+func (q *openQuestions) isAnyOpen() bool {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	return len(q.askers) > 0
+}

@@ -8,16 +8,24 @@ import (
 	"strings"
 
 	"github.com/toolbus-mcp/toolbus/internal/rawjson"
+	"github.com/toolbus-mcp/toolbus/internal/replica"
 	"github.com/toolbus-mcp/toolbus/mcp"
 )
 
 // A task's id at the gateway is SERVER__TAG.ID. A server may take all of the
 // gateway's callers for one, so the tag binds the task to the caller that made it.
 // Where callers are not told apart the tag is empty, and the id outlasts a restart.
+// Among replicas the tag also names the one that holds the task.
 
 func (u *upstream) taskID(ctx context.Context, own string) string {
 	var tag string
-	if caller := mcp.CallerFrom(ctx).ID(); caller != "" {
+	if node := u.gateway.node; node != nil {
+		holder := node.Name
+		if u.Shared {
+			holder = replica.Everyone
+		}
+		tag = node.Tag(ctx, holder, "task", u.Name, own)
+	} else if caller := mcp.CallerFrom(ctx).ID(); caller != "" {
 		mac := hmac.New(sha256.New, []byte(u.gateway.taskKey))
 		mac.Write(rawjson.MustMarshal([]string{u.Name, caller, own}))
 		tag = hex.EncodeToString(mac.Sum(nil)[:16])
@@ -25,14 +33,27 @@ func (u *upstream) taskID(ctx context.Context, own string) string {
 	return u.short + separator + tag + "." + own
 }
 
-// findTask returns the server of one of the caller's tasks and its own id for it, or nil.
-func (p profile) findTask(ctx context.Context, id string) (*upstream, string) {
+// A task is one of a caller's, found by the gateway's id.
+type task struct {
+	server *upstream
+	own    string // the server's id for it
+	holder string // its replica
+}
+
+func (p profile) findTask(ctx context.Context, id string) (t task, err error) {
 	prefix, rest, _ := strings.Cut(id, separator)
-	_, own, _ := strings.Cut(rest, ".")
-	if u := p.mounted.Load().byPrefix[prefix]; p.reaches(u) && hmac.Equal([]byte(id), []byte(u.taskID(ctx, own))) {
-		return u, own
+	tag, own, _ := strings.Cut(rest, ".")
+	t = task{p.mounted.Load().byPrefix[prefix], own, p.name}
+	switch {
+	case !p.reaches(t.server):
+	case p.node != nil:
+		if t.holder, err = p.node.Holder(ctx, tag, "task", t.server.Name, own); err != replica.ErrForeign {
+			return t, err
+		}
+	case hmac.Equal([]byte(id), []byte(t.server.taskID(ctx, own))):
+		return t, nil
 	}
-	return nil, ""
+	return task{}, mcp.Errorf(mcp.CodeInvalidParams, "unknown task %.200q", id)
 }
 
 // renameTask returns a task's fields with the gateway's id for it.
@@ -51,12 +72,12 @@ func (v *view) adoptTask(ctx context.Context, res *mcp.Result) *mcp.Result {
 }
 
 func (p profile) serveTask(ctx context.Context, req *mcp.Request) (*mcp.Result, error) {
-	u, id := p.findTask(ctx, req.Name)
-	if u == nil {
-		return nil, mcp.Errorf(mcp.CodeInvalidParams, "unknown task %.200q", req.Name)
+	t, err := p.findTask(ctx, req.Name)
+	if err != nil {
+		return nil, err
 	}
-	own, v := *req, u.view(ctx)
-	own.Name = id
+	own, v := *req, t.server.view(ctx)
+	own.Name = t.own
 	res, err := v.send(ctx, &own, nil)
 	if err != nil {
 		return nil, err
