@@ -64,6 +64,9 @@ func (h *handler) call(ctx context.Context, req *mcp.Request) (*mcp.Result, erro
 	if log := h.guard.config.Audit; log != nil {
 		log.Write(c.line(ctx, res, err))
 	}
+	if hear := h.guard.config.OnCall; hear != nil {
+		hear(ctx, c.line(ctx, res, err))
+	}
 	text, refused := err.(refusal)
 	switch {
 	case !refused:
@@ -112,7 +115,9 @@ func (c *call) screen(ctx context.Context) error {
 		return c.refuse(audit.Deny, "%v", err)
 	}
 	if limits := c.guard.policy.Load().limitsOf(c.caller, c.subject); limits != nil && !c.Counted {
-		if full, wait := c.guard.limiter.take(c.caller.ID(), limits); wait > 0 {
+		if full, wait, err := c.guard.count(ctx, c.caller.ID(), limits); err != nil {
+			return c.storeFailed(err)
+		} else if wait > 0 {
 			return c.refuse(audit.Limited, "the rate limit of %d calls in %v is used up; try again in %v", full.Calls, full.Per, (wait + time.Second - 1).Truncate(time.Second))
 		}
 		c.Counted = true
@@ -208,7 +213,11 @@ func (c *call) enter(ctx context.Context, ready bool) (danger string, err error)
 	if c.labels == 0 {
 		return "", nil
 	}
-	if c.labels&Outbound != 0 && c.Approved&byFlow == 0 && !c.Sent {
+	check := c.labels&Outbound != 0 && c.Approved&byFlow == 0 && !c.Sent
+	if ready && c.guard.sharesFlow(ctx) {
+		return c.guard.stepFlow(ctx, check, c.subject.String(), c.labels)
+	}
+	if check {
 		if c.labels&received != 0 {
 			c.guard.flowing.Lock()
 			defer c.guard.flowing.Unlock()
@@ -226,6 +235,9 @@ func (c *call) enter(ctx context.Context, ready bool) (danger string, err error)
 // receive counts the labels again as the answer arrives, since a person may have cleared them meanwhile.
 func (c *call) receive(ctx context.Context, res *mcp.Result) error {
 	if c.labels&received == 0 {
+		if c.guard.config.Shared != nil && len(c.Labels) > 0 && res != nil && res.Type == mcp.TaskCreated {
+			c.rememberTask(ctx, res.Fields, origin{}) // If this fails, the task counts as labelled: see exposeTask.
+		}
 		return nil
 	}
 	if res != nil && res.Type == mcp.TaskCreated {
@@ -315,7 +327,7 @@ func (c *call) line(ctx context.Context, res *mcp.Result, err error) audit.Recor
 	case rawjson.Kind(res.Fields.Get("isError")) == 't':
 		r.Outcome = audit.Error
 	}
-	if c.guard.config.Audit.KeepsArguments() && c.req.Method != mcp.MethodReadResource {
+	if log := c.guard.config.Audit; log != nil && log.KeepsArguments() && c.req.Method != mcp.MethodReadResource {
 		r.Arguments = c.guard.secrets.JSON(c.req.Arguments())
 	}
 	return r

@@ -11,6 +11,7 @@ import (
 	"github.com/toolbus-mcp/toolbus/internal/glob"
 	"github.com/toolbus-mcp/toolbus/internal/names"
 	"github.com/toolbus-mcp/toolbus/internal/pattern"
+	"github.com/toolbus-mcp/toolbus/internal/who"
 	"github.com/toolbus-mcp/toolbus/mcp"
 )
 
@@ -62,6 +63,10 @@ func (g *Guard) expose(ctx context.Context, source string, labels Label) error {
 	if labels&received == 0 {
 		return nil
 	}
+	if g.sharesFlow(ctx) {
+		_, err := g.stepFlow(ctx, false, source, labels)
+		return err
+	}
 	source = names.Cut(source, maxSourceName)
 	if c, _ := conversationFrom(ctx); c.Flow != nil {
 		c.Flow.add(source, labels)
@@ -91,6 +96,9 @@ func (g *Guard) danger(ctx context.Context) (string, error) {
 	if c, _ := conversationFrom(ctx); c.Flow != nil {
 		return c.Flow.danger(), nil
 	}
+	if g.sharesFlow(ctx) {
+		return g.stepFlow(ctx, true, "", 0)
+	}
 	var exposures [2]exposure
 	scope := scope(ctx)
 	for i, l := range []Label{Untrusted, Private} {
@@ -98,8 +106,12 @@ func (g *Guard) danger(ctx context.Context) (string, error) {
 			return "", err
 		}
 	}
+	return g.describeDanger(exposures[0].Sources, exposures[1].Sources), nil
+}
+
+func (g *Guard) describeDanger(untrusted, private []string) string {
 	return fmt.Sprintf("It can send data out, and the caller has received %s. Once that conversation is over, a person can end these questions with: %s --clear-flow",
-		describeSources(exposures[0].Sources, exposures[1].Sources), g.config.Command), nil
+		describeSources(untrusted, private), g.config.Command)
 }
 
 func isNewSource(sources []string, source string) bool {
@@ -120,6 +132,9 @@ func describeSources(untrusted, private []string) string {
 // ClearFlow forgets what callers have received, in all their conversations.
 // Caller is a pattern as in a [Rule], so "" means everyone. Only a person should bring this about.
 func (g *Guard) ClearFlow(ctx context.Context, caller string) error {
+	if g.config.Shared != nil {
+		return g.clearSharedFlow(ctx, caller)
+	}
 	keys, err := g.config.State.Keys(ctx, flowKeys)
 	if err != nil {
 		return err
@@ -129,7 +144,7 @@ func (g *Guard) ClearFlow(ctx context.Context, caller string) error {
 		if _, err := g.load(ctx, key, &e); err != nil && caller != "" {
 			return err
 		}
-		if callerFits(caller, mcp.Caller{Issuer: e.Issuer, Subject: e.Subject}) {
+		if who.Fits(mcp.Caller{Issuer: e.Issuer, Subject: e.Subject}, caller, "", "") {
 			if _, err := g.spend(ctx, key); err != nil {
 				return err
 			}

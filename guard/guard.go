@@ -34,6 +34,14 @@ type Config struct {
 	// another, kept in State, for questions that no approval, limit or flow check depends on.
 	StateKey []byte
 
+	// Shared, if set, takes the place of State and StateKey, and also holds rate limits.
+	// If it may have lost flow state, outbound calls need approval until [Guard.ClearFlow].
+	Shared Shared
+
+	// OnCall, if not nil, hears of each call as it returns for the last time, also where there
+	// is no audit log. It is called concurrently, and the caller waits for it.
+	OnCall func(context.Context, audit.Record)
+
 	// Command is what messages tell a person to run. Empty means "toolbus approve".
 	Command string
 
@@ -46,7 +54,7 @@ type Guard struct {
 	policy  atomic.Pointer[policy]
 	sealer  *seal.Sealer
 	secrets redact.Secrets
-	limiter limiter
+	limiter *windows
 	open    openRounds
 
 	flowing sync.Mutex // makes one step of checking and changing flow state
@@ -61,7 +69,9 @@ func New(c Config) *Guard {
 		panic("guard: Config.StateKey: " + err.Error())
 	}
 	c.Command, c.Logger = cmp.Or(c.Command, "toolbus approve"), cmp.Or(c.Logger, slog.Default())
-	if c.State == nil {
+	if c.Shared != nil {
+		c.State = c.Shared.Store()
+	} else if c.State == nil {
 		c.State = &store.Memory{}
 	}
 	g := &Guard{config: c, sealer: sealer, limiter: &windows{calls: map[window][]time.Time{}}}
@@ -81,6 +91,10 @@ func (g *Guard) SetPolicy(p Policy) error {
 
 // AddSecrets keeps values out of results, errors and the audit log from now on.
 func (g *Guard) AddSecrets(values ...string) { g.secrets.Add(values...) }
+
+// SetSecrets is AddSecrets for values that come and go, such as one caller's tokens.
+// They take the place of the owner's earlier ones.
+func (g *Guard) SetSecrets(owner string, values ...string) { g.secrets.Set(owner, values...) }
 
 // Server returns the Middleware for one server. Its Handler is an [io.Closer], which closes the wrapped one if that is one too.
 func (g *Guard) Server(s Server) mcp.Middleware {

@@ -36,8 +36,13 @@ func (h *handler) exposeTask(ctx context.Context, id string) error {
 		return nil
 	}
 	var o origin
-	if found, err := h.guard.load(ctx, h.taskKey(id), &o); !found {
+	if found, err := h.guard.load(ctx, h.taskKey(id), &o); err != nil {
 		return err
+	} else if !found && h.guard.config.Shared != nil { // Its origin may have been lost, so it could be any.
+		o.Source = h.Name
+		for _, l := range h.Labels {
+			o.Labels |= l.Labels
+		}
 	}
 	return h.guard.expose(ctx, o.Source, o.Labels)
 }

@@ -6,25 +6,20 @@ import (
 	"time"
 
 	"github.com/toolbus-mcp/toolbus/internal/pattern"
+	"github.com/toolbus-mcp/toolbus/internal/who"
 	"github.com/toolbus-mcp/toolbus/mcp"
 )
 
-// A limiter counts calls.
-type limiter interface {
-	// take counts one call against all the limits, or against none: then it returns one that is used up, and for how long.
-	take(caller string, limits []Limit) (full Limit, wait time.Duration)
-}
-
 func (p *policy) limitsOf(caller mcp.Caller, s subject) (limits []Limit) {
 	for _, l := range p.limits {
-		if callerFits(l.Caller, caller) && s.fits(l.Tool) != pattern.No {
+		if who.Fits(caller, l.Caller, l.Group, l.Scope) && s.fits(l.Tool) != pattern.No {
 			limits = append(limits, l)
 		}
 	}
 	return limits
 }
 
-// windows is a limiter in memory. It keeps the time of each recent call, so that no span ever holds more than its limit.
+// windows counts calls in memory. It keeps the time of each recent call, so that no span ever holds more than its limit.
 type windows struct {
 	mu      sync.Mutex
 	calls   map[window][]time.Time
@@ -37,6 +32,7 @@ type window struct {
 	caller string
 }
 
+// take counts one call against all the limits, or against none: then it returns one that is used up, and for how long.
 func (w *windows) take(caller string, limits []Limit) (full Limit, wait time.Duration) {
 	w.mu.Lock()
 	defer w.mu.Unlock()

@@ -13,6 +13,17 @@ import (
 // Whoever can read the store could forge it, so it carries nothing that a guard relies on.
 const lastingMark = "s."
 
+// sharedMark starts state that is sealed with the replicas' key.
+const sharedMark = "r."
+
+func (g *Guard) sharedSealer(ctx context.Context) (*seal.Sealer, error) {
+	key, err := g.config.Shared.Key(context.WithoutCancel(ctx))
+	if err != nil {
+		return nil, err
+	}
+	return seal.New(key, "guard")
+}
+
 // lastingSealer uses the key in the store, and makes one if there is none.
 func (g *Guard) lastingSealer(ctx context.Context) (*seal.Sealer, error) {
 	g.keying.Lock()
@@ -36,7 +47,11 @@ func (c *call) seal(ctx context.Context, p progress) (string, error) {
 		return "", err
 	}
 	sealer, mark := c.guard.sealer, ""
-	if p.Ticket == "" && len(c.guard.config.StateKey) == 0 {
+	if c.guard.config.Shared != nil {
+		if shared, err := c.guard.sharedSealer(ctx); err == nil { // Otherwise the answer has to come to this replica.
+			sealer, mark = shared, sharedMark
+		}
+	} else if p.Ticket == "" && len(c.guard.config.StateKey) == 0 {
 		if lasting, err := c.guard.lastingSealer(ctx); err == nil { // A failing store need not stop a plain question.
 			sealer, mark = lasting, lastingMark
 		}
@@ -48,10 +63,16 @@ func (c *call) seal(ctx context.Context, p progress) (string, error) {
 // unseal opens the state of a retry.
 func (c *call) unseal(ctx context.Context) (p progress, err error) {
 	req, sealer, lasting := *c.req, c.guard.sealer, false
-	if req.State, lasting = strings.CutPrefix(req.State, lastingMark); lasting {
-		if sealer, err = c.guard.lastingSealer(ctx); err != nil {
-			return p, refusal(c.guard.storeFailure(err))
+	if c.guard.config.Shared == nil {
+		if req.State, lasting = strings.CutPrefix(req.State, lastingMark); lasting {
+			sealer, err = c.guard.lastingSealer(ctx)
 		}
+	} else if state, shared := strings.CutPrefix(req.State, sharedMark); shared {
+		req.State = state
+		sealer, err = c.guard.sharedSealer(ctx)
+	}
+	if err != nil {
+		return p, refusal(c.guard.storeFailure(err))
 	}
 	payload, err := sealer.Open(ctx, &req)
 	if err == nil {

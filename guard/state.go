@@ -13,7 +13,7 @@ import (
 
 // What the guard keeps in its store, by the start of the key. The number is the version of the value's layout.
 const (
-	flowKeys    = "guard-flow1/"     // SCOPE/LABEL: an exposure
+	flowKeys    = "guard-flow1/"     // SCOPE/LABEL: an exposure; in a ledger, SCOPE: a sharedFlow
 	taskKeys    = "guard-task1/"     // TASK: an origin
 	ticketKeys  = "guard-ticket1/"   // CALLER/RANDOM: nothing
 	waitingKeys = "guard-waiting1/"  // CALLER/CALL: an Approval

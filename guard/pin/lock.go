@@ -8,6 +8,7 @@ package pin
 import (
 	"bytes"
 	"cmp"
+	"errors"
 	"log/slog"
 	"maps"
 	"slices"
@@ -116,8 +117,9 @@ func (l *Lock) adopt(stored, ours records) {
 }
 
 // pinFirstSight pins a server unless another writer was first. Servers that
-// arrive during a write share the next one. Pins that cannot be saved still hold in this process.
-func (l *Lock) pinFirstSight(server string, r *record) {
+// arrive during a write share the next one. Pins that cannot be saved still hold in this process,
+// unless it is one of several replicas: another may have seen the server as it was before.
+func (l *Lock) pinFirstSight(server string, r *record) error {
 	l.queue.Lock()
 	if l.unsaved[server] == nil {
 		l.unsaved[server] = r
@@ -126,10 +128,15 @@ func (l *Lock) pinFirstSight(server string, r *record) {
 
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if err := l.saveFirstSights(); err != nil {
+	err := l.saveFirstSights()
+	if l.record(server) == nil {
+		l.changed[server] = true // The next Reload has it listed again.
+		return errors.Join(errors.New("the server has no pins here yet, and those of the replicas are out of reach"), err)
+	} else if err != nil && !l.isShared() {
 		l.logger().Error("could not save pins: they hold until this process ends, and a change after that would go unnoticed",
 			"server", server, "error", err)
 	}
+	return nil
 }
 
 func (l *Lock) saveFirstSights() error {
@@ -144,13 +151,14 @@ func (l *Lock) saveFirstSights() error {
 		firsts[name] = cmp.Or(l.record(name), batch[name])
 	}
 	stored, err := l.storage.update(func(stored records) records { return firsts.with(stored) })
-	if err != nil {
+	if err == nil {
+		l.adopt(stored, firsts)
+	} else if !l.isShared() {
 		l.adopt(firsts.with(*l.servers.Load()), firsts)
 		return err
 	}
-	l.adopt(stored, firsts)
 	l.queue.Lock()
 	defer l.queue.Unlock()
 	maps.DeleteFunc(l.unsaved, func(name string, _ *record) bool { return batch[name] != nil })
-	return nil
+	return err
 }

@@ -191,8 +191,7 @@ func (p *Pinned) meet(ctx context.Context, from source) error {
 			}
 		}
 	}
-	p.lock.pinFirstSight(p.name, first.record())
-	return nil
+	return p.lock.pinFirstSight(p.name, first.record())
 }
 
 func (p *Pinned) discover(ctx context.Context, req *mcp.Request) (*mcp.Result, error) {

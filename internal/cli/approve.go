@@ -58,6 +58,9 @@ With --call, let one refused call through instead, once. A running gateway picks
 }
 
 func (a *app) approve(ctx context.Context, f approveFlags, server string) error {
+	if err := a.reachRedis(ctx); err != nil {
+		return err
+	}
 	g := a.newGuard(nil, nil)
 	switch {
 	case f.call != "":

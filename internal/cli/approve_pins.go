@@ -38,7 +38,7 @@ func (a *app) approvePins(ctx context.Context, server string, yes bool) error {
 		}
 		servers = []config.Server{t.entry}
 	}
-	lock, err := a.openPins(c)
+	lock, err := a.openPins(c, guardOptions{})
 	if err != nil {
 		return err
 	}

@@ -33,6 +33,7 @@ const (
 type diagnosis struct {
 	Config   string     `json:"config"`
 	Servers  []*checkup `json:"servers"`
+	Redis    string     `json:"redis,omitzero"` // "ok", if there is one and it works
 	Faults   []string   `json:"faults"`
 	Warnings []string   `json:"warnings"`
 
@@ -75,6 +76,7 @@ func (a *app) doctor(ctx context.Context, args []string, limit time.Duration) er
 	} else {
 		a.guards.pins.Logger = slog.New(slog.DiscardHandler) // What is withheld becomes a warning.
 	}
+	a.checkRedis(ctx, &d)
 	var wg sync.WaitGroup
 	turns := make(chan struct{}, parallelChecks)
 	for i, s := range servers {
@@ -205,6 +207,9 @@ func (d *diagnosis) text() string {
 		report("warning: "+name, c.Warnings...)
 	}
 	table.Flush()
+	if d.Redis != "" {
+		fmt.Fprintf(&out, "\nRedis: %s\n", d.Redis)
+	}
 	if tokens > 0 {
 		fmt.Fprintf(&out, "\nThe tools cost about %d tokens in each request to a model, estimated as one token\nfor every %d bytes of their names, descriptions and input schemas.\n", tokens, bytesPerToken)
 		out.WriteString(indent(searchNote(d.search, tools, tokens), ""))

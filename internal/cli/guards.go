@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"os"
 	"time"
 
@@ -14,6 +15,8 @@ import (
 	"github.com/toolbus-mcp/toolbus/internal/home"
 	"github.com/toolbus-mcp/toolbus/internal/presets"
 	"github.com/toolbus-mcp/toolbus/mcp"
+	"github.com/toolbus-mcp/toolbus/redis"
+	"github.com/toolbus-mcp/toolbus/store"
 )
 
 // guards are what a config puts between a model and its servers.
@@ -22,6 +25,8 @@ type guards struct {
 	pins  *pin.Lock
 	audit *audit.Log // nil if calls are not logged
 	rules *ruleCheck
+
+	observer *observer
 }
 
 type guardOptions struct {
@@ -31,11 +36,10 @@ type guardOptions struct {
 
 // openGuards returns all the guards of c, which then also hear of each token that a uses. They are closed when the command ends.
 func (a *app) openGuards(c *config.Config, opts guardOptions) (g *guards, err error) {
-	g = &guards{rules: &ruleCheck{}}
-	if g.pins, err = a.openPins(c); err != nil {
+	g = &guards{rules: &ruleCheck{}, observer: a.observer}
+	if g.pins, err = a.openPins(c, opts); err != nil {
 		return nil, err
 	}
-	g.pins.Frozen = opts.locked
 	if opts.calls && !c.Audit.Off {
 		path, err := home.Path("audit.jsonl")
 		if err == nil {
@@ -54,25 +58,42 @@ func (a *app) openGuards(c *config.Config, opts guardOptions) (g *guards, err er
 	return g, nil
 }
 
-// newGuard returns a Guard that shares its approvals and flow state with every other toolbus of this user.
+// newGuard returns a Guard that shares its approvals and flow state with every other toolbus of this user, or on the same Redis.
 func (a *app) newGuard(pins *pin.Lock, log *audit.Log) *guard.Guard {
 	settings := guard.Config{Pins: pins, Audit: log, Command: a.approveLine(), Logger: a.screen.logger()}
-	if dir, err := home.Path("state"); err == nil { // With no home, state ends with the process.
-		settings.State = dirstore.New(dir)
+	if a.redis != nil {
+		settings.Shared = a.redis
+	} else {
+		settings.State = localState()
+	}
+	if a.observer != nil {
+		settings.OnCall = a.observer.decided
 	}
 	return guard.New(settings)
 }
 
-func (a *app) openPins(c *config.Config) (*pin.Lock, error) {
+// localState returns nil if there is no home: then state ends with the process.
+func localState() store.Index {
+	dir, err := home.Path("state")
+	if err != nil {
+		return nil
+	}
+	return dirstore.New(dir)
+}
+
+func (a *app) openPins(c *config.Config, opts guardOptions) (*pin.Lock, error) {
 	if err := a.openRedis(c); err != nil {
 		return nil, err
+	}
+	if a.redis != nil && opts.calls {
+		a.redis.Local = localState()
 	}
 	pins, err := pin.Open(c.LockPath())
 	if err != nil {
 		return nil, usagef("%w", err)
 	}
-	pins.Command, pins.Logger = a.approveLine(), a.screen.logger()
-	return pins, nil
+	pins.Frozen, pins.Command, pins.Logger = opts.locked, a.approveLine(), a.screen.logger()
+	return pins, a.sharePins(pins)
 }
 
 // approveLine names the config by its full path, since a person runs the line in another folder than a host does.
@@ -98,7 +119,7 @@ func (g *guards) adopt(c *config.Config) error {
 // protect returns conn behind the guards. Closing the result closes conn.
 func (g *guards) protect(s config.Server, conn mcp.Conn) mcp.Handler {
 	guarded := g.Server(guard.Server{Name: s.Name, ReadOnly: s.ReadOnly, Unpinned: s.Unpinned, Labels: presets.Labels(s)})
-	return guarded(g.rules.watch(s, conn))
+	return guarded(g.rules.watch(s, g.observer.calling(s, conn)))
 }
 
 // mountable returns s as a gateway takes it.
@@ -139,19 +160,30 @@ func (a *app) noteToken(secret string) {
 func (a *app) followPins(ctx context.Context, path string, changed func(server string)) {
 	tick := time.NewTicker(pollTime)
 	defer tick.Stop()
+	notices := make(chan struct{}, 1)
+	if a.redis != nil {
+		notices <- struct{}{} // for what changed before the watch
+		defer a.redis.Ledger().Watch(pin.LedgerKey, func() {
+			select {
+			case notices <- struct{}{}:
+			default:
+			}
+		})()
+	}
 	for seen := os.FileInfo(nil); ; {
 		select {
 		case <-tick.C:
+			now, err := os.Stat(path)
+			if err != nil && seen == nil || err == nil && seen != nil && os.SameFile(now, seen) && now.Size() == seen.Size() && now.ModTime().Equal(seen.ModTime()) {
+				continue
+			}
+			seen = now
+		case <-notices:
 		case <-ctx.Done():
 			return
 		}
-		now, err := os.Stat(path)
-		if err != nil && seen == nil || err == nil && seen != nil && os.SameFile(now, seen) && now.Size() == seen.Size() && now.ModTime().Equal(seen.ModTime()) {
-			continue
-		}
-		seen = now
 		servers, err := a.guards.pins.Reload()
-		if err != nil {
+		if err != nil && !errors.Is(err, redis.ErrDown) { // The client tells of an outage, and a notice follows it.
 			a.screen.say("the pins were not reloaded, and the old ones stay: %v", err)
 		}
 		for _, name := range servers {

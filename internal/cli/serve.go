@@ -48,6 +48,7 @@ waits for 'toolbus approve'. Calls follow the config's rules, and are logged.`,
 	}
 	at.register(cmd)
 	cmd.Flags().StringVar(&profile, "profile", "", "serve only what the config's profile of this `NAME` chooses")
+	cmd.Flags().StringVar(&at.metrics, "metrics", "", "serve /metrics, /healthz and /readyz at `ADDR`; a bare :PORT means this machine only")
 	cmd.Flags().BoolVar(&locked, "locked", false, "pin nothing new: serve only what the lock file already holds")
 	cmd.Flags().BoolVarP(&a.dial.verbose, "verbose", "v", false, "show each message to and from the servers, and their own logs, on standard error")
 	cmd.RegisterFlagCompletionFunc("profile", a.completeProfile)
@@ -74,6 +75,11 @@ func (a *app) serve(ctx context.Context, at *endpoint, profile string, locked bo
 	if err := checkProfile(c, profile); err != nil {
 		return err
 	}
+	stopObserving, err := a.observeServe(ctx, at, c)
+	if err != nil {
+		return err
+	}
+	defer stopObserving()
 	g, err := a.openGuards(c, guardOptions{locked: locked, calls: true})
 	if err != nil {
 		return err
@@ -85,6 +91,7 @@ func (a *app) serve(ctx context.Context, at *endpoint, profile string, locked bo
 	m := a.newMounts(0)
 	defer m.gateway.Close()
 	m.apply(c)
+	a.observeState(m.gateway)
 
 	var watching sync.WaitGroup
 	defer watching.Wait()
@@ -143,6 +150,9 @@ func (a *app) reload(m *mounts, profile string, audit config.Audit) {
 	}
 	if c.Audit != audit {
 		a.screen.say(`warning: the change to "audit" applies at the next start`)
+	}
+	if c.Redis.URL != a.redisURL {
+		a.screen.say(`warning: the change to "redis" applies at the next start`)
 	}
 	a.screen.say("reloaded %s", c.Path)
 }
