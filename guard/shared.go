@@ -11,6 +11,7 @@ import (
 
 	"github.com/toolbus-mcp/toolbus/internal/names"
 	"github.com/toolbus-mcp/toolbus/internal/rawjson"
+	"github.com/toolbus-mcp/toolbus/internal/who"
 	"github.com/toolbus-mcp/toolbus/mcp"
 	"github.com/toolbus-mcp/toolbus/store"
 )
@@ -33,7 +34,7 @@ func (g *Guard) count(ctx context.Context, caller string, limits []Limit) (Limit
 	}
 	windows := make([]store.Window, len(limits))
 	for i, l := range limits {
-		windows[i] = store.Window{Key: keyPart(caller, l.Tool, l.Caller, strconv.Itoa(l.Calls), l.Per.String()), Calls: l.Calls, Per: l.Per}
+		windows[i] = store.Window{Key: keyPart(caller, l.Tool, l.Caller, l.Group, l.Scope, strconv.Itoa(l.Calls), l.Per.String()), Calls: l.Calls, Per: l.Per}
 	}
 	full, wait, err := g.config.Shared.Limiter().Count(ctx, windows)
 	return limits[full], wait, err
@@ -43,7 +44,7 @@ func (g *Guard) count(ctx context.Context, caller string, limits []Limit) (Limit
 type sharedFlow struct {
 	Issuer   string `json:"issuer,omitzero"`
 	Subject  string `json:"subject,omitzero"`
-	Received *Flow  `json:"received"`
+	Received Flow   `json:"received"`
 }
 
 // sharesFlow reports whether a request's flow state is in the ledger.
@@ -67,11 +68,9 @@ func (g *Guard) stepFlow(ctx context.Context, check bool, source string, labels 
 		if err != nil {
 			return "", err
 		}
-		flow, old := sharedFlow{caller.Issuer, caller.Subject, &Flow{}}, values[0]
+		flow, old := &sharedFlow{Issuer: caller.Issuer, Subject: caller.Subject}, values[0]
 		if len(old) > 0 {
-			if err := rawjson.Unmarshal(old, &struct {
-				Received *Flow `json:"received"`
-			}{flow.Received}); err != nil {
+			if err := rawjson.Unmarshal(old, flow); err != nil {
 				return "", fmt.Errorf("reading %s: %w", key, err)
 			}
 		}
@@ -99,7 +98,7 @@ func (g *Guard) stepFlow(ctx context.Context, check bool, source string, labels 
 func isLost(mark []byte, caller mcp.Caller) bool {
 	return len(mark) > 0 && !slices.ContainsFunc(strings.Split(string(mark), "\n")[1:], func(line string) bool {
 		pattern, err := strconv.Unquote(line)
-		return err == nil && callerFits(pattern, caller)
+		return err == nil && who.Fits(caller, pattern, "", "")
 	})
 }
 
@@ -124,7 +123,7 @@ func (g *Guard) clearSharedFlow(ctx context.Context, caller string) error {
 			case caller == "":
 			case some[i] == store.Lost:
 				next = fmt.Appendf(nil, "%s\n%q", old, caller)
-			case rawjson.Unmarshal(old, &flow) != nil || !callerFits(caller, mcp.Caller{Issuer: flow.Issuer, Subject: flow.Subject}):
+			case rawjson.Unmarshal(old, &flow) != nil || !who.Fits(mcp.Caller{Issuer: flow.Issuer, Subject: flow.Subject}, caller, "", ""):
 				continue
 			}
 			if _, err := ledger.Swap(ctx, some[i], old, next); err != nil {
