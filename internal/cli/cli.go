@@ -44,6 +44,8 @@ type app struct {
 	guards     *guards       // nil unless servers are put behind them
 	redis      *redis.Client // nil unless the config names one
 	redisURL   string
+	isReplica  bool            // It serves HTTP, and has redis.
+	observer   *observer       // nil unless telemetry is on
 	readOnly   bool            // the one server in use is set to "readOnly"
 	addSecrets func(...string) // if not nil, hears of each OAuth token
 	dial       dialFlags
@@ -111,7 +113,7 @@ Exit status: 0 done, 1 the tool failed, 2 wrong usage, 3 no answer or a protocol
 	root.AddCommand(a.addCommand(), a.removeCommand(), a.doctorCommand(), a.scanCommand())
 	root.AddCommand(a.listCommand(), a.searchCommand(), a.callCommand(), a.readCommand(), a.promptCommand(), a.loginCommand(), a.logoutCommand())
 	root.AddCommand(a.importCommand(), a.installCommand(), a.uninstallCommand())
-	root.AddCommand(a.logCommand())
+	root.AddCommand(a.logCommand(), a.consoleCommand())
 	return root
 }
 

@@ -127,7 +127,7 @@ func (g *guards) mountable(s config.Server, conn mcp.Conn) gateway.Server {
 	roots, _ := configuredRoots(s) // Dialling has checked them.
 	// With "readOnly", a person has chosen to believe the hints that were pinned, and the guard lets no other tool through.
 	readOnly := func(tool string) bool { return s.ReadOnly || presets.ReadOnly(s, tool) }
-	return gateway.Server{Name: s.Name, Handler: g.protect(s, conn), CacheKey: s.Key(), Roots: roots, ReadOnly: readOnly}
+	return gateway.Server{Name: s.Name, Handler: g.protect(s, conn), CacheKey: s.Key(), Roots: roots, ReadOnly: readOnly, Shared: s.URL != ""}
 }
 
 func (g *guards) close() {

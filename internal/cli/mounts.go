@@ -31,9 +31,9 @@ type mounts struct {
 func (a *app) newMounts(listWait time.Duration) *mounts {
 	a.runsMany = true
 	cache, _ := home.Path("catalogs") // With no home there is no cache.
-	g := gateway.New(gateway.Config{
+	g := gateway.New(a.amongReplicas(gateway.Config{
 		Info: mcp.Implementation{Name: "toolbus", Version: version()}, CacheDir: cache, ListWait: listWait, Logger: a.screen.logger(),
-	})
+	}))
 	return &mounts{app: a, gateway: g, profiles: map[string]*liveProfile{}}
 }
 

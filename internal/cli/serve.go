@@ -49,6 +49,7 @@ waits for 'toolbus approve'. Calls follow the config's rules, and are logged.`,
 	at.register(cmd)
 	cmd.Flags().StringVar(&profile, "profile", "", "serve only what the config's profile of this `NAME` chooses")
 	cmd.Flags().StringVar(&at.metrics, "metrics", "", "serve /metrics, /healthz and /readyz at `ADDR`; a bare :PORT means this machine only")
+	cmd.Flags().StringVar(&at.console.addr, "console", "", "serve the console too, at the loopback `ADDR`, and print its link")
 	cmd.Flags().BoolVar(&locked, "locked", false, "pin nothing new: serve only what the lock file already holds")
 	cmd.Flags().BoolVarP(&a.dial.verbose, "verbose", "v", false, "show each message to and from the servers, and their own logs, on standard error")
 	cmd.RegisterFlagCompletionFunc("profile", a.completeProfile)
@@ -88,6 +89,11 @@ func (a *app) serve(ctx context.Context, at *endpoint, profile string, locked bo
 		return err
 	}
 	g.rules.report = a.reportRule
+	page, err := a.listenConsole(at)
+	if err != nil {
+		return err
+	}
+	a.isReplica = a.redis != nil && at.addr != ""
 	m := a.newMounts(0)
 	defer m.gateway.Close()
 	m.apply(c)
@@ -96,9 +102,19 @@ func (a *app) serve(ctx context.Context, at *endpoint, profile string, locked bo
 	var watching sync.WaitGroup
 	defer watching.Wait()
 	ctx, cancel := context.WithCancel(ctx)
+	defer drainer(ctx, m.gateway)()
 	defer cancel()
 	watching.Go(func() { file.onChange(ctx, func() { a.reload(m, profile, c.Audit) }) })
 	watching.Go(func() { a.followPins(ctx, c.LockPath(), m.gateway.Refresh) })
+	if at.console.alone {
+		return page.serve(ctx, m.gateway)
+	} else if page != nil {
+		watching.Go(func() {
+			if err := page.serve(ctx, m.gateway); err != nil {
+				a.screen.say("the console has stopped: %v", err)
+			}
+		})
+	}
 
 	at.http.Named = func(name string) mcp.Handler {
 		if profile != "" && name != profile {
