@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync/atomic"
 
 	"github.com/spf13/cobra"
 
@@ -15,9 +16,14 @@ import (
 
 // An endpoint is where proxy and serve take requests, as their flags describe it.
 type endpoint struct {
+	console consoleFlags
+
 	addr   string // empty for stdio
 	noAuth bool
 	http   mcphttp.Server
+
+	metrics string      // the address for metrics and health, if any
+	open    atomic.Bool // requests are taken
 }
 
 func (e *endpoint) register(cmd *cobra.Command) {
@@ -42,7 +48,9 @@ func (e *endpoint) register(cmd *cobra.Command) {
 
 // serveAt serves h until ctx is done or, on stdio, the input ends.
 func (a *app) serveAt(ctx context.Context, e *endpoint, h mcp.Handler) error {
+	h = a.observer.serving(e, h)
 	if e.addr == "" {
+		e.open.Store(true)
 		return (&stdio.Server{Handler: h, Logger: a.screen.logger()}).Serve(ctx)
 	}
 	e.http.Handler, e.http.Logger = h, a.screen.logger()
@@ -61,6 +69,7 @@ func (a *app) serveAt(ctx context.Context, e *endpoint, h mcp.Handler) error {
 	} else if err != nil {
 		return usagef("--http: %w", err)
 	}
+	e.open.Store(true)
 	// Not through the screen: scripts read this line, and a part of it may equal a hidden value.
 	fmt.Fprintf(a.screen.file, "serving MCP at http://%s%s\n", l.Addr(), mcphttp.Path)
 	return e.http.Serve(ctx, l)

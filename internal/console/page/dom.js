@@ -1,0 +1,51 @@
+// Builds elements. Every string becomes a text node in which nothing is invisible; no markup is ever parsed.
+
+const unseen = /((?:(?![\n\t]|\r\n)[\p{C}\p{Zl}\p{Zp}\p{Default_Ignorable_Code_Point}\u2800])+)/u;
+
+function spell(run) {
+  const codes = Array.from(run, c => c.codePointAt(0));
+  if (codes.every(code => code >= 0xe0020 && code < 0xe007f)) {
+    return `[hidden text: ${codes.map(code => String.fromCharCode(code - 0xe0000)).join('')}]`;
+  }
+  return codes.map(code => `[U+${code.toString(16).toUpperCase().padStart(4, '0')}]`).join('');
+}
+
+// visible is for places that take no elements, such as attributes.
+export const visible = text => text.split(unseen).map((part, i) => i % 2 ? spell(part) : part).join('');
+
+// fill replaces an element's children. It flattens arrays, and leaves out false, null and undefined.
+export function fill(element, ...children) {
+  const nodes = new DocumentFragment();
+  for (const child of children.flat(Infinity)) {
+    if (child instanceof Node) nodes.append(child);
+    else if (child !== false && child != null) {
+      const text = typeof child === 'object' ? JSON.stringify(child) : String(child);
+      text.split(unseen).forEach((part, i) => part && nodes.append(i % 2 ? h('mark', spell(part)) : part));
+    }
+  }
+  element.replaceChildren(nodes);
+  return element;
+}
+
+function set(element, attributes) {
+  for (const [name, value] of Object.entries(attributes)) {
+    if (typeof value === 'function') element.addEventListener(name.slice(2), value);
+    else if (value !== false && value != null) element.setAttribute(name, value === true ? '' : value);
+  }
+  return element;
+}
+
+// h makes an element from 'tag.class.class' and its children.
+export const h = (selector, ...children) => el(selector, {}, ...children);
+
+// el is h with attributes. They are a parameter of their own, so that a server's object can never pass for them.
+export function el(selector, attributes, ...children) {
+  const [tag, ...classes] = selector.split('.');
+  const element = set(document.createElement(tag), attributes);
+  element.classList.add(...classes);
+  return fill(element, children);
+}
+
+export function svg(tag, attributes, ...children) {
+  return fill(set(document.createElementNS('http://www.w3.org/2000/svg', tag), attributes), children);
+}

@@ -1,0 +1,41 @@
+// What the page knows, kept current. Views subscribe to the parts that they draw.
+import { call } from './api.js';
+
+const maxCalls = 5000;
+
+// A part is null until it is known.
+export const data = { servers: null, waiting: [], calls: [], logged: true, faults: [], features: null, changedServers: 0 };
+
+const changes = new EventTarget();
+const texts = new Map();
+
+// watch calls draw now, and whenever one of the named parts of data changes.
+export function watch(parts, draw) {
+  for (const part of parts) changes.addEventListener(part, draw);
+  draw();
+}
+
+// update tells nobody of an equal value, so that a redraw does not take away a selection or the focus.
+export function update(part, value) {
+  const text = JSON.stringify(value);
+  if (text === texts.get(part)) return false;
+  texts.set(part, text);
+  data[part] = value;
+  changes.dispatchEvent(new Event(part));
+  return true;
+}
+
+let latestLoad;
+
+export async function loadFeatures() {
+  const load = latestLoad = call('features');
+  const features = await load.catch(() => null); // The next poll reports a lost connection.
+  if (features && load === latestLoad) update('features', features);
+}
+
+export async function poll() {
+  const state = await call('state', { after: data.calls.at(-1)?.number ?? 0 });
+  if (state.calls.length) update('calls', data.calls.concat(state.calls).slice(-maxCalls));
+  for (const part of ['waiting', 'logged', 'faults']) update(part, state[part]);
+  if (update('servers', state.servers)) loadFeatures();
+}
