@@ -77,7 +77,7 @@ func Open(url string) (*Client, error) {
 	c.life, c.end = context.WithCancelCause(context.Background())
 	// Unlike keys, channels are common to all of a server's databases.
 	c.bus = bus{client: c, prefix: fmt.Sprintf("%s%d:", prefix, options.DB), topics: map[string]map[*subscriber]struct{}{}}
-	c.limiter = limiter{client: c, counted: map[store.Window][]call{}}
+	c.limiter = limiter{client: c, tallies: map[store.Window]tally{}}
 	return c, nil
 }
 

@@ -19,7 +19,7 @@ const ledgerKey = prefix + "ledger"
 const (
 	staleEpoch = "STALE"
 
-	// settleTime is how long a newcomer to a new epoch waits for older replicas to put back what they know.
+	// settleTime is how long newcomers and rate limits wait, in a new epoch, for older replicas to put back what they know.
 	settleTime = time.Second
 
 	forever = 100 * 365 * 24 * time.Hour
@@ -73,10 +73,10 @@ func (c *Client) connect(l *link, known string) error {
 	l.reading.Go(func() { l.read(c.bus.receive) })
 
 	old := c.key.Load()
-	key, unsettled, err := c.greet(l, known, old)
-	if err == nil && old == nil && unsettled > 0 {
-		pause(l.life, unsettled)
-		key, _, err = c.greet(l, l.epoch, nil)
+	key, err := c.greet(l, known, old)
+	if wait := time.Until(l.settles); err == nil && old == nil && wait > 0 {
+		pause(l.life, wait)
+		key, err = c.greet(l, l.epoch, nil)
 	}
 	if err != nil {
 		return err
@@ -85,20 +85,21 @@ func (c *Client) connect(l *link, known string) error {
 	return c.limiter.putBack(l)
 }
 
-func (c *Client) greet(l *link, known string, oldKey *string) (key string, unsettled time.Duration, err error) {
+func (c *Client) greet(l *link, known string, oldKey *string) (key string, err error) {
 	key = *cmp.Or(oldKey, new(rand.Text()+rand.Text()))
 	err = l.do(func(ctx context.Context, l *link) error {
 		reply, err := l.db.Eval(ctx, greetScript, []string{ledgerKey}, l.run, rand.Text(), known, key, oldKey != nil, settleTime.Milliseconds(), store.Lost).Slice()
 		if err != nil {
 			return err
 		}
-		l.epoch, key, unsettled = reply[0].(string), reply[1].(string), time.Duration(reply[2].(int64))*time.Millisecond
+		l.epoch, key = reply[0].(string), reply[1].(string)
+		l.settles = time.Now().Add(time.Duration(reply[2].(int64)) * time.Millisecond)
 		if reply[3].(int64) == 1 {
 			c.logger().Warn("Redis has restarted or was emptied, and may have lost data", "address", l.address)
 		}
 		return nil
 	})
-	return key, unsettled, err
+	return key, err
 }
 
 func (c *Client) localKey() string {

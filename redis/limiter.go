@@ -2,9 +2,7 @@ package redis
 
 import (
 	"context"
-	"crypto/rand"
 	"maps"
-	"slices"
 	"sync"
 	"time"
 
@@ -13,44 +11,49 @@ import (
 	"github.com/toolbus-mcp/toolbus/store"
 )
 
-// A window is a sorted set of its recent calls, by time.
+// A window is a sorted set of its recent calls, by time. They are numbered in a row,
+// so a replica that knows the last number and the size can name them all.
 const windowKeys = prefix + "window:"
 
+// countScript returns the full window and its wait, and then a tally for each window.
 var countScript = newScript(luaNow + `
-local full, wait = 0, 0
+local reply = {0, 0}
 for i = 2, #KEYS do
-	local calls, per = tonumber(ARGV[2 * i - 1]), tonumber(ARGV[2 * i])
+	local calls, per = tonumber(ARGV[2 * i - 2]), tonumber(ARGV[2 * i - 1])
 	redis.call('ZREMRANGEBYSCORE', KEYS[i], '-inf', now - per)
 	local oldest = redis.call('ZRANGE', KEYS[i], -calls, -calls, 'WITHSCORES')[2]
-	if oldest and oldest + per - now > wait then full, wait = i - 2, oldest + per - now end
+	if oldest and oldest + per - now > reply[2] then reply = {i - 2, oldest + per - now} end
 end
-if wait == 0 then
-	for i = 2, #KEYS do
-		redis.call('ZADD', KEYS[i], now, ARGV[2])
-		redis.call('PEXPIRE', KEYS[i], ARGV[2 * i])
+for i = 2, #KEYS do
+	local last, at = unpack(redis.call('ZRANGE', KEYS[i], -1, -1, 'WITHSCORES'))
+	last, at = tonumber(last or now * 1000), tonumber(at or now)
+	if reply[2] == 0 then
+		last, at = last + 1, math.max(at, now)
+		redis.call('ZADD', KEYS[i], at, string.format('%.0f', last))
+		redis.call('PEXPIRE', KEYS[i], ARGV[2 * i - 1])
 	end
+	for _, number in ipairs({last, redis.call('ZCARD', KEYS[i]), at}) do reply[#reply + 1] = number end
 end
-return {full, wait, now}`)
+return reply`)
 
-// A limiter keeps the calls that this replica counted, to put them back if the server loses them.
+// A limiter keeps what it last saw of each window, to put that back if the server loses it.
 type limiter struct {
 	client *Client
+	epoch  string // the last that was given the tallies
 
 	mu      sync.Mutex
-	counted map[store.Window][]call // oldest first, and never empty
+	tallies map[store.Window]tally
 	sweepAt int
 }
 
-type call struct {
-	id string
-	at int64 // in Unix milliseconds, by the server's clock
-}
-
-func (c call) inside(w store.Window, now int64) bool { return now-c.at < millis(w.Per) }
+// A tally is a window's last call, its size, and that call's time in the server's Unix milliseconds.
+type tally struct{ last, size, at int64 }
 
 func (m *limiter) Count(ctx context.Context, windows []store.Window) (full int, wait time.Duration, err error) {
-	id := rand.Text()
-	keys, args := make([]string, len(windows)), []any{id}
+	if l, err := m.client.current(ctx); err == nil && time.Until(l.settles) > 0 { // Other replicas may still be putting theirs back.
+		pause(ctx, time.Until(l.settles))
+	}
+	keys, args := make([]string, len(windows)), []any{}
 	for i, w := range windows {
 		keys[i], args = windowKeys+w.Key, append(args, w.Calls, millis(w.Per))
 	}
@@ -62,55 +65,53 @@ func (m *limiter) Count(ctx context.Context, windows []store.Window) (full int, 
 	if err != nil {
 		return 0, 0, err
 	}
-	if numbers[1] == 0 {
-		m.keep(windows, call{id, numbers[2]})
+	for i, w := range windows {
+		t := numbers[2+3*i:]
+		m.keep(w, tally{t[0], t[1], t[2]})
 	}
 	return int(numbers[0]), time.Duration(numbers[1]) * time.Millisecond, nil
 }
 
-func (m *limiter) keep(windows []store.Window, latest call) {
+func (m *limiter) keep(w store.Window, seen tally) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if len(m.counted) >= m.sweepAt {
-		maps.DeleteFunc(m.counted, func(w store.Window, calls []call) bool { return !calls[len(calls)-1].inside(w, latest.at) })
-		m.sweepAt = 2*len(m.counted) + 64
+	if len(m.tallies) >= m.sweepAt {
+		maps.DeleteFunc(m.tallies, func(w store.Window, t tally) bool { return seen.at-t.at >= millis(w.Per) })
+		m.sweepAt = 2*len(m.tallies) + 64
 	}
-	for _, w := range windows {
-		calls := m.counted[w]
-		for len(calls) > 0 && !calls[0].inside(w, latest.at) {
-			calls = calls[1:]
-		}
-		m.counted[w] = append(calls, latest)
+	if seen.size > 0 && seen.last >= m.tallies[w].last {
+		m.tallies[w] = seen
 	}
 }
 
-// putBack adds this replica's calls to their windows. Those that the server still has count once.
+// putBack gives a new epoch the calls that it lacks, each as if it were as recent as the last.
 func (m *limiter) putBack(l *link) error {
 	const batch = 1000
+	if m.epoch == l.epoch {
+		return nil
+	}
 	m.mu.Lock()
-	counted := maps.Clone(m.counted)
+	tallies := maps.Clone(m.tallies)
 	m.mu.Unlock()
 	pipe := l.db.Pipeline()
 	send := func(ctx context.Context, _ *link) error {
 		_, err := pipe.Exec(ctx)
 		return err
 	}
-	queued := 0
-	for w, calls := range counted {
-		for some := range slices.Chunk(calls, batch) {
-			members := make([]goredis.Z, len(some))
-			for i, c := range some {
-				members[i] = goredis.Z{Score: float64(c.at), Member: c.id}
-			}
-			pipe.ZAdd(l.life, windowKeys+w.Key, members...)
-			pipe.PExpire(l.life, windowKeys+w.Key, max(w.Per, time.Millisecond))
-			if queued += len(some); queued >= batch {
+	for w, t := range tallies {
+		for i := range t.size {
+			if pipe.Len() >= batch {
 				if err := l.do(send); err != nil {
 					return err
 				}
-				queued = 0
 			}
+			pipe.ZAddNX(l.life, windowKeys+w.Key, goredis.Z{Score: float64(t.at), Member: t.last - i})
 		}
+		pipe.PExpire(l.life, windowKeys+w.Key, max(w.Per, time.Millisecond))
 	}
-	return l.do(send)
+	err := l.do(send)
+	if err == nil {
+		m.epoch = l.epoch
+	}
+	return err
 }

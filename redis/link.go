@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"time"
 
 	goredis "github.com/redis/go-redis/v9"
 
@@ -24,6 +25,7 @@ type link struct {
 
 	learnRun   sync.Once
 	run, epoch string
+	settles    time.Time // see settleTime
 }
 
 func (c *Client) newLink() *link {
