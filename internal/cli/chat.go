@@ -124,6 +124,7 @@ func (c *chat) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	defer c.startTelemetry()()
 	g, err := c.openGuards(cfg, guardOptions{calls: true})
 	if err == nil {
 		err = g.checkKnown(cfg)
@@ -138,7 +139,7 @@ func (c *chat) run(ctx context.Context) error {
 
 	c.view = newChatView(c.app, c.attended)
 	settings := host.Config{
-		Model: model, System: c.system, MaxTurns: c.maxTurns, MaxTokens: c.maxTokens, Logger: c.screen.logger(),
+		Model: c.observer.model(model), System: c.system, MaxTurns: c.maxTurns, MaxTokens: c.maxTokens, Logger: c.screen.logger(),
 		Guarded: &host.Guarded{Handler: m.gateway, Servers: serverNames(cfg)}, Approve: c.approve, OnEvent: c.hear,
 	}
 	if c.profile != "" {
@@ -240,6 +241,8 @@ func (c *chat) save() error {
 
 // send gives the model a prompt, or text with the resources that its typed part mentions. Whatever comes of it, it saves.
 func (c *chat) send(ctx context.Context, text, typed string) (answer *host.Answer, err error) {
+	ctx, end := c.observer.turn(ctx)
+	defer func() { end(err) }()
 	if name, rest, ok := cutSlash(text, typed); ok {
 		answer, err = c.runPrompt(ctx, name, rest)
 	} else {
