@@ -102,15 +102,22 @@ func (c *Client) ready() error {
 		}
 		c.key = recordKey(c.server)
 		c.store = cmp.Or[TokenStore](c.Store, new(MemoryStore))
-		c.direct = cmp.Or(c.Base, http.DefaultTransport)
-		if shared, ok := c.direct.(*http.Transport); ok && c.Base == nil {
-			own := shared.Clone()
-			own.MaxIdleConnsPerHost = own.MaxIdleConns // The default of 2 would have parallel calls dial again and again.
-			c.direct = own
+		if c.direct = c.Base; c.Base == nil {
+			c.direct = ownTransport()
 		}
 		c.restricted = c.policy.Transport(c.server, c.direct)
 	})
 	return c.invalid
+}
+
+func ownTransport() http.RoundTripper {
+	shared, ok := http.DefaultTransport.(*http.Transport)
+	if !ok {
+		return http.DefaultTransport
+	}
+	own := shared.Clone()
+	own.MaxIdleConnsPerHost = own.MaxIdleConns // The default of 2 would have parallel calls dial again and again.
+	return own
 }
 
 func (c *Client) checkSettings() (err error) {

@@ -79,30 +79,9 @@ func (c *Client) loginRequired(ctx context.Context, d demand) error {
 
 // logIn obtains and stores a token that owes nothing to an earlier one.
 func (c *Client) logIn(ctx context.Context, found *discovery, d demand) error {
-	stored, err := c.load(ctx)
-	if err != nil {
-		return err
-	}
-	if err := c.checkBinding(stored, found.Issuer); err != nil {
-		return err
-	}
-	l := &login{Provider: found.provider, Resource: found.resource, Grant: c.grantName()}
-	// This one is first used by a later process, which has made no connection to tell how public the server is.
-	if at, err := parseWebURL(found.RevocationEndpoint); err == nil && !found.IsNamed && c.restricted.Check(ctx, at) != nil {
-		l.Provider.RevocationEndpoint = ""
-	}
-	earlier := c.earlier(stored, l)
-	l.Scopes = union(c.Scopes, d.scopes)
-	if len(l.Scopes) == 0 {
-		l.Scopes = found.resourceScopes
-	}
-	l.Scopes = union(earlier.Scopes, earlier.Wanted, l.Scopes)
-	if c.DPoP || found.wantsDPoP {
-		if l.ProofKey, err = newProofKey(); err != nil {
-			return err
-		}
-	}
+	l, earlier, err := c.newLogin(ctx, found, d)
 	switch {
+	case err != nil:
 	case c.Grant != nil:
 		l.Client, _ = c.configured(found)
 		err = c.obtain(ctx, l)
@@ -114,6 +93,37 @@ func (c *Client) logIn(ctx context.Context, found *discovery, d demand) error {
 	if err != nil {
 		return err
 	}
+	return c.keep(ctx, l)
+}
+
+// newLogin returns a login that has no client or token yet, and the one that it follows.
+func (c *Client) newLogin(ctx context.Context, found *discovery, d demand) (l, earlier *login, err error) {
+	stored, err := c.load(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	if err := c.checkBinding(stored, found.Issuer); err != nil {
+		return nil, nil, err
+	}
+	l = &login{Provider: found.provider, Resource: found.resource, Grant: c.grantName()}
+	// This one is first used by a later process, which has made no connection to tell how public the server is.
+	if at, err := parseWebURL(found.RevocationEndpoint); err == nil && !found.IsNamed && c.restricted.Check(ctx, at) != nil {
+		l.Provider.RevocationEndpoint = ""
+	}
+	earlier = c.earlier(stored, l)
+	l.Scopes = union(c.Scopes, d.scopes)
+	if len(l.Scopes) == 0 {
+		l.Scopes = found.resourceScopes
+	}
+	l.Scopes = union(earlier.Scopes, earlier.Wanted, l.Scopes)
+	if c.DPoP || found.wantsDPoP {
+		l.ProofKey, err = newProofKey()
+	}
+	return l, earlier, err
+}
+
+// keep stores a new login, even if ctx has ended.
+func (c *Client) keep(ctx context.Context, l *login) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), exchangeTime)
 	defer cancel()
 	return c.update(ctx, func(r *record) error {

@@ -31,6 +31,9 @@ func (c *Client) obtain(ctx context.Context, l *login) error {
 		return err
 	}
 	err = c.requestToken(ctx, l, withScopes(form, l.Scopes))
+	if err == nil && l.Token.AccessToken == form.Get("subject_token") {
+		return fmt.Errorf("the issuer %.200q gave the caller's own token back, which must not reach another server", l.Provider.Issuer)
+	}
 	l.Token.RefreshToken = "" // The grant itself renews the token.
 	return err
 }
@@ -126,7 +129,7 @@ func (e Enterprise) form(ctx context.Context, c *Client, l *login) (url.Values, 
 	}
 	atProvider := &login{Provider: found.provider, Client: registration{ID: e.ClientID}}
 	got, err := c.callTokenEndpoint(ctx, atProvider, clientProof{secret: e.ClientSecret}, withScopes(url.Values{
-		"grant_type":           {"urn:ietf:params:oauth:grant-type:token-exchange"},
+		"grant_type":           {exchangeGrantType},
 		"requested_token_type": {assertionType},
 		"subject_token_type":   {"urn:ietf:params:oauth:token-type:id_token"},
 		"subject_token":        {strings.TrimSpace(idToken)},

@@ -14,36 +14,19 @@ import (
 
 // authorize fills in l through the authorization code flow.
 func (c *Client) authorize(ctx context.Context, found *discovery, l, earlier *login) error {
-	if !slices.Contains(found.ChallengeMethods, "S256") {
-		return fmt.Errorf("the issuer %.200q does not list S256 in code_challenge_methods_supported, and a login without PKCE is not safe", found.Issuer)
-	}
-	page, err := parseWebURL(found.AuthorizationEndpoint)
-	if err != nil {
-		return fmt.Errorf("the authorization_endpoint of the issuer %.200q %w", found.Issuer, err)
-	}
-	if !found.IsNamed {
-		if err := c.restricted.Check(ctx, page); err != nil {
-			return err
-		}
-	}
-	if slices.Contains(found.IssuerScopes, "offline_access") && len(l.Scopes) > 0 { // Alone, it would displace the issuer's default scopes.
-		l.Scopes = union(l.Scopes, []string{"offline_access"})
+	if err := c.checkLoginPage(ctx, found); err != nil {
+		return err
 	}
 	callback, err := c.Browser.listen(earlier.Client.RedirectURI)
 	if err != nil {
 		return err
 	}
 	defer callback.close()
-
-	known := earlier.Client
-	if !known.IsConfigured && !containsAll(earlier.Scopes, l.Scopes) {
-		known = registration{} // An issuer may hold a client to the scopes that it registered with.
-	}
-	var isReused bool
-	if l.Client, isReused, err = c.identify(ctx, found, l, known, callback.uri); err != nil {
+	isReused, err := c.enrol(ctx, found, l, earlier, callback.uri)
+	if err != nil {
 		return err
 	}
-	if err = c.askUser(ctx, found, l, callback); err == nil {
+	if err = c.askUser(ctx, newCodeFlow(found, l, callback.uri), callback); err == nil {
 		return nil
 	}
 	if isReused {
@@ -52,33 +35,93 @@ func (c *Client) authorize(ctx context.Context, found *discovery, l, earlier *lo
 	return &userError{err}
 }
 
-func (c *Client) askUser(ctx context.Context, found *discovery, l *login, callback *callback) error {
-	state, verifier := rand.Text(), oauth2.GenerateVerifier()
-	config := oauth2.Config{ClientID: l.Client.ID, RedirectURL: callback.uri, Scopes: l.Scopes, Endpoint: oauth2.Endpoint{AuthURL: found.AuthorizationEndpoint}}
-	options := []oauth2.AuthCodeOption{oauth2.S256ChallengeOption(verifier), oauth2.SetAuthURLParam("resource", l.Resource)}
+// checkLoginPage returns an error unless it is safe to send a user to the issuer.
+func (c *Client) checkLoginPage(ctx context.Context, found *discovery) error {
+	if !slices.Contains(found.ChallengeMethods, "S256") {
+		return fmt.Errorf("the issuer %.200q does not list S256 in code_challenge_methods_supported, and a login without PKCE is not safe", found.Issuer)
+	}
+	page, err := parseWebURL(found.AuthorizationEndpoint)
+	if err != nil {
+		return fmt.Errorf("the authorization_endpoint of the issuer %.200q %w", found.Issuer, err)
+	}
+	if found.IsNamed {
+		return nil
+	}
+	return c.restricted.Check(ctx, page)
+}
+
+// enrol settles the scopes and the client of a user's login, and reports whether that client was registered earlier.
+func (c *Client) enrol(ctx context.Context, found *discovery, l, earlier *login, redirectURI string) (isReused bool, err error) {
+	if slices.Contains(found.IssuerScopes, "offline_access") && len(l.Scopes) > 0 { // Alone, it would displace the issuer's default scopes.
+		l.Scopes = union(l.Scopes, []string{"offline_access"})
+	}
+	known := earlier.Client
+	if !known.IsConfigured && !containsAll(earlier.Scopes, l.Scopes) {
+		known = registration{} // An issuer may hold a client to the scopes that it registered with.
+	}
+	l.Client, isReused, err = c.identify(ctx, found, l, known, redirectURI)
+	return isReused, err
+}
+
+func (c *Client) askUser(ctx context.Context, flow *codeFlow, callback *callback) error {
+	state := rand.Text()
+	answer, err := callback.await(ctx, flow.url(state), state)
+	if err != nil {
+		return err
+	}
+	form, err := flow.redeem(answer)
+	if err != nil {
+		return err
+	}
+	return c.requestToken(ctx, flow.Login, form)
+}
+
+// A codeFlow is a login between the user's leaving for the issuer and their return.
+type codeFlow struct {
+	Login       *login `json:"login"`
+	Page        string `json:"page"`
+	RedirectURI string `json:"redirect_uri"`
+	Verifier    string `json:"verifier"`
+	SendsIssuer bool   `json:"sends_issuer"`
+}
+
+func newCodeFlow(found *discovery, l *login, redirectURI string) *codeFlow {
+	return &codeFlow{l, found.AuthorizationEndpoint, redirectURI, oauth2.GenerateVerifier(), found.SendsIssuer}
+}
+
+// url returns where the user goes.
+func (f *codeFlow) url(state string) string {
+	l := f.Login
+	config := oauth2.Config{ClientID: l.Client.ID, RedirectURL: f.RedirectURI, Scopes: l.Scopes, Endpoint: oauth2.Endpoint{AuthURL: f.Page}}
+	options := []oauth2.AuthCodeOption{oauth2.S256ChallengeOption(f.Verifier)}
+	if l.Resource != "" {
+		options = append(options, oauth2.SetAuthURLParam("resource", l.Resource))
+	}
 	if slices.Contains(l.Scopes, "offline_access") {
 		options = append(options, oauth2.SetAuthURLParam("prompt", "consent")) // OpenID Connect ignores the scope otherwise.
 	}
-	answer, err := callback.await(ctx, config.AuthCodeURL(state, options...), state)
-	switch {
-	case err != nil:
-		return err
+	return config.AuthCodeURL(state, options...)
+}
+
+// redeem returns the request for a token that the issuer's answer allows.
+func (f *codeFlow) redeem(answer url.Values) (url.Values, error) {
+	switch issuer := f.Login.Provider.Issuer; {
 	// The issuer comes first: of an answer from another, not even the error may be shown (RFC 9207).
-	case answer.Has("iss") && !slices.Equal(answer["iss"], []string{found.Issuer}):
-		return fmt.Errorf("the login was answered by the issuer %.200q, and not by %.200q", answer.Get("iss"), found.Issuer)
-	case !answer.Has("iss") && found.SendsIssuer:
-		return fmt.Errorf("the answer to the login names no issuer, though %.200q says that its answers do", found.Issuer)
+	case answer.Has("iss") && !slices.Equal(answer["iss"], []string{issuer}):
+		return nil, fmt.Errorf("the login was answered by the issuer %.200q, and not by %.200q", answer.Get("iss"), issuer)
+	case !answer.Has("iss") && f.SendsIssuer:
+		return nil, fmt.Errorf("the answer to the login names no issuer, though %.200q says that its answers do", issuer)
 	case answer.Has("error"):
-		return &IssuerError{Issuer: found.Issuer, Code: answer.Get("error"), Description: answer.Get("error_description")}
+		return nil, &IssuerError{Issuer: issuer, Code: answer.Get("error"), Description: answer.Get("error_description")}
 	case answer.Get("code") == "":
-		return errors.New("the answer to the login has no code")
+		return nil, errors.New("the answer to the login has no code")
 	}
-	return c.requestToken(ctx, l, url.Values{
+	return url.Values{
 		"grant_type":    {"authorization_code"},
 		"code":          {answer.Get("code")},
-		"code_verifier": {verifier},
-		"redirect_uri":  {callback.uri},
-	})
+		"code_verifier": {f.Verifier},
+		"redirect_uri":  {f.RedirectURI},
+	}, nil
 }
 
 // retire has the next login register again. An issuer that has forgotten a

@@ -23,6 +23,7 @@ import (
 type tokenReply struct {
 	AccessToken  string          `json:"access_token"`
 	RefreshToken string          `json:"refresh_token"`
+	IDToken      string          `json:"id_token"`
 	Type         string          `json:"token_type"`
 	IssuedType   string          `json:"issued_token_type"`
 	ExpiresIn    json.RawMessage `json:"expires_in"` // Some issuers quote it.

@@ -44,6 +44,17 @@ type Guard struct {
 	// Implies lists, for a broad scope, the narrower ones that come with it.
 	Implies map[string][]string
 
+	// GroupsClaim names the claim of a JWT that lists its caller's groups, such as "groups".
+	// If there is none of that name, dots lead into objects. Empty means that callers have no groups.
+	GroupsClaim string
+
+	// Broker, if set, obtains this endpoint's callers' own credentials for other servers.
+	// For logins it needs Resource, and with Issuer also ClientID.
+	Broker *Broker
+
+	// ClientID and ClientSecret are a client at Issuer, as which the Broker asks who sits at a browser.
+	ClientID, ClientSecret string
+
 	// Tokens maps fixed secrets to their callers, each of which needs a Subject.
 	// They work beside Issuer or Verify.
 	Tokens map[string]mcp.Caller
@@ -81,6 +92,9 @@ func Protect(s *mcphttp.Server, g Guard) error {
 		}
 		if g.Issuer != "" {
 			gate.metadataURL, s.WellKnown = publishResource(g, resource)
+		}
+		if g.Broker != nil {
+			s.WellKnown = g.Broker.openDesk(g, gate, resource, s.WellKnown)
 		}
 	}
 	s.Authorize, s.Challenge = gate.wrap, gate.scopeChallenge

@@ -41,20 +41,21 @@ type gate struct {
 	static      map[tokenDigest]mcp.Caller
 	verify      func(context.Context, string) (mcp.Caller, error) // may be nil
 	jwts        *jwtVerifier                                      // may be nil
+	broker      *Broker                                           // may be nil
 	logger      func() *slog.Logger
 }
 
 func newGate(g Guard, logger func() *slog.Logger) *gate {
 	gate := &gate{
 		scopes: slices.Clone(g.Scopes), firstScopes: g.firstScopes(), implies: maps.Clone(g.Implies),
-		static: map[tokenDigest]mcp.Caller{}, verify: g.Verify, logger: logger,
+		static: map[tokenDigest]mcp.Caller{}, verify: g.Verify, broker: g.Broker, logger: logger,
 	}
 	for token, caller := range g.Tokens {
 		gate.static[sha256.Sum256([]byte(token))] = caller
 	}
 	if g.Issuer != "" && g.Verify == nil {
 		gate.jwts = &jwtVerifier{
-			issuer: g.Issuer, audience: cmp.Or(g.Audience, g.Resource),
+			issuer: g.Issuer, audience: cmp.Or(g.Audience, g.Resource), groupsClaim: g.GroupsClaim,
 			keys: newKeySource(g.Issuer, cmp.Or(g.HTTPClient, http.DefaultClient), logger),
 		}
 	}
@@ -87,6 +88,9 @@ func (g *gate) wrap(next http.Handler) http.Handler {
 		if mcp.CheckScopes(ctx, g.scopes...) != nil {
 			g.refuse(w, http.StatusForbidden, "insufficient_scope", "this server needs a token with the scope "+strings.Join(g.scopes, " "))
 			return
+		}
+		if g.broker != nil && caller.Issuer != "" {
+			g.broker.presented.keep(caller, strings.TrimSpace(token))
 		}
 		r = r.WithContext(ctx)
 		r.Header = maps.Clone(r.Header)

@@ -101,6 +101,9 @@ func (c *Client) register(ctx context.Context, found *discovery, scopes []string
 		"response_types":             []string{"code"},
 		"token_endpoint_auth_method": method,
 	}
+	if strings.HasPrefix(redirectURI, "https:") {
+		request["application_type"] = "web"
+	}
 	if len(scopes) > 0 {
 		request["scope"] = strings.Join(scopes, " ")
 	}

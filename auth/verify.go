@@ -30,6 +30,7 @@ var publicKeyAlgorithms = []jose.SignatureAlgorithm{
 // A jwtVerifier checks one issuer's access tokens.
 type jwtVerifier struct {
 	issuer, audience string
+	groupsClaim      string
 	keys             *keySource
 }
 
@@ -110,9 +111,29 @@ func (v *jwtVerifier) checkClaims(payload []byte, now time.Time) (mcp.Caller, er
 		fault = "the token is bound to a key (cnf), and this server takes bearer tokens only"
 	default:
 		scopes := strings.Fields(strings.Join(append(claims.Scope, claims.SCP...), " "))
-		return mcp.Caller{Issuer: v.issuer, Subject: claims.Subject, Scopes: scopes, Expires: claimTime(claims.Expires)}, nil
+		groups, err := v.groups(payload)
+		return mcp.Caller{Issuer: v.issuer, Subject: claims.Subject, Scopes: scopes, Groups: groups, Expires: claimTime(claims.Expires)}, err
 	}
 	return mcp.Caller{}, fault
+}
+
+// groups refuses a token whose groups cannot be read, since a rule that denies a group would miss its caller.
+func (v *jwtVerifier) groups(payload []byte) (groups claimList, err error) {
+	if v.groupsClaim == "" {
+		return nil, nil
+	}
+	claim := rawjson.Get(payload, v.groupsClaim)
+	if claim == nil {
+		claim = rawjson.Get(payload, strings.Split(v.groupsClaim, ".")...)
+	}
+	switch {
+	case rawjson.Get(payload, "_claim_names", v.groupsClaim) != nil:
+		return nil, tokenFault("the token only refers to its groups; have the issuer list them in the claim " + v.groupsClaim)
+	case !rawjson.IsNull(claim) && groups.UnmarshalJSON(claim) != nil:
+		return nil, tokenFault("the token's claim " + v.groupsClaim + " is not a list of names")
+	}
+	slices.Sort(groups)
+	return groups, nil
 }
 
 func (v *jwtVerifier) isAudience(audience string) bool {

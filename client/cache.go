@@ -47,7 +47,7 @@ func (h *cachedHandler) ServeMCP(ctx context.Context, req *mcp.Request) (*mcp.Re
 	caller := mcp.CallerFrom(ctx)
 	public := cacheKey{method: req.Method, name: req.Name, params: string(req.Meta.AppendJSON(req.Params.JSON()))}
 	private := public
-	private.caller = fmt.Sprintf("%q %q", caller.ID(), caller.Scopes)
+	private.caller = fmt.Sprintf("%q %q %q", caller.ID(), caller.Scopes, caller.Groups)
 	res, epoch := h.cache.get(private, public)
 	if res != nil {
 		return res, nil

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"io"
 	"log/slog"
-	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -44,12 +43,7 @@ func newUpstream(g *Gateway, s Server) *upstream {
 }
 
 // callerKey is equal for callers that a server cannot tell apart.
-func callerKey(caller mcp.Caller) string {
-	if len(caller.Scopes) == 0 {
-		return caller.ID()
-	}
-	return caller.ID() + "\n" + strings.Join(caller.Scopes, " ")
-}
+func callerKey(caller mcp.Caller) string { return caller.AccessKey() }
 
 // view returns the server as the caller in ctx sees it.
 func (u *upstream) view(ctx context.Context) *view {

@@ -31,6 +31,10 @@ type Rule struct {
 	// Caller matches a caller's subject, or ISSUER#SUBJECT. Empty matches all.
 	Caller string `json:"caller,omitzero"`
 
+	// Group and Scope, unless empty, match one of the caller's groups and one of its scopes.
+	Group string `json:"group,omitzero"`
+	Scope string `json:"scope,omitzero"`
+
 	// Args has a pattern for each argument that must match: a string with *, a list
 	// of alternatives, an object of further patterns, or a value to be equal to.
 	// A value that is missing, of another type or ambiguous never satisfies
@@ -45,6 +49,7 @@ type Limit struct {
 	Tool, Caller string // as in a [Rule]
 	Calls        int
 	Per          time.Duration
+	Group, Scope string // as in a [Rule]
 }
 
 // A Label says what a tool, prompt or resource does with data. Labels combine with |.

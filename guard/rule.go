@@ -12,6 +12,7 @@ import (
 	"github.com/toolbus-mcp/toolbus/internal/names"
 	"github.com/toolbus-mcp/toolbus/internal/pattern"
 	"github.com/toolbus-mcp/toolbus/internal/rawjson"
+	"github.com/toolbus-mcp/toolbus/internal/who"
 	"github.com/toolbus-mcp/toolbus/mcp"
 )
 
@@ -126,17 +127,12 @@ func (s subject) uriFits(tool string) pattern.Fit {
 	return min(pattern.Doubt, whole)
 }
 
-// callerFits reports whether a pattern, if there is one, names a caller.
-func callerFits(name string, c mcp.Caller) bool {
-	return name == "" || glob.Match(name, c.Subject) || c.Issuer != "" && glob.Match(name, c.Issuer+"#"+c.Subject)
-}
-
 // match returns the first rule for a call, or nil. An argument that the schema
 // lacks counts as missing, or a caller could sway a rule with one that the server ignores.
 func (p *policy) match(caller mcp.Caller, s subject, arguments []byte, schema func() []byte) *rule {
 	for i := range p.rules {
 		r := &p.rules[i]
-		if !callerFits(r.Caller, caller) {
+		if !who.Fits(caller, r.Caller, r.Group, r.Scope) {
 			continue
 		}
 		fit := s.fits(r.Tool)

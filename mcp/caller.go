@@ -16,6 +16,7 @@ type Caller struct {
 	Issuer  string // who vouches for Subject; empty for a named token
 	Subject string
 	Scopes  []string // shared between requests, so never changed
+	Groups  []string // likewise
 
 	// Expires is when the caller must show its credentials again, or zero for never.
 	// Streams of notifications end then. A call that has begun runs on.
@@ -28,6 +29,19 @@ func (c Caller) ID() string {
 		return ""
 	}
 	return strconv.Quote(c.Issuer) + c.Subject
+}
+
+// AccessKey returns a key that is equal for the same party with the same scopes
+// and groups, to whom a server shows the same. It is for caches.
+func (c Caller) AccessKey() string {
+	key := c.ID()
+	if len(c.Scopes) > 0 {
+		key += "\n" + strings.Join(c.Scopes, " ")
+	}
+	for _, group := range c.Groups {
+		key += "\n" + strconv.Quote(group)
+	}
+	return key
 }
 
 type callerKey struct{}

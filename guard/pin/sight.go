@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"slices"
-	"strings"
 	"sync/atomic"
 	"time"
 
@@ -59,11 +58,7 @@ type verdict struct {
 }
 
 func (p *Pinned) sight(ctx context.Context) *sight {
-	caller := mcp.CallerFrom(ctx)
-	key := caller.ID()
-	if len(caller.Scopes) > 0 {
-		key += "\n" + strings.Join(caller.Scopes, " ")
-	}
+	key := mcp.CallerFrom(ctx).AccessKey()
 	p.mu.RLock()
 	s := p.sights[key]
 	p.mu.RUnlock()

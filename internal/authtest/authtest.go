@@ -5,6 +5,7 @@ package authtest
 
 import (
 	"context"
+	"crypto/ed25519"
 	"crypto/rand"
 	"encoding/json"
 	"fmt"
@@ -33,9 +34,12 @@ type Issuer struct {
 	// Intercept, if set, sees each request first, and reports whether it has answered it.
 	Intercept func(http.ResponseWriter, *http.Request) bool
 
+	key ed25519.PrivateKey
+
 	mu                     sync.Mutex
 	requests               map[string][]url.Values
 	redirects              map[string]string     // by client
+	minted                 map[string]string     // users, by token
 	codes, access, refresh map[string]url.Values // the authorization request that each came from
 }
 
@@ -45,6 +49,8 @@ func Start(t testing.TB) *Issuer {
 		Lifetime: 3600, requests: map[string][]url.Values{}, redirects: map[string]string{},
 		codes: map[string]url.Values{}, access: map[string]url.Values{}, refresh: map[string]url.Values{},
 	}
+	_, i.key, _ = ed25519.GenerateKey(nil)
+	i.minted = map[string]string{}
 	s := httptest.NewServer(http.HandlerFunc(i.serve))
 	t.Cleanup(s.Close)
 	i.URL = s.URL
@@ -87,10 +93,12 @@ func (i *Issuer) serve(w http.ResponseWriter, r *http.Request) {
 		metadata := map[string]any{
 			"issuer": i.URL, "authorization_endpoint": i.URL + "/authorize", "token_endpoint": i.URL + "/token",
 			"registration_endpoint": i.URL + "/register", "revocation_endpoint": i.URL + "/revoke",
-			"code_challenge_methods_supported": []string{"S256"},
+			"code_challenge_methods_supported": []string{"S256"}, "jwks_uri": i.URL + "/keys",
 		}
 		maps.Copy(metadata, i.Metadata)
 		answer(w, http.StatusOK, metadata)
+	case "keys":
+		answer(w, http.StatusOK, i.keySet())
 	case "register":
 		var client struct {
 			RedirectURIs [1]string `json:"redirect_uris"`
@@ -108,6 +116,9 @@ func (i *Issuer) serve(w http.ResponseWriter, r *http.Request) {
 		if slices.Contains(strings.Fields(r.Form.Get("scope")), "unknown") {
 			http.Redirect(w, r, back+"?"+url.Values{"error": {"invalid_scope"}, "state": r.Form["state"]}.Encode(), http.StatusFound)
 			break
+		}
+		if user, err := r.Cookie(UserCookie); err == nil {
+			r.Form.Set("user", user.Value)
 		}
 		code := rand.Text()
 		i.codes[code] = r.Form
@@ -135,6 +146,12 @@ func (i *Issuer) token(w http.ResponseWriter, form url.Values) {
 	case "refresh_token":
 		grant = i.refresh[form.Get("refresh_token")]
 		delete(i.refresh, form.Get("refresh_token"))
+	case "urn:ietf:params:oauth:grant-type:token-exchange":
+		grant = i.exchanged(form)
+	}
+	if grant.Get("scope") == "openid" && !grant.Has("resource") {
+		answer(w, http.StatusOK, map[string]any{"access_token": rand.Text(), "id_token": i.sign(grant.Get("user"), grant.Get("client_id"), nil)})
+		return
 	}
 	if !grant.Has("resource") || grant.Get("resource") != form.Get("resource") {
 		answer(w, http.StatusBadRequest, map[string]any{"error": "invalid_grant"})

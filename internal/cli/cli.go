@@ -43,6 +43,8 @@ type app struct {
 	runsMany   bool          // servers at once
 	guards     *guards       // nil unless servers are put behind them
 	redis      *redis.Client // nil unless the config names one
+	servesHTTP bool
+	identities *identities // nil unless the config's "auth" guards an HTTP endpoint
 	redisURL   string
 	isReplica  bool            // It serves HTTP, and has redis.
 	observer   *observer       // nil unless telemetry is on

@@ -32,6 +32,7 @@ func (a *app) loadConfig() (*config.Config, error) {
 	if err != nil {
 		return nil, usagef("%w", err)
 	}
+	a.screen.secrets.add(c.Auth.Secrets()...)
 	return c, nil
 }
 

@@ -47,7 +47,9 @@ func (a *app) dialURL(t target, options mcp.DialOptions, flagged http.Header) mc
 	maps.Copy(header, t.entry.Header)
 	maps.Copy(header, flagged)
 	dialer := mcphttp.Dialer{DialOptions: options, Header: header}
-	if header.Get("Authorization") == "" && !t.hasPassword {
+	if a.actsPerCaller(t.entry) {
+		dialer.Client = &http.Client{Transport: a.identities.broker.Transport(upstreamOf(t.entry))}
+	} else if header.Get("Authorization") == "" && !t.hasPassword {
 		open := func(ctx context.Context) (*account, error) { return a.openAccount(ctx, t) }
 		dialer.Client = &http.Client{Transport: &accountTransport{open: open}}
 	}

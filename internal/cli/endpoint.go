@@ -54,7 +54,7 @@ func (a *app) serveAt(ctx context.Context, e *endpoint, h mcp.Handler) error {
 		return (&stdio.Server{Handler: h, Logger: a.screen.logger()}).Serve(ctx)
 	}
 	e.http.Handler, e.http.Logger = h, a.screen.logger()
-	if !e.noAuth {
+	if !e.noAuth && a.identities == nil {
 		token, err := a.endpointToken(ctx)
 		if err == nil {
 			err = auth.Protect(&e.http, auth.Guard{Tokens: map[string]mcp.Caller{token: {Subject: "owner"}}})

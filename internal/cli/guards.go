@@ -109,6 +109,7 @@ func (g *guards) adopt(c *config.Config) error {
 	for _, s := range c.Servers {
 		g.AddSecrets(s.Credentials...)
 	}
+	g.AddSecrets(c.Auth.Secrets()...)
 	if err := g.SetPolicy(guard.Policy{Rules: c.Rules, Limits: c.Limits}); err != nil {
 		return usagef("%s: %w", c.Path, err)
 	}

@@ -45,7 +45,7 @@ func (m *mounts) apply(c *config.Config) {
 			m.gateway.Unmount(name)
 		}
 	}
-	m.applyProfiles(c.Profiles) // Before the mounts, so that a profile that was narrowed never shows a new server.
+	m.applyProfiles(m.app.sharesOf(c)) // Before the mounts, so that a profile that was narrowed never shows a new server.
 	if !reflect.DeepEqual(m.search, c.Search) {
 		m.search = c.Search
 		m.gateway.SetSearch(m.app.searchSettings(c.Search))
@@ -74,7 +74,7 @@ func (m *mounts) mount(s config.Server) error {
 	if err != nil {
 		conn = deadConn{err}
 	}
-	return m.gateway.Mount(m.app.guards.mountable(s, conn))
+	return m.gateway.Mount(m.app.offerLogin(s, m.app.guards.mountable(s, conn)))
 }
 
 // A deadConn answers every request with the reason why there is no connection.
@@ -83,7 +83,7 @@ type deadConn struct{ err error }
 func (c deadConn) ServeMCP(context.Context, *mcp.Request) (*mcp.Result, error) { return nil, c.err }
 func (deadConn) Close() error                                                  { return nil }
 
-func (m *mounts) applyProfiles(profiles map[string][]string) {
+func (m *mounts) applyProfiles(profiles map[string][]share) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	for name := range profiles {
@@ -92,12 +92,12 @@ func (m *mounts) applyProfiles(profiles map[string][]string) {
 		}
 	}
 	for name, p := range m.profiles {
-		patterns, exists := profiles[name]
+		shares, exists := profiles[name]
 		old := p.current.Load()
-		if old != nil && old.exists == exists && slices.Equal(old.patterns, patterns) {
+		if old != nil && old.exists == exists && reflect.DeepEqual(old.shares, shares) {
 			continue
 		}
-		next := &profileVersion{Handler: m.gateway.Profile(patterns...), patterns: patterns, exists: exists}
+		next := &profileVersion{Handler: serveShares(m.gateway, shares), shares: shares, exists: exists}
 		next.life, next.end = context.WithCancel(context.Background())
 		if p.current.Store(next); old != nil {
 			old.end()
@@ -122,10 +122,10 @@ type liveProfile struct {
 
 type profileVersion struct {
 	mcp.Handler
-	patterns []string
-	exists   bool
-	life     context.Context // ends when the next version is in place
-	end      context.CancelFunc
+	shares []share
+	exists bool
+	life   context.Context // ends when the next version is in place
+	end    context.CancelFunc
 }
 
 func (p *liveProfile) ServeMCP(ctx context.Context, req *mcp.Request) (*mcp.Result, error) {

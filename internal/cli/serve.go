@@ -94,8 +94,12 @@ func (a *app) serve(ctx context.Context, at *endpoint, profile string, locked bo
 		return err
 	}
 	a.isReplica = a.redis != nil && at.addr != ""
+	if err := a.openIdentities(c, at); err != nil {
+		return err
+	}
 	m := a.newMounts(0)
 	defer m.gateway.Close()
+	defer a.followLogins(m.gateway)()
 	m.apply(c)
 	a.observeState(m.gateway)
 
@@ -117,7 +121,7 @@ func (a *app) serve(ctx context.Context, at *endpoint, profile string, locked bo
 	}
 
 	at.http.Named = func(name string) mcp.Handler {
-		if profile != "" && name != profile {
+		if profile != "" && name != profile || name == rootProfile {
 			return nil
 		}
 		return m.profile(name)
@@ -125,7 +129,7 @@ func (a *app) serve(ctx context.Context, at *endpoint, profile string, locked bo
 	if profile != "" {
 		return a.serveAt(ctx, at, m.profile(profile))
 	}
-	return a.serveAt(ctx, at, m.gateway)
+	return a.serveAt(ctx, at, m.root())
 }
 
 func (a *app) reportRule(err error) {
@@ -153,6 +157,10 @@ func (a *app) reload(m *mounts, profile string, audit config.Audit) {
 	if err == nil {
 		err = a.guards.checkKnown(c)
 	}
+	var next *door
+	if err == nil {
+		next, err = a.nextDoor(c)
+	}
 	if err == nil {
 		err = a.guards.adopt(c) // Before the mounts, so that no new server is ever served under the old rules.
 	}
@@ -160,7 +168,7 @@ func (a *app) reload(m *mounts, profile string, audit config.Audit) {
 		a.screen.say("the config was not reloaded, and the old one stays: %v", err)
 		return
 	}
-	m.apply(c)
+	a.changeDoor(next, func() { m.apply(c) })
 	if err := checkProfile(c, profile); err != nil {
 		a.screen.say("nothing is served now: %v", err)
 	}

@@ -28,15 +28,18 @@ const (
 
 // A Config is the content of a config file.
 type Config struct {
-	Path     string   // absolute
-	Servers  []Server // in the file's order
-	Profiles map[string][]string
-	Rules    []guard.Rule
-	Limits   []guard.Limit
-	Audit    Audit
-	Search   Search
-	Redis    Redis
-	Model    string // PROVIDER/NAME, for chat
+	Path      string   // absolute
+	Servers   []Server // in the file's order
+	Profiles  map[string][]string
+	Auth      *Auth               // nil if the config has none
+	Audiences map[string]Audience // of the profiles that select callers
+	Rules     []guard.Rule
+	Limits    []guard.Limit
+	Audit     Audit
+	Search    Search
+	Redis     Redis
+	Metrics   string // where serve --http offers metrics and health; empty for nowhere
+	Model     string // PROVIDER/NAME, for chat
 
 	// Warnings tell of what has no effect here and may matter. Each starts with file and line.
 	Warnings []string
@@ -59,6 +62,8 @@ type Server struct {
 	URL    string
 	Header http.Header
 	OAuth  *OAuth
+
+	PerCaller PerCaller
 
 	Protocol string
 	Roots    []string // folders
@@ -97,6 +102,9 @@ func (s Server) Key() string {
 	text := fmt.Appendf(nil, "%q %v", []any{
 		s.Command, s.Args, s.Env, s.Dir, s.URL, s.Header, oauth, s.Protocol, s.Roots, s.Tools, fmt.Sprint(s.Problem),
 	}, []any{s.Shared, s.Disabled, s.ReadOnly, s.Unpinned, s.Labels})
+	if s.PerCaller.Mode != "" {
+		text = fmt.Appendf(text, "%q", s.PerCaller)
+	}
 	if box := s.Sandbox; box != nil {
 		text = fmt.Appendf(text, "%q %q %t %q", box.Read, box.Write, box.Network, box.EnvFiles)
 	}

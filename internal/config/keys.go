@@ -19,7 +19,7 @@ var (
 	sections = []string{"mcpServers", "servers"}
 
 	rootKeys = keySet{
-		own:      []string{"mcpServers", "servers", "rules", "rateLimits", "audit", "secrets", "profiles", "search", "sandbox", "model", "redis", "version", "$schema"},
+		own:      []string{"mcpServers", "servers", "rules", "rateLimits", "audit", "auth", "secrets", "profiles", "search", "sandbox", "model", "metrics", "redis", "version", "$schema"},
 		harmless: []string{"inputs", "globalShortcut", "preferences", "theme", "$comment"},
 		foreign:  []string{"tools", "hooks", "projects"},
 	}
@@ -27,7 +27,7 @@ var (
 		own: slices.Concat([]string{
 			"command", "args", "env", "envFile", "cwd", "shared", "url", "serverUrl", "httpUrl", "headers", "oauth", "auth",
 			"type", "transport", "transportType", "protocol", "roots", "disabled", "enabled", "sandbox", "sandboxEnabled", "readOnly",
-			"pins", "labels", "secrets",
+			"pins", "labels", "secrets", "perCaller", "audience",
 		}, allowKeys, denyKeys),
 		harmless: []string{
 			"name", "description", "icon", "source", "version", "gallery", "dev", "trust", "autoApprove", "alwaysAllow",
@@ -39,8 +39,8 @@ var (
 		own:      []string{"clientId", "clientSecret", "scopes", "issuer", "CLIENT_ID", "CLIENT_SECRET"},
 		harmless: []string{"enabled"},
 	}
-	ruleKeys       = keySet{own: []string{"tool", "args", "action", "caller"}, closed: true}
-	limitKeys      = keySet{own: []string{"tool", "caller", "calls", "per"}, closed: true}
+	ruleKeys       = keySet{own: []string{"tool", "args", "action", "caller", "group", "scope"}, closed: true}
+	limitKeys      = keySet{own: []string{"tool", "caller", "group", "scope", "calls", "per"}, closed: true}
 	auditKeys      = keySet{own: []string{"arguments", "maxMB"}, closed: true}
 	searchKeys     = keySet{own: []string{"mode", "keep", "readOnly", "maxTools", "maxTokens", "embeddings"}, closed: true}
 	embeddingsKeys = keySet{own: []string{"url", "model", "apiKey"}, closed: true}

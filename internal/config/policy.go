@@ -34,6 +34,10 @@ func (l *loader) readRule(root member) {
 			rule.Tool = l.subject(m, "this rule")
 		case "caller":
 			rule.Caller = l.text(m)
+		case "group":
+			rule.Group = l.filled(m)
+		case "scope":
+			rule.Scope = l.filled(m)
 		case "action":
 			actions := map[string]guard.Action{"allow": guard.Allow, "ask": guard.Ask, "deny": guard.Deny}
 			rule.Action = actions[l.choice(m, "allow", "ask", "deny")]
@@ -85,6 +89,10 @@ func (l *loader) readLimit(root member) {
 			limit.Tool = l.subject(m, "this rate limit")
 		case "caller":
 			limit.Caller = l.text(m)
+		case "group":
+			limit.Group = l.filled(m)
+		case "scope":
+			limit.Scope = l.filled(m)
 		case "calls":
 			limit.Calls = l.count(m, 1e9)
 		case "per":

@@ -39,10 +39,14 @@ func (l *loader) readSetting(m member) {
 	case "secrets":
 		l.sharedSecrets = l.texts(m)
 		l.secretNamed = make([]bool, len(l.sharedSecrets))
+	case "auth":
+		l.readAuth(m)
 	case "audit":
 		l.readAudit(m)
 	case "redis":
 		l.readRedis(m)
+	case "metrics":
+		l.readMetrics(m)
 	case "model":
 		l.readModel(m)
 	case "$schema":
@@ -125,6 +129,10 @@ func (l *loader) refuseStrayServers(m member) bool {
 func (l *loader) readProfile(profile member) {
 	if profile.key == "" || strings.Contains(profile.key, "/") {
 		l.fail(profile, "a profile's name becomes part of a URL, so it cannot be empty or hold a /; rename it")
+	}
+	if profile.kind() == '{' {
+		l.readSelectingProfile(profile)
+		return
 	}
 	l.Profiles[profile.key] = l.patterns(profile, "profile "+strconv.Quote(profile.key))
 }

@@ -55,6 +55,7 @@ func (l *loader) readServer(root member) Server {
 	default:
 		e.checkTransport(members, "http", stdioKeys)
 	}
+	e.finishPerCaller(root)
 	e.chooseSandbox()
 	e.finishCredentials()
 	return e.server
@@ -102,6 +103,10 @@ func (e *entry) read(m member) {
 		e.readHeaders(m)
 	case "oauth", "auth":
 		e.readOAuth(m)
+	case "perCaller":
+		s.PerCaller.Mode = e.choice(m, "exchange", "login")
+	case "audience":
+		s.PerCaller.Audience = e.expand(m, e.text(m))
 	case "protocol":
 		s.Protocol = e.choice(m, mcp.Versions()...)
 	case "shared":

@@ -9,6 +9,7 @@ import (
 	"cmp"
 	"encoding/base64"
 	"fmt"
+	"maps"
 	"net/url"
 	"slices"
 	"strings"
@@ -31,6 +32,7 @@ type Secrets struct {
 	mu      sync.Mutex
 	needles map[string]string // see [needle]
 	added   map[string]bool
+	owned   map[string]map[string]string // further needles, by owner
 	any     atomic.Bool
 	built   atomic.Pointer[index] // nil after a change
 }
@@ -42,6 +44,22 @@ func (s *Secrets) Add(values ...string) {
 	for _, value := range values {
 		s.add(strings.TrimSpace(value))
 	}
+}
+
+// Set hides values in place of those that were last set for owner.
+func (s *Secrets) Set(owner string, values ...string) {
+	var own Secrets
+	own.Add(values...)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.owned == nil {
+		s.owned = map[string]map[string]string{}
+	}
+	if s.owned[owner] = own.needles; own.needles == nil {
+		delete(s.owned, owner)
+	}
+	s.built.Store(nil)
+	s.any.Store(len(s.needles)+len(s.owned) > 0)
 }
 
 func (s *Secrets) add(value string) {
@@ -101,8 +119,13 @@ func (s *Secrets) index() *index {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.built.Load() == nil {
-		s.built.Store(newIndex(s.needles, cmp.Or(s.Mask, "[redacted]")))
+	if s.built.Load() == nil && s.any.Load() {
+		needles := map[string]string{}
+		for _, own := range s.owned {
+			maps.Copy(needles, own)
+		}
+		maps.Copy(needles, s.needles)
+		s.built.Store(newIndex(needles, cmp.Or(s.Mask, "[redacted]")))
 	}
 	return s.built.Load()
 }
