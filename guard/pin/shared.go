@@ -148,7 +148,9 @@ func (s *shared) parse(value []byte) (map[string]version, error) {
 
 func (s *shared) updateCopy(copied records) {
 	news := recordsOf(s.known)
-	maps.DeleteFunc(news, func(name string, r *record) bool { return copied[name] != nil && bytes.Equal(copied[name].text, r.text) })
+	maps.DeleteFunc(news, func(name string, r *record) bool {
+		return copied[name] != nil && bytes.Equal(copied[name].text, r.text)
+	})
 	if len(news) == 0 {
 		return
 	}
