@@ -286,9 +286,10 @@ func (d *desk) callback(w http.ResponseWriter, r *http.Request) error {
 	if err := a.keep(ctx, v.Flow.Login); err != nil {
 		return err
 	}
-	if d.broker.LoggedIn(); d.broker.OnLogin != nil {
+	if d.broker.OnLogin != nil { // First, so that a call that waits ends after its server's lists are outdated.
 		d.broker.OnLogin(v.Server)
 	}
+	d.broker.LoggedIn()
 	w.Header().Set("Content-Type", "text/plain; charset=utf-8")
 	fmt.Fprintf(w, "You are logged in to %s. You can close this page.\n", v.Server)
 	return nil

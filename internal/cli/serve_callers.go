@@ -139,7 +139,9 @@ func (a *app) followLogins(g *gateway.Gateway) (stop func()) {
 		bus.Publish(context.Background(), loginTopic, []byte(server)) // Without it, the others notice within a minute.
 	}
 	return bus.Subscribe(loginTopic, func(server []byte) {
-		broker.LoggedIn()
-		go g.Refresh(string(server))
+		go func() {
+			g.Refresh(string(server))
+			broker.LoggedIn()
+		}()
 	})
 }

@@ -1,0 +1,108 @@
+package auth_test
+
+import (
+	"bytes"
+	"context"
+	"io"
+	"net/http"
+	"net/http/cookiejar"
+	"net/http/httptest"
+	"net/url"
+	"regexp"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"testing"
+
+	"github.com/toolbus-mcp/toolbus/auth"
+	"github.com/toolbus-mcp/toolbus/internal/authtest"
+	"github.com/toolbus-mcp/toolbus/mcp"
+	"github.com/toolbus-mcp/toolbus/mcphttp"
+	"github.com/toolbus-mcp/toolbus/store"
+)
+
+func TestReplicasShareALogin(t *testing.T) {
+	issuer := authtest.Start(t)
+	upstream := httptest.NewServer(issuer.Protect(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {})))
+	defer upstream.Close()
+	u, caller := auth.Upstream{Name: "office", URL: upstream.URL + "/mcp"}, mcp.Caller{Subject: "a"}
+	ctx := mcp.WithCaller(t.Context(), caller)
+
+	var (
+		shared    store.Memory
+		replicas  [3]mcphttp.Server
+		brokers   [3]auth.Broker
+		turn      atomic.Int64
+		secrets   sync.Map // by owner
+		anyOffers mcp.Handler
+	)
+	balancer := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { replicas[turn.Add(1)%3].ServeHTTP(w, r) }))
+	defer balancer.Close()
+	for i := range brokers {
+		b := &brokers[i]
+		b.Shared, b.Key = &shared, func(context.Context) ([]byte, error) { return bytes.Repeat([]byte("k"), 32), nil }
+		b.OnSecrets = func(owner string, values ...string) { secrets.Store(owner, values) }
+		anyOffers = b.OfferLogin(u, nil)
+		replicas[i].Handler = anyOffers
+		if err := auth.Protect(&replicas[i], auth.Guard{Resource: balancer.URL + "/mcp", Tokens: map[string]mcp.Caller{"token-of-a": caller}, Broker: b}); err != nil {
+			t.Fatal(err)
+		}
+	}
+
+	res, err := anyOffers.ServeMCP(ctx, &mcp.Request{Method: mcp.MethodCallTool, Name: auth.LoginTool})
+	if err != nil {
+		t.Fatal(err)
+	}
+	link := regexp.MustCompile(`http://[^"]+`).FindString(string(res.Fields.JSON()))
+	jar, _ := cookiejar.New(nil)
+	browser := &http.Client{Jar: jar}
+	read := func(res *http.Response, err error) []byte {
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer res.Body.Close()
+		page, _ := io.ReadAll(res.Body)
+		return page
+	}
+	form := regexp.MustCompile(`value="(\w+)"`).FindSubmatch(read(browser.Get(link)))
+	if page := read(browser.PostForm(link, url.Values{"browser": {string(form[1])}, "token": {"token-of-a"}})); !bytes.Contains(page, []byte("logged in")) {
+		t.Fatalf("%s", page)
+	}
+
+	send := func(ctx context.Context, b *auth.Broker) bool {
+		req, _ := http.NewRequestWithContext(ctx, http.MethodPost, u.URL, nil)
+		res, err := b.Transport(u).RoundTrip(req)
+		return err == nil && res.Body.Close() == nil && res.StatusCode == http.StatusOK
+	}
+	const expiries = 8
+	for range expiries {
+		issuer.Expire()
+		var sends sync.WaitGroup
+		for i := range 9 {
+			sends.Go(func() {
+				if !send(ctx, &brokers[i%3]) {
+					t.Error("a replica could not use the login")
+				}
+			})
+		}
+		sends.Wait()
+	}
+	if n := len(issuer.Requests("refresh_token")); n != expiries {
+		t.Errorf("%d refreshes for %d expiries", n, expiries)
+	}
+	if send(t.Context(), &brokers[0]) || send(mcp.WithCaller(ctx, mcp.Caller{Issuer: issuer.URL, Subject: "a"}), &brokers[0]) {
+		t.Error("someone else could use the login")
+	}
+
+	keys, _ := shared.Keys(ctx, "")
+	if len(keys) != 1 {
+		t.Fatalf("the store has %q, want one record", keys)
+	}
+	record, _ := shared.Get(ctx, keys[0])
+	for _, values := range secrets.Range {
+		known := values.([]string)
+		if len(known) > 6 || slices.ContainsFunc(known, func(secret string) bool { return bytes.Contains(record, []byte(secret)) }) {
+			t.Errorf("%d secrets are kept, or one is readable in the store", len(known))
+		}
+	}
+}
