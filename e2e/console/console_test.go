@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -64,22 +65,25 @@ func TestByKeyboardAlone(t *testing.T) {
 		t.Fatalf("the focus is on %q", focus)
 	}
 	b.press(kb.Enter)
+	b.see("dialog[not(contains(., 'Rule 1'))]", "OPS-1") // The server asks too.
+	b.press(kb.Tab + "y" + kb.Tab + kb.Enter)
 	b.see("div[h3='Result']", "ok")
 	b.press(kb.Escape + "1")
 	b.see("tr[td/span[.='approved']]", "logbook__close_ticket")
 }
 
 func TestApprovesAWaitingCall(t *testing.T) {
-	b := openConsole(t, object{"logbook": program("logbook")})
+	configure(t, object{"shop": program("shop")}, "shop__get_campaign")
+	b := open(t, start(t, "console")("console at "))
 	model := host(t)
 	stopped := func() bool {
-		return must(model.CallTool(t.Context(), "logbook__close_ticket", object{"ticket_id": "OPS-1"})).IsError
+		return must(model.CallTool(t.Context(), "shop__get_campaign", object{"campaign_id": "spring-sale"})).IsError
 	}
 	if !stopped() {
 		t.Fatal("the call ran without approval")
 	}
 	b.click("a", "Approvals")
-	b.see("pre", `{"ticket_id":"OPS-1"}`)
+	b.see("pre", `{"campaign_id":"spring-sale"}`)
 	b.click("button", "Approve once")
 	b.see("article", "make the same call again")
 	if first, second := stopped(), stopped(); first || !second {
@@ -143,11 +147,11 @@ func TestTheLinkOpensItOnce(t *testing.T) {
 }
 
 func TestTheGatewaysTokenDoesNotOpenIt(t *testing.T) {
-	const token = "a-token-for-the-gateway-0123456789"
-	t.Setenv("TOOLBUS_TOKEN", token)
 	configure(t, object{"shop": program("shop")})
 	next := start(t, "serve", "--http", ":0", "--console", ":0")
 	link := next("console at ")
+	path := next("toolbus: callers must send 'Authorization: Bearer TOKEN', with the token in ")
+	token := strings.TrimSpace(string(must(os.ReadFile(path))))
 	origin, _, _ := strings.Cut(link, "/#")
 	for url, opens := range map[string]bool{next("serving MCP at "): true, origin + "/enter": false, origin + "/api/state": false} {
 		req := must(http.NewRequestWithContext(t.Context(), "POST", url, strings.NewReader("{}")))
@@ -176,7 +180,7 @@ func TestManyToolsAndBigIntegers(t *testing.T) {
 	b := openConsole(t, object{"bank": object{"url": web.URL + mcphttp.Path}})
 	b.click("a", "Tools")
 	b.see("button", "6,900 left")
-	b.do(chromedp.SendKeys(chromedp.CSS("[type=search]"), "_6999"+kb.Enter))
+	b.press("/_6999" + kb.Enter)
 	b.fill("id", "9007199254740993"+kb.Enter)
 	b.see("div/pre", "9007199254740995")
 

@@ -14,13 +14,15 @@ import (
 	"testing"
 	"time"
 
+	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
 
 	"github.com/toolbus-mcp/toolbus/client"
 	"github.com/toolbus-mcp/toolbus/stdio"
 )
 
-const patience = 60 * time.Second
+const patience = 15 * time.Second
 
 var binDir string
 
@@ -63,14 +65,18 @@ func write(t *testing.T, dir, name, text string) {
 	}
 }
 
-// configure gives the test a home of its own, with these servers and a rule that asks before a ticket is closed.
-func configure(t *testing.T, servers object) {
+// configure gives the test a home of its own, with these servers and a rule that asks before a ticket is closed or some tools are called.
+func configure(t *testing.T, servers object, ask ...string) {
 	home := t.TempDir()
 	t.Setenv("TOOLBUS_HOME", home)
-	config := object{"mcpServers": servers}
 	if servers["logbook"] != nil {
-		config["rules"] = []object{{"tool": "logbook__close_ticket", "action": "ask"}}
+		ask = append(ask, "logbook__close_ticket")
 	}
+	rules := []object{}
+	for _, tool := range ask {
+		rules = append(rules, object{"tool": tool, "action": "ask"})
+	}
+	config := object{"mcpServers": servers, "rules": rules}
 	write(t, home, "toolbus.json", string(must(json.Marshal(config))))
 }
 
@@ -171,10 +177,17 @@ func (b tab) click(tag, text string) {
 
 func (b tab) fill(field, text string) {
 	b.t.Helper()
-	b.do(chromedp.SendKeys(chromedp.CSS(`[data-field="`+field+`"]`), text))
+	b.do(chromedp.Focus(chromedp.CSS(`[data-field="` + field + `"]`)))
+	b.press(text)
 }
 
+// press sends a key's text with its keydown, as a keyboard does. chromedp.KeyEvent types it even if the page prevents that.
 func (b tab) press(keys string) {
-	b.t.Helper()
-	b.do(chromedp.KeyEvent(keys))
+	for _, r := range keys {
+		k := kb.Keys[r]
+		event := input.DispatchKeyEventParams{Type: "keyDown", Key: k.Key, Code: k.Code, Text: k.Text, WindowsVirtualKeyCode: k.Windows}
+		must(chromedp.Call(b.ctx, input.DispatchKeyEvent, event))
+		event.Type, event.Text = "keyUp", ""
+		must(chromedp.Call(b.ctx, input.DispatchKeyEvent, event))
+	}
 }
