@@ -101,7 +101,7 @@ func (b *Broker) init() {
 }
 
 // Transport returns a transport that authorizes each request to u as the caller in its context.
-// A request without a caller is not sent.
+// A request from anyone but the endpoint's callers is not sent.
 func (b *Broker) Transport(u Upstream) http.RoundTripper { return b.delegate(u) }
 
 // A delegate acts for callers at one server.
@@ -129,9 +129,9 @@ func (d *delegate) RoundTrip(req *http.Request) (*http.Response, error) {
 
 func (d *delegate) account(caller mcp.Caller) (*account, error) {
 	key := accountKey{d.settings, caller.ID()}
-	switch {
-	case caller.Subject == "":
-		return nil, errors.New("it takes each caller's own credentials, and this request has no caller")
+	switch desk := d.broker.desk.Load(); {
+	case caller.Subject == "", caller.Issuer != "" && desk != nil && caller.Issuer != desk.issuer.Issuer:
+		return nil, errors.New("it takes each caller's own credentials, and this request is from none of the endpoint's callers")
 	case d.Exchange && caller.Issuer == "":
 		return nil, errors.New("it takes a token that is exchanged for the caller's, and a named token cannot be; log in to the gateway at its issuer")
 	case d.Exchange: // What a broad token has earned is not for the same person's narrow one.

@@ -54,6 +54,11 @@ func protectedWhoami(t *testing.T, issuer string) string {
 }
 
 func TestCallersOwnCredentialsBehindARealProvider(t *testing.T) {
+	t.Run("alone", func(t *testing.T) { checkOwnCredentials(t, "") })
+	t.Run("redis", func(t *testing.T) { checkOwnCredentials(t, fmt.Sprintf(`"redis": %q,`, startRedis(t).URL)) })
+}
+
+func checkOwnCredentials(t *testing.T, settings string) {
 	l, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		t.Fatal(err)
@@ -71,12 +76,12 @@ func TestCallersOwnCredentialsBehindARealProvider(t *testing.T) {
 	t.Cleanup(provider.Close)
 
 	home := t.TempDir()
-	config := fmt.Sprintf(`{
-		"auth": {"issuer": %q, "resource": "%s/mcp", "scopes": ["openid"], "clientId": "gateway", "clientSecret": "gateway-secret"},
+	config := fmt.Sprintf(`{%[4]s
+		"auth": {"issuer": %[1]q, "resource": "%[2]s/mcp", "scopes": ["openid"], "clientId": "gateway", "clientSecret": "gateway-secret"},
 		"mcpServers": {
 			"traded": {"url": %[3]q, "perCaller": "exchange", "audience": %[3]q},
 			"own": {"url": %[3]q, "perCaller": "login", "oauth": {"clientId": "gateway", "clientSecret": "gateway-secret", "scopes": "openid"}}
-		}}`, issuer, origin, protectedWhoami(t, issuer))
+		}}`, issuer, origin, protectedWhoami(t, issuer), settings)
 	if err := os.WriteFile(filepath.Join(home, "toolbus.json"), []byte(config), 0o600); err != nil {
 		t.Fatal(err)
 	}

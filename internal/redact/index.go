@@ -15,8 +15,8 @@ const (
 	sampledAnchor = 7
 )
 
-// A needle is one spelling of a secret, and what stands for it.
-type needle struct{ text, mask string }
+// A needle is one spelling of a secret, and what stands for it if not the index's mask.
+type needle struct{ text, mask, anchor string }
 
 // An index finds secrets. It does not change once it is built.
 //
@@ -25,36 +25,42 @@ type needle struct{ text, mask string }
 // escape a letter or digit, is decoded and searched. The look for anchors reads
 // one word in four bytes, however many secrets there are.
 type index struct {
-	needles []needle
 	mask    string
 	filter  [1 << 10]uint64     // a bit for the hash of each key of anchors
 	anchors map[uint32][]anchor // by each of their first four words
-	short   []string            // the anchors that are too short for that
+	short   []*needle           // those whose anchors are too short for that
 }
 
 type anchor struct {
-	text   string
+	*needle
 	offset int // of the word that it is filed under
 }
 
-func newIndex(needles map[string]string, mask string) *index {
-	x := &index{mask: mask, anchors: map[uint32][]anchor{}}
-	for text, own := range needles {
-		x.needles = append(x.needles, needle{text, cmp.Or(own, mask)})
-		longest := ""
+// newNeedles takes spellings, each with its mask.
+func newNeedles(spellings map[string]string) (needles []*needle) {
+	for text, mask := range spellings {
+		n := &needle{text: text, mask: mask}
 		for run := range strings.FieldsFuncSeq(text, func(r rune) bool { return !isAlphanumeric(r) }) {
-			if len(run) > len(longest) {
-				longest = run
+			if len(run) > len(n.anchor) {
+				n.anchor = run
 			}
 		}
-		if len(longest) < sampledAnchor {
-			x.short = append(x.short, longest)
+		needles = append(needles, n)
+	}
+	return needles
+}
+
+func newIndex(needles []*needle, mask string) *index {
+	x := &index{mask: mask, anchors: map[uint32][]anchor{}}
+	for _, n := range needles {
+		if len(n.anchor) < sampledAnchor {
+			x.short = append(x.short, n)
 			continue
 		}
 		for offset := range 4 {
-			w := word(longest[offset:])
+			w := word(n.anchor[offset:])
 			x.filter[hash(w)/64] |= 1 << (hash(w) % 64)
-			x.anchors[w] = append(x.anchors[w], anchor{longest, offset})
+			x.anchors[w] = append(x.anchors[w], anchor{n, offset})
 		}
 	}
 	return x
@@ -73,23 +79,28 @@ func isAlphanumeric(r rune) bool { return '0' <= r && r <= '9' || 'a' <= r|0x20 
 func view(data []byte) string { return unsafe.String(unsafe.SliceData(data), len(data)) }
 
 func (x *index) mayHold(text string) bool {
+	return x.anchored(text, func(*needle) bool { return true }) || escapesAnchor(text, "%") || escapesAnchor(text, "u00")
+}
+
+// anchored passes on each needle whose anchor is in text, perhaps more than once, and reports whether one was enough.
+func (x *index) anchored(text string, enough func(*needle) bool) bool {
 	for i := 0; i+4 <= len(text); i += 4 {
 		w := word(text[i : i+4])
 		if h := hash(w); x.filter[h/64]&(1<<(h%64)) == 0 {
 			continue
 		}
 		for _, a := range x.anchors[w] {
-			if i >= a.offset && strings.HasPrefix(text[i-a.offset:], a.text) {
+			if i >= a.offset && strings.HasPrefix(text[i-a.offset:], a.anchor) && enough(a.needle) {
 				return true
 			}
 		}
 	}
-	for _, short := range x.short {
-		if strings.Contains(text, short) {
+	for _, n := range x.short {
+		if strings.Contains(text, n.anchor) && enough(n) {
 			return true
 		}
 	}
-	return escapesAnchor(text, "%") || escapesAnchor(text, "u00")
+	return false
 }
 
 // escapesAnchor reports whether prefix and two hex digits stand for a letter, a digit or the start of a further escape.
@@ -138,14 +149,19 @@ func (x *index) find(text string, layers int) (spans []span) {
 	if !x.mayHold(text) {
 		return nil
 	}
-	for _, n := range x.needles {
+	suspects := map[*needle]bool{}
+	x.anchored(text, func(n *needle) bool {
+		suspects[n] = true
+		return false
+	})
+	for n := range suspects {
 		for from := 0; ; {
 			i := strings.Index(text[from:], n.text)
 			if i < 0 {
 				break
 			}
 			from += i + len(n.text)
-			spans = append(spans, span{from - len(n.text), from, n.mask})
+			spans = append(spans, span{from - len(n.text), from, cmp.Or(n.mask, x.mask)})
 		}
 	}
 	if layers == 0 {

@@ -9,7 +9,6 @@ import (
 	"cmp"
 	"encoding/base64"
 	"fmt"
-	"maps"
 	"net/url"
 	"slices"
 	"strings"
@@ -32,7 +31,7 @@ type Secrets struct {
 	mu      sync.Mutex
 	needles map[string]string // see [needle]
 	added   map[string]bool
-	owned   map[string]map[string]string // further needles, by owner
+	owned   map[string][]*needle // further needles, by owner
 	any     atomic.Bool
 	built   atomic.Pointer[index] // nil after a change
 }
@@ -50,12 +49,13 @@ func (s *Secrets) Add(values ...string) {
 func (s *Secrets) Set(owner string, values ...string) {
 	var own Secrets
 	own.Add(values...)
+	needles := newNeedles(own.needles) // Here and once, since each change has the index built anew.
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.owned == nil {
-		s.owned = map[string]map[string]string{}
+		s.owned = map[string][]*needle{}
 	}
-	if s.owned[owner] = own.needles; own.needles == nil {
+	if s.owned[owner] = needles; needles == nil {
 		delete(s.owned, owner)
 	}
 	s.built.Store(nil)
@@ -120,11 +120,10 @@ func (s *Secrets) index() *index {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.built.Load() == nil && s.any.Load() {
-		needles := map[string]string{}
+		needles := newNeedles(s.needles)
 		for _, own := range s.owned {
-			maps.Copy(needles, own)
+			needles = append(needles, own...)
 		}
-		maps.Copy(needles, s.needles)
 		s.built.Store(newIndex(needles, cmp.Or(s.Mask, "[redacted]")))
 	}
 	return s.built.Load()
