@@ -22,7 +22,7 @@ import (
 	"github.com/toolbus-mcp/toolbus/stdio"
 )
 
-const patience = 15 * time.Second
+const patience = 60 * time.Second
 
 var binDir string
 

@@ -38,6 +38,8 @@ func TestEachViewFitsInLightAndDark(t *testing.T) {
 	b.click("button", "search_logbook")
 	b.fill("query", "transfer timeout"+kb.Enter)
 	b.see("h3", "Result")
+	b.click("a", "Overview")
+	b.see("td", "console")
 
 	backgrounds := map[string]bool{}
 	for _, scheme := range []string{"light", "dark"} {

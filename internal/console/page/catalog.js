@@ -27,7 +27,8 @@ export function catalog(...kinds) {
     chosen = feature;
     fill(detail, trial(feature));
     draw();
-    (detail.querySelector('form :is(input, select, textarea, button)') ?? detail).focus();
+    // Never the button, or a second Enter would call a tool that takes no arguments.
+    (detail.querySelector('form :is(input, select, textarea)') ?? detail).focus();
   }
 
   function row(feature) {

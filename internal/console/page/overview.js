@@ -29,7 +29,7 @@ function calls(chosen) {
 }
 
 export function overview() {
-  const [serverBox, latencyBox] = [h('div'), h('div')];
+  const [serverBox, latencyBox] = [h('div'), h('div.latency')];
   const callBox = el('div.scroll', { tabindex: 0, role: 'group', 'aria-label': 'Latest calls' });
   let frozen = null;
   const search = filter('Filter calls', draw);

@@ -67,7 +67,7 @@ export function trial(feature) {
   }
 
   return [
-    h('div.bar', h('h2.name', feature.target), h('span.muted', feature.tokens ? `about ${counted(feature.tokens, 'token')}` : feature.server)),
+    h('div.bar', h('h2.name', feature.target), h('span.cost', feature.tokens ? `about ${counted(feature.tokens, 'token')}` : feature.server)),
     h('div.body',
       feature.description ? h('p.description', feature.description) : null,
       schemaForm(schema, { raw: feature.kind === 'tool', buttons: go, submit }),
