@@ -350,3 +350,18 @@ func TestResourcesCrossReplicas(t *testing.T) {
 		}
 	})
 }
+
+func FuzzTagsThatNoReplicaMade(f *testing.F) {
+	for _, seed := range []string{"r1.", "r1.-.x", "r1.AAAAAAAAAAAAAAAA-00.x", "shop__.1", "shop__-.1"} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		b := newFleet(t, nil).b
+		for _, req := range []*mcp.Request{{Method: mcp.MethodGetTask, Name: text}, {Method: mcp.MethodCallTool, Name: "shop__who", State: text + "."}} {
+			_, err := b.ServeMCP(t.Context(), req)
+			if refusal, ok := errors.AsType[*mcp.Error](err); !ok || refusal.Code != mcp.CodeInvalidParams {
+				t.Errorf("%s: got %v", req.Method, err)
+			}
+		}
+	})
+}
