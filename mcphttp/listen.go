@@ -34,6 +34,9 @@ func (s *Server) ListenAndServe(ctx context.Context, addr string) error {
 // Listen opens a TCP address. A bare ":PORT" means loopback. Any address that
 // other machines can reach is refused, unless Authorize or AllowAnyone is set.
 func (s *Server) Listen(addr string) (net.Listener, error) {
+	if (s.Store == nil) != (s.Bus == nil) {
+		return nil, errHalfShared
+	}
 	host, port, err := net.SplitHostPort(addr)
 	if err != nil {
 		return nil, fmt.Errorf("%q is no address to listen on: write :PORT or HOST:PORT", addr)
@@ -103,7 +106,7 @@ func (e *endpoints) find(path string) *Server {
 	defer e.mu.Unlock()
 	s := e.named[name]
 	if s == nil {
-		s = &Server{Handler: h, Limits: e.root.Limits, Logger: e.root.Logger, Authorize: e.root.Authorize, Challenge: e.root.Challenge}
+		s = &Server{Handler: h, Limits: e.root.Limits, Logger: e.root.Logger, Authorize: e.root.Authorize, Challenge: e.root.Challenge, Store: e.root.Store, Bus: e.root.Bus}
 		s.init()
 		e.named[name] = s
 	}

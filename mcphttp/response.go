@@ -115,6 +115,15 @@ func (r *response) write(events []byte) error {
 	return r.stream(events)
 }
 
+// release implements [outlet]. The response ends when its handler returns.
+func (r *response) release() {}
+
+func (r *response) isStreaming() bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.streaming
+}
+
 func (r *response) stream(events []byte) error {
 	if r.err != nil {
 		return r.err

@@ -5,6 +5,7 @@ package mcphttp
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"io"
 	"log/slog"
@@ -17,6 +18,7 @@ import (
 	"github.com/toolbus-mcp/toolbus/internal/era/modern"
 	"github.com/toolbus-mcp/toolbus/internal/jsonrpc"
 	"github.com/toolbus-mcp/toolbus/mcp"
+	"github.com/toolbus-mcp/toolbus/store"
 )
 
 // A Server is an [http.Handler] that serves an [mcp.Handler] at whatever path it
@@ -56,7 +58,13 @@ type Server struct {
 	// returns nil for a name that is not served. A name's first Handler is kept.
 	Named func(name string) mcp.Handler
 
+	// Store and Bus, if both are set, are what replicas of this endpoint share. The session of
+	// a legacy client then works on any of them, at the same path. Modern calls use neither.
+	Store store.Store
+	Bus   store.Bus
+
 	setUp    sync.Once
+	replica  *replica // nil without Store and Bus
 	endpoint http.Handler
 	edge     *era.Server
 	sessions sessionTable
@@ -70,6 +78,11 @@ func (s *Server) init() {
 		s.edge = era.NewServer(s.Handler, s.Limits, s.Logger)
 		s.closed, s.close = context.WithCancel(context.Background())
 		s.sessions.limits = s.edge.Limits
+		if s.Store != nil && s.Bus != nil {
+			s.replica = &replica{Server: s}
+		} else if s.Store != nil || s.Bus != nil {
+			s.edge.Logger.Error("sessions stay in this process", "error", errHalfShared)
+		}
 		s.endpoint = s.guard(http.HandlerFunc(s.route))
 	})
 }
@@ -87,7 +100,7 @@ func (s *Server) Drain() {
 	s.edge.Drain()
 }
 
-// Close drains the server, and ends all sessions and legacy calls.
+// Close drains the server, and ends its legacy calls, and its sessions unless replicas share them.
 func (s *Server) Close() error {
 	s.Drain()
 	s.close()
@@ -104,10 +117,7 @@ func (s *Server) route(w http.ResponseWriter, r *http.Request) {
 	case r.Method == http.MethodGet && r.Header.Get(headerSession) != "":
 		s.get(out, r)
 	case r.Method == http.MethodDelete && r.Header.Get(headerSession) != "":
-		if session := s.enter(out, r, &jsonrpc.Message{}); session != nil {
-			s.sessions.close(session)
-			w.WriteHeader(http.StatusNoContent)
-		}
+		s.delete(out, r)
 	default:
 		w.Header().Set("Allow", http.MethodPost)
 		out.refuse(http.StatusMethodNotAllowed, "this is an MCP endpoint: POST a JSON-RPC message to it")
@@ -134,7 +144,7 @@ func (s *Server) post(out *response, r *http.Request) {
 	case version == modern.Version || era.IsModern(msg):
 		s.postModern(out, r, msg)
 	case version == "" || version.IsKnown() || msg.Method == hop.Initialize:
-		s.postLegacy(out, r, msg, cmp.Or(version, legacy.Default))
+		s.postLegacy(out, r, body, msg, cmp.Or(version, legacy.Default))
 	default:
 		out.finish(http.StatusBadRequest, msg.Fail(modern.Unsupported(string(version))))
 	}
@@ -206,11 +216,11 @@ func (s *Server) checkModern(r *http.Request, msg *jsonrpc.Message) *mcp.Error {
 	return mismatch
 }
 
-func (s *Server) postLegacy(out *response, r *http.Request, msg *jsonrpc.Message, revision legacy.Revision) {
+func (s *Server) postLegacy(out *response, r *http.Request, body []byte, msg *jsonrpc.Message, revision legacy.Revision) {
 	ctx := context.WithoutCancel(r.Context()) // In this era a disconnect does not cancel.
 	switch {
 	case msg.Method == hop.Initialize && msg.ID != nil:
-		s.initialize(ctx, out, msg)
+		s.initialize(ctx, out, r, msg)
 	case header(r.Header, headerSession) == "":
 		var send hop.Sender
 		if out.canStream {
@@ -222,37 +232,101 @@ func (s *Server) postLegacy(out *response, r *http.Request, msg *jsonrpc.Message
 		defer context.AfterFunc(s.closed, peer.CancelAll)()
 		out.run(work, msg)
 	default:
-		if session := s.enter(out, r, msg); session != nil {
-			defer s.sessions.leave(session)
-			session.post(ctx, out, msg)
+		session := s.enter(out, r, msg)
+		if session == nil {
+			return
 		}
+		defer s.sessions.leave(session)
+		if session.shared != nil && session.peer.RefersElsewhere(msg) {
+			if err := session.shared.tell(notice{Kind: noticeMessage, Message: body}); err != nil {
+				s.replica.refuse(out, &jsonrpc.Message{}, err)
+				return
+			}
+		}
+		session.post(ctx, out, msg)
 	}
 }
 
-func (s *Server) initialize(ctx context.Context, out *response, msg *jsonrpc.Message) {
-	session := s.sessions.open(ctx, s.edge)
+var errNoSession = mcp.Errorf(mcp.CodeInvalidRequest, "the session is unknown or has ended; send initialize for a new one")
+
+func (s *Server) errNoRoom() *mcp.Error {
+	return mcp.Errorf(mcp.CodeInternal, "all %d sessions are in use (Limits.Sessions); try again later", s.edge.Limits.Sessions)
+}
+
+// newSession returns a session for the caller of r, which is not yet in the table.
+func (s *Server) newSession(r *http.Request, id string) *session {
+	session := &session{id: id, owner: mcp.CallerFrom(r.Context()).ID(), retained: &s.sessions.retained}
+	session.life, session.end = context.WithCancel(mcp.CopyCaller(context.Background(), r.Context()))
+	session.peer = s.edge.NewPeer(session.life, legacy.Default, session.push)
+	session.peer.LimitsCallTime = true
+	if s.replica != nil {
+		s.replica.share(session, sessionKey(r, id))
+	}
+	return session
+}
+
+func (s *Server) initialize(ctx context.Context, out *response, r *http.Request, msg *jsonrpc.Message) {
+	session := s.sessions.add(s.newSession(r, rand.Text()))
 	if session == nil {
-		err := mcp.Errorf(mcp.CodeInternal, "all %d sessions are in use (Limits.Sessions); try again later", s.edge.Limits.Sessions)
-		out.finish(http.StatusServiceUnavailable, msg.Fail(err))
+		out.finish(http.StatusServiceUnavailable, msg.Fail(s.errNoRoom()))
 		return
 	}
 	reply := session.peer.Accept(ctx, msg, nil)()
 	if reply.Error != nil {
 		s.sessions.close(session)
-	} else {
-		out.w.Header().Set(headerSession, session.id)
-		s.sessions.leave(session)
+		out.finish(http.StatusOK, reply)
+		return
 	}
+	if session.shared != nil {
+		if err := session.shared.create(ctx); err != nil {
+			s.sessions.close(session)
+			s.replica.refuse(out, msg, err)
+			return
+		}
+	}
+	out.w.Header().Set(headerSession, session.id)
+	s.sessions.leave(session)
 	out.finish(http.StatusOK, reply)
 }
 
 // enter returns the session that a request names, or answers the request and returns nil.
 func (s *Server) enter(out *response, r *http.Request, msg *jsonrpc.Message) *session {
-	session := s.sessions.enter(header(r.Header, headerSession), mcp.CallerFrom(r.Context()))
+	id := header(r.Header, headerSession)
+	session := s.sessions.enter(id, mcp.CallerFrom(r.Context()))
+	if s.replica == nil {
+		if session == nil {
+			out.finish(http.StatusNotFound, msg.Fail(errNoSession))
+		}
+		return session
+	}
+	var err error
 	if session == nil {
-		out.finish(http.StatusNotFound, msg.Fail(mcp.Errorf(mcp.CodeInvalidRequest, "the session is unknown or has ended; send initialize for a new one")))
+		session, err = s.replica.takeUp(r, id)
+	}
+	if err == nil {
+		err = session.shared.sync(r.Context())
+	}
+	if err != nil {
+		s.replica.refuse(out, msg, err)
+		return nil
 	}
 	return session
+}
+
+func (s *Server) delete(out *response, r *http.Request) {
+	session := s.enter(out, r, &jsonrpc.Message{})
+	if session == nil {
+		return
+	}
+	defer s.sessions.leave(session)
+	if session.shared != nil {
+		if err := session.shared.delete(r.Context()); err != nil {
+			s.replica.refuse(out, &jsonrpc.Message{}, err)
+			return
+		}
+	}
+	s.sessions.close(session)
+	out.w.WriteHeader(http.StatusNoContent)
 }
 
 func (s *Server) get(out *response, r *http.Request) {

@@ -1,6 +1,7 @@
 package mcphttp
 
 import (
+	"bytes"
 	"context"
 	"net/http"
 	"slices"
@@ -25,6 +26,7 @@ type session struct {
 	life     context.Context
 	end      context.CancelFunc
 	retained *atomic.Int64
+	shared   *shared // nil without replicas
 	tableEntry
 
 	lastStream atomic.Int64
@@ -44,6 +46,9 @@ func (s *session) post(ctx context.Context, out *response, msg *jsonrpc.Message)
 		return
 	}
 	st := &stream{session: s, number: s.lastStream.Add(1), out: out}
+	if s.shared != nil && len(msg.ID) <= maxRequestIDBytes {
+		st.request = bytes.Clone(msg.ID)
+	}
 	out.opening = func() []byte {
 		s.register(st)
 		return st.priming(0)
@@ -62,22 +67,30 @@ func (s *session) post(ctx context.Context, out *response, msg *jsonrpc.Message)
 
 // get serves the standalone stream, or the rest of the stream that an event id is from.
 func (s *session) get(ctx context.Context, out *response, lastEventID string, draining <-chan struct{}) {
-	number, after := parseEventID(lastEventID)
+	from := parseEventID(lastEventID)
 	var st *stream
-	if number == 0 {
+	switch {
+	case from.stream != 0:
+		st, draining = s.findStream(from.stream), nil
+	case s.shared != nil:
+		st = s.shared.claimStandalone(ctx)
+		defer s.listen(ctx)()
+		if from.event >= 0 && !st.has(from.event) { // What the client missed is on another replica, if anywhere.
+			s.peer.AnnounceAll(s.shared.current().State)
+		}
+	default:
 		st = s.standaloneStream()
 		defer s.listen(ctx)()
-	} else {
-		s.mu.Lock()
-		st, draining = s.streams[number], nil
-		s.mu.Unlock()
 	}
-	if st == nil {
+	if st == nil && s.shared != nil {
+		s.shared.resume(ctx, out, from)
+		return
+	} else if st == nil {
 		out.refuse(http.StatusGone, "the stream of that Last-Event-ID is past resuming")
 		return
 	}
-	released := st.attach(out, after)
-	out.keepAlive(number == 0)
+	released := st.attach(out, from.event)
+	out.keepAlive(from.stream == 0)
 	select {
 	case <-released:
 	case <-ctx.Done():
@@ -122,9 +135,29 @@ func (s *session) standaloneStream() *stream {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.standalone == nil {
-		s.standalone = &stream{session: s}
+		var first int64
+		if s.shared != nil {
+			first = randomStart()
+		}
+		s.standalone = &stream{session: s, first: first, last: first, written: first}
 	}
 	return s.standalone
+}
+
+// dropStandalone ends the standalone stream. The next one starts empty.
+func (s *session) dropStandalone() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.standalone != nil {
+		go s.standalone.discard()
+		s.standalone = nil
+	}
+}
+
+func (s *session) findStream(number int64) *stream {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.streams[number]
 }
 
 func (s *session) register(st *stream) {

@@ -3,16 +3,12 @@ package mcphttp
 import (
 	"cmp"
 	"container/list"
-	"context"
-	"crypto/rand"
 	"maps"
 	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
-	"github.com/toolbus-mcp/toolbus/internal/era"
-	"github.com/toolbus-mcp/toolbus/internal/era/legacy"
 	"github.com/toolbus-mcp/toolbus/mcp"
 )
 
@@ -37,21 +33,24 @@ type tableEntry struct {
 	place     *list.Element // in unused or idle; nil while there are requests
 }
 
-// open returns a new session that has been entered, or nil if there is no room.
-func (t *sessionTable) open(ctx context.Context, edge *era.Server) *session {
+// add enters a new session, or else the one that already has its id. It returns that, or nil if there is no room.
+func (t *sessionTable) add(s *session) *session {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	if t.byID[s.id] != nil {
+		return t.enterLocked(s.id, s.owner)
+	}
 	if len(t.byID) >= t.limits.Sessions {
 		oldest := cmp.Or(t.unused.Front(), t.idle.Front())
 		if oldest == nil {
 			return nil
 		}
-		t.remove(oldest.Value.(*session))
+		evicted := oldest.Value.(*session)
+		if t.remove(evicted); evicted.shared != nil {
+			go evicted.shared.evict()
+		}
 	}
-	s := &session{id: rand.Text(), owner: mcp.CallerFrom(ctx).ID(), retained: &t.retained, tableEntry: tableEntry{requests: 1}}
-	s.life, s.end = context.WithCancel(mcp.CopyCaller(context.Background(), ctx))
-	s.peer = edge.NewPeer(s.life, legacy.Default, s.push)
-	s.peer.LimitsCallTime = true
+	s.requests = 1
 	if t.byID == nil {
 		t.byID = map[string]*session{}
 	}
@@ -63,8 +62,12 @@ func (t *sessionTable) open(ctx context.Context, edge *era.Server) *session {
 func (t *sessionTable) enter(id string, caller mcp.Caller) *session {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	return t.enterLocked(id, caller.ID())
+}
+
+func (t *sessionTable) enterLocked(id, owner string) *session {
 	s := t.byID[id]
-	if s == nil || s.owner != caller.ID() {
+	if s == nil || s.owner != owner {
 		return nil
 	}
 	t.unlist(s)
@@ -83,6 +86,29 @@ func (t *sessionTable) leave(s *session) {
 	if t.expiry == nil {
 		t.expiry = time.AfterFunc(t.limits.SessionIdle, t.expire)
 	}
+}
+
+// markUsed notes that a session has had a request on another replica.
+func (t *sessionTable) markUsed(s *session) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if s.place != nil {
+		t.unlist(s)
+		s.idleSince, s.place = time.Now(), t.idle.PushBack(s)
+	}
+	s.used = true
+}
+
+func (t *sessionTable) isBusy(s *session) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return s.requests > 0
+}
+
+func (t *sessionTable) all() []*session {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return slices.Collect(maps.Values(t.byID))
 }
 
 func (t *sessionTable) expire() {
@@ -125,7 +151,9 @@ func (t *sessionTable) closeAll() {
 
 func (t *sessionTable) remove(s *session) {
 	t.unlist(s)
-	delete(t.byID, s.id)
+	if t.byID[s.id] == s {
+		delete(t.byID, s.id)
+	}
 	s.close()
 }
 

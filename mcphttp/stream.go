@@ -1,11 +1,15 @@
 package mcphttp
 
 import (
+	"encoding/base64"
+	"encoding/json"
 	"fmt"
+	"strings"
 	"sync"
 	"time"
 
 	"github.com/toolbus-mcp/toolbus/internal/jsonrpc"
+	"github.com/toolbus-mcp/toolbus/internal/rawjson"
 	"github.com/toolbus-mcp/toolbus/internal/sse"
 )
 
@@ -19,15 +23,26 @@ const (
 // retryTime is how long a client is told to wait before it resumes a stream.
 const retryTime = time.Second
 
+// maxRequestIDBytes bounds the request id that event ids carry.
+const maxRequestIDBytes = 128
+
+// An outlet takes a stream's events to the client.
+type outlet interface {
+	write(events []byte) error
+	release() // no more will come
+}
+
 // A stream is a sequence of events in a legacy session. It moves from one
 // connection to the next when the client resumes it with Last-Event-ID.
 type stream struct {
 	session *session
-	number  int64       // zero for the standalone stream
-	expiry  *time.Timer // guarded by the session's mutex
+	number  int64           // zero for the standalone stream
+	request json.RawMessage // among replicas, the id of the call, so that any of them can fail it
+	first   int64           // the number before that of the first event
+	expiry  *time.Timer     // guarded by the session's mutex
 
 	mu       sync.Mutex
-	out      *response     // nil while no connection carries it
+	out      outlet        // nil while no connection carries it
 	released chan struct{} // if not nil, closed when out has no more to carry
 	events   [][]byte      // the newest, up to and including last
 	size     int
@@ -36,14 +51,37 @@ type stream struct {
 	ended    bool
 }
 
-func (st *stream) eventID(n int64) string { return fmt.Sprintf("%d-%d", st.number, n) }
-
-// parseEventID undoes eventID. For anything else it returns the standalone stream, and no position.
-func parseEventID(id string) (stream, event int64) {
-	if _, err := fmt.Sscanf(id, "%d-%d", &stream, &event); err != nil {
-		return 0, -1
+func (st *stream) eventID(n int64) string {
+	if st.request == nil {
+		return fmt.Sprintf("%d-%d", st.number, n)
 	}
-	return stream, event
+	return fmt.Sprintf("%d-%d.%s", st.number, n, base64.RawURLEncoding.EncodeToString(st.request))
+}
+
+// An eventPlace is what an event id says.
+type eventPlace struct {
+	stream, event int64
+	request       json.RawMessage
+}
+
+// parseEventID undoes eventID. For anything else it returns the standalone stream, and a negative event.
+func parseEventID(id string) (p eventPlace) {
+	id, encoded, _ := strings.Cut(id, ".")
+	if _, err := fmt.Sscanf(id, "%d-%d", &p.stream, &p.event); err != nil {
+		return eventPlace{event: -1}
+	}
+	request, _ := base64.RawURLEncoding.DecodeString(encoded)
+	if kind := rawjson.Kind(request); json.Valid(request) && (kind == '"' || kind == '0') {
+		p.request = request
+	}
+	return p
+}
+
+// has reports whether an event's number is one of this stream's.
+func (st *stream) has(event int64) bool {
+	st.mu.Lock()
+	defer st.mu.Unlock()
+	return st.first <= event && event <= st.last
 }
 
 // priming returns an event without a message, which gives the client a position to resume from.
@@ -87,13 +125,13 @@ func (st *stream) finish(reply *jsonrpc.Message) {
 
 // attach moves the stream to a new connection, and replays the events after a
 // position; without one, those that no connection took. The channel is closed when that connection can end.
-func (st *stream) attach(out *response, after int64) <-chan struct{} {
+func (st *stream) attach(out outlet, after int64) <-chan struct{} {
 	st.mu.Lock()
 	defer st.mu.Unlock()
 	st.release()
 	released := make(chan struct{})
 	st.out, st.released = out, released
-	if after < 0 || after > st.last {
+	if after < st.first || after > st.last {
 		after = st.written
 	}
 	replay := st.priming(after)
@@ -125,6 +163,7 @@ func (st *stream) write(events []byte) {
 
 func (st *stream) release() {
 	if st.released != nil {
+		st.out.release()
 		close(st.released)
 	}
 	st.out, st.released = nil, nil

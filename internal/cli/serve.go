@@ -93,7 +93,9 @@ func (a *app) serve(ctx context.Context, at *endpoint, profile string, locked bo
 	if err != nil {
 		return err
 	}
-	a.isReplica = a.redis != nil && at.addr != ""
+	if a.isReplica = a.redis != nil && at.addr != ""; a.isReplica {
+		at.http.Store, at.http.Bus = a.redis.Store(), a.redis.Bus()
+	}
 	if err := a.openIdentities(c, at); err != nil {
 		return err
 	}
@@ -120,6 +122,9 @@ func (a *app) serve(ctx context.Context, at *endpoint, profile string, locked bo
 		})
 	}
 
+	if a.redis != nil {
+		at.http.Store, at.http.Bus = a.redis.Store(), a.redis.Bus()
+	}
 	at.http.Named = func(name string) mcp.Handler {
 		if profile != "" && name != profile || name == rootProfile {
 			return nil

@@ -52,12 +52,5 @@ func (c *Conn) listen(ctx context.Context, req *mcp.Request) (*mcp.Result, error
 func announceAll(ack mcp.Notification, notify func(mcp.Notification)) {
 	var granted mcp.Subscription
 	rawjson.Unmarshal(ack.Params.Get("notifications"), &granted)
-	for _, method := range []string{mcp.NotifyToolsChanged, mcp.NotifyPromptsChanged, mcp.NotifyResourcesChanged} {
-		if n := (mcp.Notification{Method: method}); granted.Wants(n) {
-			notify(n)
-		}
-	}
-	for _, uri := range granted.ResourceURIs {
-		notify(mcp.Notification{Method: mcp.NotifyResourceUpdated, Params: mcp.Object{{Name: "uri", Value: rawjson.Quote(uri)}}})
-	}
+	hop.AnnounceAll(granted, notify)
 }

@@ -46,21 +46,30 @@ func (p *Peer) Accept(ctx context.Context, msg *jsonrpc.Message, send hop.Sender
 	switch {
 	case msg.Batch != nil:
 		return p.acceptBatch(ctx, msg, send)
-	case msg.Method == "" && msg.ID != nil && p.Answer(msg):
+	case isAnswer(msg) && p.Answer(msg):
 	case msg.Invalid != nil:
 		if msg.ID != nil || msg.Invalid.Code != mcp.CodeInvalidParams { // That would be a notification.
 			return refuse(msg, msg.Invalid)
 		}
 	case msg.IsRequest():
 		return p.acceptRequest(ctx, msg, send)
-	case msg.Method == hop.Cancelled:
-		p.mu.Lock()
-		defer p.mu.Unlock()
-		if cancel, ok := p.calls[string(msg.Body.Get("requestId"))]; ok {
-			cancel(errCancelledByClient)
-		}
+	case isCancellation(msg):
+		p.cancel(msg)
 	}
 	return nil
+}
+
+func (p *Peer) cancel(cancellation *jsonrpc.Message) {
+	if cancel := p.cancelled(cancellation); cancel != nil {
+		cancel(errCancelledByClient)
+	}
+}
+
+// cancelled returns what ends the call that a cancellation names, or nil.
+func (p *Peer) cancelled(cancellation *jsonrpc.Message) context.CancelCauseFunc {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.calls[string(cancellation.Body.Get("requestId"))]
 }
 
 // CancelAll ends the calls in flight.

@@ -24,6 +24,7 @@ type Session struct {
 	ctx     context.Context // ends with the session
 	handler mcp.Handler     // from hop.Shield
 	push    hop.Sender      // for what belongs to no request; nil if there is no way
+	sharing *Sharing        // nil unless replicas share the session
 	client  atomic.Pointer[client]
 
 	settling atomic.Pointer[watch] // the watch of the lists, until a request has seen it accepted
@@ -78,7 +79,9 @@ func (s *Session) Note(msg *jsonrpc.Message) *mcp.Error {
 		if !level.Admits(level) {
 			return mcp.Errorf(mcp.CodeInvalidParams, "%.40q is not a log level", level)
 		}
-		s.client.Store(&client{c.revision, c.meta.With(mcp.MetaLogLevel, rawjson.Quote(string(level)))})
+		if s.sharing == nil {
+			s.client.Store(&client{c.revision, c.meta.With(mcp.MetaLogLevel, rawjson.Quote(string(level)))})
+		}
 	}
 	return nil
 }
@@ -89,15 +92,17 @@ func (s *Session) Serve(ctx context.Context, msg *jsonrpc.Message, send hop.Send
 	reply := &jsonrpc.Message{ID: msg.ID}
 	var err error
 	switch msg.Method {
-	case ping, setLevel:
+	case ping:
+	case setLevel:
+		if s.sharing != nil {
+			err = s.shareLevel(ctx, msg.Body.Text("level"))
+		}
 	case hop.Initialize:
 		reply.Body, err = s.initialize(ctx)
 	case subscribe:
 		err = s.subscribe(ctx, msg.Body.Text("uri"))
 	case unsubscribe:
-		if uri := msg.Body.Text("uri"); uri != "" {
-			s.stopWatch(uri)
-		}
+		err = s.unsubscribe(ctx, msg.Body.Text("uri"))
 	case mcp.MethodListen, mcp.MethodGetTask, mcp.MethodUpdateTask, mcp.MethodCancelTask:
 		err = mcp.Errorf(mcp.CodeMethodNotFound, "revision %s has no method %q here", s.Revision(), msg.Method)
 	default:
@@ -194,7 +199,7 @@ func (s *Session) call(ctx context.Context, msg, reply *jsonrpc.Message, send ho
 
 func (s *Session) ask(ctx context.Context, q mcp.Question, send hop.Sender) (json.RawMessage, error) {
 	msg := hop.Notification(mcp.Notification(q))
-	msg.ID = jsonrpc.NewID()
+	msg.ID = s.newQuestionID()
 	answered := make(chan *jsonrpc.Message, 1)
 	s.mu.Lock()
 	if s.questions == nil {

@@ -62,8 +62,14 @@ func (s *Session) subscribe(ctx context.Context, uri string) error {
 		return mcp.Errorf(mcp.CodeInvalidParams, `%s needs the string parameter "uri"`, subscribe)
 	case s.push == nil:
 		return mcp.Errorf(mcp.CodeInvalidRequest, "%s needs a session: send the Mcp-Session-Id that initialize returned", subscribe)
+	case s.sharing != nil:
+		return s.shareSubscription(ctx, uri)
 	}
-	w := s.startWatch(ctx, uri, mcp.Subscription{ResourceURIs: []string{uri}})
+	return s.startWatch(ctx, uri, mcp.Subscription{ResourceURIs: []string{uri}}).wait(ctx)
+}
+
+// wait returns the Handler's answer to the watch.
+func (w *watch) wait(ctx context.Context) error {
 	select {
 	case <-w.ready:
 		return w.err
@@ -85,18 +91,11 @@ func (s *Session) startWatch(from context.Context, key string, want mcp.Subscrip
 	ctx, stop := context.WithCancel(mcp.CopyCaller(s.ctx, from))
 	w := &watch{stop: stop, ready: make(chan struct{})}
 	s.watches[strings.Clone(key)] = w
-	req := &mcp.Request{
-		Method: mcp.MethodListen,
-		Params: mcp.Object{{Name: "notifications", Value: rawjson.MustMarshal(want)}},
-		Meta:   s.client.Load().meta.Without(mcp.MetaLogLevel),
-		Notify: func(n mcp.Notification) {
-			if n.Method == mcp.NotifySubscribed {
-				w.settled(nil)
-			} else if ctx.Err() == nil {
-				s.push(hop.Notification(n))
-			}
-		},
-	}
+	req := s.listenRequest(w, want, func(n mcp.Notification) {
+		if ctx.Err() == nil {
+			s.push(hop.Notification(n))
+		}
+	})
 	go func() {
 		defer stop()
 		_, err := s.handler.ServeMCP(ctx, req)
@@ -108,6 +107,22 @@ func (s *Session) startWatch(from context.Context, key string, want mcp.Subscrip
 		w.settled(err)
 	}()
 	return w
+}
+
+// listenRequest returns the request of a watch, which passes all but its acknowledgement to notify.
+func (s *Session) listenRequest(w *watch, want mcp.Subscription, notify func(mcp.Notification)) *mcp.Request {
+	return &mcp.Request{
+		Method: mcp.MethodListen,
+		Params: mcp.Object{{Name: "notifications", Value: rawjson.MustMarshal(want)}},
+		Meta:   s.client.Load().meta.Without(mcp.MetaLogLevel),
+		Notify: func(n mcp.Notification) {
+			if n.Method == mcp.NotifySubscribed {
+				w.settled(nil)
+			} else {
+				notify(n)
+			}
+		},
+	}
 }
 
 func (w *watch) settled(err error) {
