@@ -29,6 +29,8 @@ type catalog struct {
 	listers       []*resource // templates that list their instances
 	encodedTools  []item      // like tools, or nil if every caller sees them all
 
+	hidesPrompts bool // from some callers
+
 	toolList, promptList, resourceList, templateList *list
 }
 
@@ -53,6 +55,7 @@ func newCatalog(d declared, cache Cache, err error) *catalog {
 			encodedTools = append(encodedTools, &encodedOnce{t, sync.OnceValues(t.encode)})
 		}
 	}
+	hidesPrompts := slices.ContainsFunc(d.prompts, func(p *prompt) bool { return p.visible != nil })
 	return &catalog{
 		declared: d,
 		err:      err,
@@ -65,9 +68,10 @@ func newCatalog(d declared, cache Cache, err error) *catalog {
 		}),
 		listers:      listers,
 		encodedTools: encodedTools,
+		hidesPrompts: hidesPrompts,
 
 		toolList:     newList("tools", d.tools, cache.privateIf(encodedTools != nil)),
-		promptList:   newList("prompts", d.prompts, cache),
+		promptList:   newList("prompts", d.prompts, cache.privateIf(hidesPrompts)),
 		resourceList: newList("resources", d.resources, cache.privateIf(len(listers) > 0)),
 		templateList: newList("resourceTemplates", d.templates, cache),
 	}
@@ -96,6 +100,25 @@ func findNamed[T item](c *call, kind, name string, byName map[string]T) (T, erro
 		err.Message += `; did you mean "` + closest + `"?`
 	}
 	return *new(T), err
+}
+
+func (cat *catalog) listPrompts(c *call) (*mcp.Result, error) {
+	if !cat.hidesPrompts {
+		return cat.promptList.page(c)
+	}
+	return newList(cat.promptList.member, cat.visiblePrompts(c), cat.promptList.cache).page(c)
+}
+
+// promptsOf returns, by name, the prompts that the caller may see.
+func (cat *catalog) promptsOf(c *call) map[string]*prompt {
+	if !cat.hidesPrompts {
+		return cat.promptByName
+	}
+	return index(cat.visiblePrompts(c))
+}
+
+func (cat *catalog) visiblePrompts(c *call) []*prompt {
+	return slices.DeleteFunc(slices.Clone(cat.prompts), func(p *prompt) bool { return p.visible != nil && !p.visible(c) })
 }
 
 // listTools lists the tools that the caller may see.

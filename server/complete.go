@@ -114,7 +114,7 @@ func (cat *catalog) complete(c *call) (*mcp.Result, error) {
 func (cat *catalog) argumentsOf(c *call, ref mcp.CompletionRef) (*arguments, error) {
 	switch ref.Type {
 	case "ref/prompt":
-		p, err := findNamed(c, "prompt", ref.Name, cat.promptByName)
+		p, err := findNamed(c, "prompt", ref.Name, cat.promptsOf(c))
 		if err != nil {
 			return nil, err
 		}

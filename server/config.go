@@ -78,6 +78,7 @@ func (s *Server) configure(name string) {
 	}
 	c.PageSize = cmp.Or(c.PageSize, 4000)
 	c.AnswerTime = cmp.Or(c.AnswerTime, 15*time.Minute)
+	s.sharesStore = c.Store != nil
 	if s.taskStore = c.Store; c.Store == nil {
 		c.Store, s.taskStore = &store.Memory{MaxBytes: 32 << 20}, &store.Memory{MaxBytes: 256 << 20}
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/toolbus-mcp/toolbus/internal/rawjson"
 	"github.com/toolbus-mcp/toolbus/mcp"
 	"github.com/toolbus-mcp/toolbus/server/internal/uri"
+	"github.com/toolbus-mcp/toolbus/store"
 )
 
 // maxWatched bounds the URIs and task ids of one subscription.
@@ -23,6 +24,9 @@ func (s *Server) ResourcesChanged() { s.announce(mcp.NotifyResourcesChanged) }
 
 // ToolsChanged tells clients to list tools again, as is due when a [ToolDef.VisibleIf] has another answer.
 func (s *Server) ToolsChanged() { s.announce(mcp.NotifyToolsChanged) }
+
+// PromptsChanged tells clients to list prompts again, as is due when a [PromptDef.VisibleIf] has another answer.
+func (s *Server) PromptsChanged() { s.announce(mcp.NotifyPromptsChanged) }
 
 // resourceSubject is the same for all the spellings of a URI that a read accepts.
 func resourceSubject(spelling string) string {
@@ -87,7 +91,9 @@ func readSubscription(req *mcp.Request) (wanted mcp.Subscription, err error) {
 // watch puts the wanted changes of lists and resources in box, until stop is called.
 func (s *Server) watch(wanted mcp.Subscription, box *mailbox.Box) (stop func()) {
 	var stops []func()
+	var all []mcp.Notification
 	on := func(subject string, n mcp.Notification) {
+		all = append(all, n)
 		stops = append(stops, s.config.Bus.Subscribe(s.topicPrefix+subject, func([]byte) { box.Put(n) }))
 	}
 	for _, method := range []string{mcp.NotifyToolsChanged, mcp.NotifyPromptsChanged, mcp.NotifyResourcesChanged} {
@@ -99,6 +105,11 @@ func (s *Server) watch(wanted mcp.Subscription, box *mailbox.Box) (stop func()) 
 		// The notice has the client's own spelling, which is what it will look for.
 		on(resourceSubject(uri), mcp.Notification{Method: mcp.NotifyResourceUpdated, Params: mcp.Object{{Name: "uri", Value: rawjson.Quote(uri)}}})
 	}
+	stops = append(stops, s.config.Bus.Subscribe(store.Resumed, func([]byte) { // Anything may have changed unheard.
+		for _, n := range all {
+			box.Put(n)
+		}
+	}))
 	return func() {
 		for _, stop := range stops {
 			stop()

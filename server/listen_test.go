@@ -68,7 +68,9 @@ type signallingBus struct {
 
 func (b *signallingBus) Subscribe(topic string, receive func([]byte)) func() {
 	stop := b.MemoryBus.Subscribe(topic, receive)
-	b.subscribed <- struct{}{}
+	if topic != store.Resumed {
+		b.subscribed <- struct{}{}
+	}
 	return stop
 }
 

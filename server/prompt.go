@@ -17,8 +17,9 @@ import (
 type PromptDef struct {
 	draft
 	arguments
-	spec mcp.Prompt
-	run  func(c *call, arguments map[string][]string) (*mcp.PromptResult, error)
+	spec    mcp.Prompt
+	visible func(context.Context) bool // nil if every caller sees the prompt
+	run     func(c *call, arguments map[string][]string) (*mcp.PromptResult, error)
 }
 
 // Prompt declares a message template that a user can run. In is a struct with a
@@ -85,6 +86,12 @@ func (d *PromptDef) Meta(name string, value any) *PromptDef {
 	return d
 }
 
+// VisibleIf is like [ToolDef.VisibleIf]. [Server.PromptsChanged] announces another answer.
+func (d *PromptDef) VisibleIf(visible func(context.Context) bool) *PromptDef {
+	d.visible = visible
+	return d
+}
+
 func (d *PromptDef) declare(s *Server) declaration {
 	p := &prompt{*d}
 	name := p.spec.Name
@@ -119,7 +126,7 @@ func (p *prompt) encode() ([]byte, error) {
 }
 
 func (cat *catalog) getPrompt(c *call) (*mcp.Result, error) {
-	p, err := find(c, "prompt", cat.promptByName)
+	p, err := find(c, "prompt", cat.promptsOf(c))
 	if err != nil {
 		return nil, err
 	}

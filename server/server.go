@@ -26,6 +26,8 @@ type Server struct {
 	sealer    *seal.Sealer
 	taskStore store.Store
 
+	sharesStore bool // other replicas may run tasks
+
 	extensions  extensions
 	tasks       taskTable
 	topicPrefix string // keeps servers that share a Bus apart
@@ -96,7 +98,7 @@ func (s *Server) dispatch(c *call) (*mcp.Result, error) {
 	case mcp.MethodListTemplates:
 		return catalog.templateList.page(c)
 	case mcp.MethodListPrompts:
-		return catalog.promptList.page(c)
+		return catalog.listPrompts(c)
 	case mcp.MethodComplete:
 		return catalog.complete(c)
 	case mcp.MethodListen:

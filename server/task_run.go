@@ -6,6 +6,7 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"runtime/debug"
 	"strconv"
@@ -14,6 +15,7 @@ import (
 
 	"github.com/toolbus-mcp/toolbus/internal/rawjson"
 	"github.com/toolbus-mcp/toolbus/mcp"
+	"github.com/toolbus-mcp/toolbus/store"
 )
 
 const (
@@ -41,6 +43,7 @@ type task struct {
 	mu      sync.Mutex // held while saving, so that records and notices keep their order
 	record  mcp.Task
 	waiting map[string]chan<- json.RawMessage // by the key of each question in the record
+	owed    bool                              // the last write failed
 	unsaved bool                              // the record has progress that the store lacks
 }
 
@@ -81,10 +84,19 @@ func (c *call) startTask(run func(*call) (*mcp.Result, error)) (*mcp.Result, err
 		stopOrders()
 		s.tasks.remove(t)
 	}
-	if err := t.save(); err != nil {
+	if s.sharesStore {
+		err = t.renewLease(c)
+	}
+	if err == nil {
+		err = t.save()
+	}
+	if err != nil {
 		release()
 		t.cancel()
 		return nil, unsendable{err}
+	}
+	if s.sharesStore {
+		go t.holdLease()
 	}
 	go t.serve(run, release)
 	return &mcp.Result{Type: mcp.TaskCreated, Fields: created}, nil
@@ -140,8 +152,9 @@ func (t *task) end(status mcp.TaskStatus, result mcp.Object, failure *mcp.Error)
 		}
 		return t.save()
 	}
-	if err := finish(status, result, failure); err != nil {
-		t.log(err)
+	err := finish(status, result, failure)
+	// An outage passes, and then holdLease stores the outcome.
+	if t.log(err); err != nil && (!t.owed || errors.Is(err, store.ErrFull)) {
 		t.log(finish(mcp.TaskFailed, nil, mcp.Errorf(mcp.CodeInternal, "the tool ran, but the server could not store its outcome")))
 	}
 }
@@ -155,7 +168,7 @@ func (t *task) save() error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(t.call.Context), storeTime)
 	defer cancel()
 	r, config := &t.record, &t.call.server.config
-	r.Updated, t.unsaved = taskTime(), false
+	r.Updated, t.unsaved, t.owed = taskTime(), false, false
 	if !ended(r.Status) {
 		r.Status = mcp.TaskInputRequired
 		if len(r.Questions) == 0 {
@@ -171,6 +184,7 @@ func (t *task) save() error {
 	}
 	if deadline, _ := t.call.Deadline(); time.Until(deadline) > 0 {
 		if err := t.call.server.taskStore.Put(ctx, t.key, data, time.Until(deadline)); err != nil {
+			t.owed = true
 			return fmt.Errorf("storing a task: %w", err)
 		}
 	}

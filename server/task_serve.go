@@ -1,12 +1,14 @@
 package server
 
 import (
+	"bytes"
 	"context"
 	"crypto/sha256"
 	"errors"
 	"fmt"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/toolbus-mcp/toolbus/internal/rawjson"
 	"github.com/toolbus-mcp/toolbus/mcp"
@@ -39,7 +41,7 @@ func (c *call) serveTask() (*mcp.Result, error) {
 		return nil, err
 	}
 	key, config := taskKey(c, c.req.Name), &c.server.config
-	data, err := c.server.taskStore.Get(c, key)
+	data, err := c.server.readTask(c, key)
 	if errors.Is(err, store.ErrNotFound) {
 		return nil, mcp.Errorf(mcp.CodeInvalidParams, "unknown task %.200q: it has expired, or was not made for this caller", c.req.Name)
 	} else if err != nil {
@@ -93,21 +95,53 @@ func (c *call) watchTasks(ids []string, put func(mcp.Notification)) (granted []s
 // watchTask subscribes before it reads, so that no change falls between the two.
 func (c *call) watchTask(key string, put func(mcp.Notification)) (stop func(), err error) {
 	var mu sync.Mutex
-	var heard bool
-	tell := func(record []byte, isNews bool) {
-		mu.Lock()
-		defer mu.Unlock()
-		if isNews || !heard {
+	var last []byte
+	var heard int
+	tell := func(record []byte) {
+		if !bytes.Equal(record, last) {
+			last = record
 			put(mcp.Notification{Method: mcp.NotifyTask, Params: mcp.Split(record)})
 		}
-		heard = true
 	}
-	stop = c.server.config.Bus.Subscribe(key+statusTopic, func(record []byte) { tell(record, true) })
-	record, err := c.server.taskStore.Get(c, key)
+	// look tells what the store has, unless news has come meanwhile.
+	look := func(ctx context.Context) (done bool, err error) {
+		mu.Lock()
+		before := heard
+		mu.Unlock()
+		record, err := c.server.readTask(ctx, key)
+		mu.Lock()
+		defer mu.Unlock()
+		if err == nil && heard == before {
+			tell(record)
+		}
+		return recordEnded(last), err
+	}
+	unsubscribe := c.server.config.Bus.Subscribe(key+statusTopic, func(record []byte) {
+		mu.Lock()
+		defer mu.Unlock()
+		heard++
+		tell(record)
+	})
+	done, err := look(c)
 	if err != nil {
-		stop()
+		unsubscribe()
 		return nil, err
 	}
-	tell(record, false)
-	return stop, nil
+	ctx, cancel := context.WithCancel(c.Context)
+	if c.server.sharesStore { // A replica that dies says nothing, and an outage loses what it says.
+		go func() {
+			for !done {
+				select {
+				case <-time.After(leaseTime):
+					done, _ = look(ctx)
+				case <-ctx.Done():
+					return
+				}
+			}
+		}()
+	}
+	return func() {
+		cancel()
+		unsubscribe()
+	}, nil
 }

@@ -134,7 +134,7 @@ func TestTaskOutcomes(t *testing.T) {
 			`"code":-32021`:   func(ctx context.Context) (string, error) { _, err := server.Roots(ctx); return "", err },
 			`could not store`: func(context.Context) (string, error) { return strings.Repeat("x", 2000), nil },
 		} {
-			config := server.Config{Logger: slog.New(slog.DiscardHandler), Store: &store.Memory{MaxBytes: 1000}}
+			config := server.Config{Logger: slog.New(slog.DiscardHandler), Store: &store.Memory{MaxBytes: 1200}}
 			s := serve(t, config, tool("job", func(ctx context.Context, _ none) (string, error) { return fn(ctx) }).Task(server.TaskOptional))
 			got := settled(t, s, startTask(t, s, callRequest("job", "{}")))
 			if wantText(t, got, want); strings.Contains(got, "secret") || strings.Contains(got, `"failed"`) == strings.Contains(got, "isError") {

@@ -1,0 +1,49 @@
+package server_test
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/toolbus-mcp/toolbus/server"
+	"github.com/toolbus-mcp/toolbus/store"
+)
+
+// A cutStore is one replica's way to a store, which can be cut.
+type cutStore struct {
+	store.Store
+	cut atomic.Bool
+}
+
+func (s *cutStore) Put(ctx context.Context, key string, value []byte, ttl time.Duration) error {
+	if s.cut.Load() {
+		return errors.New("cut")
+	}
+	return s.Store.Put(ctx, key, value, ttl)
+}
+
+func TestATaskSurvivesAnOutageButNotItsReplica(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		way := &cutStore{Store: &store.Memory{}}
+		replica := func(s store.Store) *server.Server {
+			slow := func(context.Context, none) (string, error) { <-time.After(time.Minute); return "at last", nil }
+			return serve(t, server.Config{Store: s, Logger: slog.New(slog.DiscardHandler)},
+				tool("slow", slow).Task(server.TaskRequired), tool("endless", untilDone).Task(server.TaskRequired))
+		}
+		owner, other := replica(way), replica(way.Store)
+		slow, endless := startTask(t, owner, callRequest("slow", "{}")), startTask(t, owner, callRequest("endless", "{}"))
+		way.cut.Store(true)
+		<-time.After(2 * time.Minute)
+		way.cut.Store(false)
+		wantText(t, settled(t, other, slow), "at last")
+		wantText(t, settled(t, other, endless), `"working"`)
+		way.cut.Store(true)
+		<-time.After(time.Minute)
+		wantText(t, settled(t, other, endless), "is gone")
+		<-time.After(time.Minute)
+	})
+}
