@@ -22,6 +22,8 @@ import (
 	"github.com/toolbus-mcp/toolbus/examples/logbook/jira"
 	"github.com/toolbus-mcp/toolbus/examples/logbook/sheet"
 	"github.com/toolbus-mcp/toolbus/examples/logbook/ticket"
+	"github.com/toolbus-mcp/toolbus/redis/replica"
+	"github.com/toolbus-mcp/toolbus/server"
 )
 
 func main() {
@@ -32,6 +34,7 @@ func main() {
 		db      = flag.String("db", "", "use the SQLite `file` in place of the samples")
 		entries = flag.String("import", "", "load entries from a CSV or JSON Lines `file` into -db, and exit")
 		tickets = flag.String("import-tickets", "", "load tickets from a CSV or JSON Lines `file` into -db, and exit")
+		redis   = flag.String("redis", "", "with -http, be one of the replicas that share the Redis at `URL`")
 		dates   sheet.DateOrder
 		guard   = auth.Guard{OptionalScopes: []string{"openid"}} // An OpenID provider may refuse a login with no scope.
 		program toolbus.Program
@@ -50,6 +53,8 @@ func main() {
 		err = errors.New("-issuer and -resource go together: give both")
 	case guard.Issuer != "" && program.Addr == "":
 		err = errors.New("-issuer protects HTTP, and stdio has no login: add -http ADDR")
+	case *redis != "" && program.Addr == "":
+		err = errors.New("-redis is for replicas behind a load balancer: add -http ADDR")
 	case *entries != "" && *tickets != "":
 		err = errors.New("give -import and -import-tickets in separate runs")
 	case *entries+*tickets != "" && *db == "":
@@ -59,14 +64,18 @@ func main() {
 	case *tickets != "":
 		err = importTickets(ctx, os.Stdout, *db, *tickets)
 	default:
-		err = serve(ctx, &program, guard, *db)
+		err = serve(ctx, &program, guard, *db, *redis)
 	}
 	if err != nil {
 		log.Fatal(err)
 	}
 }
 
-func serve(ctx context.Context, program *toolbus.Program, guard auth.Guard, db string) error {
+func serve(ctx context.Context, program *toolbus.Program, guard auth.Guard, db, redis string) error {
+	var config server.Config
+	if err := replica.Join(ctx, redis, &config, &program.HTTP); err != nil {
+		return err
+	}
 	if guard.Issuer != "" {
 		if err := auth.Protect(&program.HTTP, guard); err != nil {
 			return err
@@ -81,7 +90,7 @@ func serve(ctx context.Context, program *toolbus.Program, guard auth.Guard, db s
 	if err != nil {
 		return err
 	}
-	return program.Run(newServer(logbook, tracker))
+	return program.Run(newServer(logbook, tracker, config))
 }
 
 func openBook(ctx context.Context, db string) (*book.Book, error) {

@@ -26,8 +26,8 @@ type desk struct {
 	server  *server.Server
 }
 
-func newServer(logbook *book.Book, tracker ticket.Tracker) *server.Server {
-	s := server.New("logbook", doccomment.From(source))
+func newServer(logbook *book.Book, tracker ticket.Tracker, config server.Config) *server.Server {
+	s := server.New("logbook", config, doccomment.From(source))
 	d := &desk{logbook, tracker, s}
 	s.Add(
 		server.Tool("search_logbook", d.search).ReadOnly(),

@@ -32,7 +32,7 @@ func start(t *testing.T, db, jiraURL string) *server.Server {
 	if err != nil {
 		t.Fatal(err)
 	}
-	s := newServer(logbook, tracker)
+	s := newServer(logbook, tracker, server.Config{})
 	if err := s.Err(); err != nil {
 		t.Fatal(err)
 	}
