@@ -93,9 +93,7 @@ func (a *app) serve(ctx context.Context, at *endpoint, profile string, locked bo
 	if err != nil {
 		return err
 	}
-	if a.isReplica = a.redis != nil && at.addr != ""; a.isReplica {
-		at.http.Store, at.http.Bus = a.redis.Store(), a.redis.Bus()
-	}
+	a.isReplica = a.redis != nil && at.addr != ""
 	if err := a.openIdentities(c, at); err != nil {
 		return err
 	}
