@@ -3,6 +3,7 @@ package who
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/toolbus-mcp/toolbus/internal/glob"
 	"github.com/toolbus-mcp/toolbus/mcp"
@@ -10,8 +11,16 @@ import (
 
 // Fits reports whether c matches each pattern that is not empty. Name is for its subject, or ISSUER#SUBJECT.
 func Fits(c mcp.Caller, name, group, scope string) bool {
-	isNamed := name == "" || glob.Match(name, c.Subject) || c.Issuer != "" && glob.Match(name, c.Issuer+"#"+c.Subject)
-	return isNamed && hasOne(c.Groups, group) && hasOne(c.Scopes, scope)
+	return isNamed(c, name) && hasOne(c.Groups, group) && hasOne(c.Scopes, scope)
+}
+
+// isNamed looks at the issuer only if the pattern speaks of one, or *ops* would match everyone from https://devops.example.
+func isNamed(c mcp.Caller, pattern string) bool {
+	if pattern == "" || glob.Match(pattern, c.Subject) {
+		return true
+	}
+	hasIssuer := strings.Contains(pattern, "#") || strings.Contains(pattern, "://")
+	return hasIssuer && c.Issuer != "" && glob.Match(pattern, c.Issuer+"#"+c.Subject)
 }
 
 func hasOne(values []string, pattern string) bool {
