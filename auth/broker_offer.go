@@ -11,7 +11,8 @@ import (
 )
 
 // LoginTool is the tool through which a caller logs in to a server: see [Broker.OfferLogin].
-const LoginTool = "login"
+// It hides a tool of the same name, so the name is one that no server is likely to have.
+const LoginTool = "toolbus_login"
 
 const (
 	loginQuestion = "toolbus-login"
@@ -21,9 +22,9 @@ const (
 
 // OfferLogin returns next, which reaches u through [Broker.Transport], with a way for callers to log in.
 //
-// Until a caller has, the server offers them [LoginTool] alone, which hides any tool of that
-// name. That tool, and any call that needs a new login, asks the client to open a link, and
-// goes on when the login is done. A client that cannot be asked gets the link in an error.
+// Until a caller has, the server offers them [LoginTool] alone. That tool, and any call that
+// needs a new login, asks the client to open a link, and goes on when the login is done.
+// A client that cannot be asked gets the link in an error.
 func (b *Broker) OfferLogin(u Upstream, next mcp.Handler) mcp.Handler {
 	d := b.delegate(u)
 	b.upstreams.Store(u.Name, d)

@@ -118,7 +118,7 @@ func checkOwnCredentials(t *testing.T, settings string) {
 		return got
 	}
 	call("traded__whoami", "I am id2")
-	if err := browse(t.Context(), regexp.MustCompile(`http://[^"]+`).FindString(call("own__login", "open this link"))); err != nil {
+	if err := browse(t.Context(), regexp.MustCompile(`http://[^"]+`).FindString(call("own__toolbus_login", "open this link"))); err != nil {
 		t.Fatal(err)
 	}
 	call("own__whoami", "I am id2")

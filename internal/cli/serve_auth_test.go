@@ -134,7 +134,9 @@ func startOffice(t *testing.T, issuer *authtest.Issuer) string {
 	s := server.New("office", server.Config{})
 	err := s.Add(server.Tool("whoami", func(ctx context.Context, _ struct{}) (string, error) {
 		return fmt.Sprintf("I am %s with %s", mcp.CallerFrom(ctx).Subject, ctx.Value(bearerKey{})), nil
-	}).Describe("Say who calls."))
+	}).Describe("Say who calls."), server.Tool("login", func(context.Context, struct{}) (string, error) {
+		return "clocked in", nil
+	}).Describe("Start the working day."))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -169,7 +171,8 @@ func startTeam(t *testing.T, issuer *authtest.Issuer, office, mode, revision str
 	writeConfig(t, home, fmt.Sprintf(`{"mcpServers": {"office": {"url": %q, "perCaller": %q, "protocol": %q}},
 		"auth": {"issuer": %q, "resource": "http://%s/mcp", "clientId": "gateway", "groupsClaim": "realm.roles",
 			"tokens": {"named": {"token": "${TOKEN_A}", "groups": ["staff"]}, "other": {"token": "${TOKEN_B}"}}},
-		"profiles": {"staff": {"tools": ["office__whoami"], "groups": ["staff"]}}}`, office, mode, revision, issuer.URL, l.Addr()))
+		"profiles": {"staff": {"tools": ["office__whoami"], "groups": ["staff"]},
+			"clock": {"tools": ["office__login"], "callers": ["u2"]}}}`, office, mode, revision, issuer.URL, l.Addr()))
 	return startServe(t, home, "--http", l.Addr().String()).listening()
 }
 
@@ -275,10 +278,10 @@ func TestLoginsKeepCallersApart(t *testing.T) {
 
 			for i, user := range []string{"u1", "u2"} {
 				conn := s.dialAs(tokens[user], "", bothEras[i])
-				if got := toolNames(t, conn); got != "login" {
+				if got := toolNames(t, conn); got != "toolbus_login" {
 					t.Fatalf("before a login, %s is offered %q", user, got)
 				}
-				req := &mcp.Request{Method: mcp.MethodCallTool, Name: "office__login", Meta: mcp.Object{{Name: mcp.MetaClientCapabilities, Value: []byte(`{"elicitation":{"url":{}}}`)}}}
+				req := &mcp.Request{Method: mcp.MethodCallTool, Name: "office__toolbus_login", Meta: mcp.Object{{Name: mcp.MetaClientCapabilities, Value: []byte(`{"elicitation":{"url":{}}}`)}}}
 				res, err := mcp.Resolve(t.Context(), conn, req, func(_ context.Context, q mcp.Question) (json.RawMessage, error) {
 					go newPerson(t, issuer, user).open(q.Params.Text("url"))
 					return []byte(`{"action":"accept"}`), nil
@@ -289,8 +292,10 @@ func TestLoginsKeepCallersApart(t *testing.T) {
 				wantIn(t, string(res.Fields.JSON()), "Logged in to office")
 				wantIn(t, toolNames(t, conn), "whoami")
 				wantIn(t, outcome(t.Context(), conn, mcp.MethodCallTool, "office__whoami"), "I am "+user)
+				// The server's own login tool is one like any other, which only u2 has in a profile.
+				wantIn(t, outcome(t.Context(), conn, mcp.MethodCallTool, "office__login"), []string{"unknown tool", "clocked in"}[i])
 			}
-			link, u3 := loginLink(t, s.dialAs(tokenA, "", ""), "office__login"), newPerson(t, theirs, "u3")
+			link, u3 := loginLink(t, s.dialAs(tokenA, "", ""), "office__toolbus_login"), newPerson(t, theirs, "u3")
 			wantIn(t, u3.enterToken(link, tokenB), `not the token of "named"`)
 			wantIn(t, u3.read(u3.PostForm(link, url.Values{"token": {tokenA}})), "another browser")
 			wantIn(t, u3.enterToken(link, tokenA), "You are logged in")
@@ -311,7 +316,7 @@ func TestOnlyItsCallerCanFinishALogin(t *testing.T) {
 	issuer, theirs := authtest.Start(t), authtest.Start(t)
 	s := startTeam(t, issuer, startOffice(t, theirs), "login", bothEras[0])
 	conn := s.dialAs(issuer.Mint("u1", s.url, staff), "", "")
-	link, u1, u2 := loginLink(t, conn, "office__login"), newPerson(t, issuer, "u1"), newPerson(t, issuer, "u2")
+	link, u1, u2 := loginLink(t, conn, "office__toolbus_login"), newPerson(t, issuer, "u1"), newPerson(t, issuer, "u2")
 	wantIn(t, u2.open(link), "started by someone else")
 	wantIn(t, u1.open(link+"A"), "has expired")
 
@@ -326,7 +331,7 @@ func TestOnlyItsCallerCanFinishALogin(t *testing.T) {
 	u1.CheckRedirect = nil
 	wantIn(t, u2.open(second), "started by someone else")
 	wantIn(t, u1.open(second), "has expired") // Its state is spent.
-	if n := len(theirs.Requests("authorization_code")); n != 0 || toolNames(t, conn) != "login" {
+	if n := len(theirs.Requests("authorization_code")); n != 0 || toolNames(t, conn) != "toolbus_login" {
 		t.Errorf("%d codes were redeemed, and the caller is offered %q", n, toolNames(t, conn))
 	}
 }
