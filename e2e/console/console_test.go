@@ -165,14 +165,6 @@ func TestTheGatewaysTokenDoesNotOpenIt(t *testing.T) {
 	open(t, link).see("td", "shop")
 }
 
-func TestNoLinkGoesToAHostsLog(t *testing.T) {
-	configure(t, object{"shop": program("shop")})
-	log, err := exec.Command(filepath.Join(binDir, "toolbus"), "serve", "--console", ":0").CombinedOutput()
-	if err == nil || strings.Contains(string(log), "#key=") || !strings.Contains(string(log), "run 'toolbus console'") {
-		t.Errorf("%v: %s", err, log)
-	}
-}
-
 func TestManyToolsAndBigIntegers(t *testing.T) {
 	type account struct {
 		ID int64 `json:"id"`

@@ -2,14 +2,18 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"io"
 	"net"
 	"os"
+	"path/filepath"
 
 	"github.com/spf13/cobra"
 
 	"github.com/toolbus-mcp/toolbus/gateway"
 	"github.com/toolbus-mcp/toolbus/guard/pin"
+	"github.com/toolbus-mcp/toolbus/internal/atomicfile"
 	"github.com/toolbus-mcp/toolbus/internal/console"
 	"github.com/toolbus-mcp/toolbus/internal/home"
 	"github.com/toolbus-mcp/toolbus/internal/redact"
@@ -48,37 +52,72 @@ type consoleRun struct {
 	net.Listener
 	app      *app
 	announce func(link string)
+	linkFile string         // empty if links are printed
 	secrets  redact.Secrets // kept out of reviews, as they are out of pins
 }
 
-// listenConsole returns nil if no console is asked for. Call it after openGuards, and before the first request.
+// listenConsole returns nil if there is to be no console. Call it after openGuards, and before the first request.
 func (a *app) listenConsole(at *endpoint) (*consoleRun, error) {
 	if at.console == (consoleFlags{}) {
 		return nil, nil
 	}
-	r := &consoleRun{app: a}
-	// Links do not go through the screen, since a part of one may equal a hidden value.
-	out, renews := a.screen.file, a.screen.terminal
-	if at.console.alone {
-		out, renews = os.Stdout, true
-	} else if at.addr == "" && !a.screen.terminal {
-		return nil, usagef("--console would print its secret link into the host's log, where a model could read it; run 'toolbus console' beside the host, or add --http")
+	underHost := !at.console.alone && at.addr == "" && !a.screen.terminal
+	l, err := console.Listen(at.console.addr)
+	if _, refused := errors.AsType[*os.SyscallError](err); refused && underHost { // Hosts start many gateways with the same flags.
+		a.screen.say("warning: this gateway runs without a console: %v; --console :0 takes any free port", err)
+		return nil, nil
+	} else if err != nil {
+		return nil, usagef("%w", err)
 	}
+	r := &consoleRun{Listener: l, app: a}
+	switch {
+	case underHost:
+		if r.linkFile, err = home.Path(fmt.Sprintf("console/%d.link", l.Addr().(*net.TCPAddr).Port)); err != nil {
+			l.Close()
+			return nil, usagef("%w", err)
+		}
+		r.announce = r.saveLink
+	case at.console.alone:
+		r.announce = printLinks(os.Stdout, true)
+	default: // Links do not go through the screen, since a part of one may equal a hidden value.
+		r.announce = printLinks(a.screen.file, a.screen.terminal)
+	}
+	a.shareTokens(r.secrets.Add)
+	return r, nil
+}
+
+// printLinks prints only the first unless it renews, so that a service's log is left with no link that works.
+func printLinks(out io.Writer, renews bool) func(link string) {
 	first := true
-	r.announce = func(link string) {
+	return func(link string) {
 		if first {
 			fmt.Fprintf(out, "console at %s\n", link)
-		} else if renews { // A service's log is left with no link that works.
+		} else if renews {
 			fmt.Fprintf(out, "the link was used; for another browser: %s\n", link)
 		}
 		first = false
 	}
-	var err error
-	if r.Listener, err = console.Listen(at.console.addr); err != nil {
-		return nil, usagef("%w", err)
+}
+
+// saveLink keeps a link out of a host's log, which may be shown to a model or pasted into a bug report.
+func (r *consoleRun) saveLink(link string) {
+	err := os.MkdirAll(filepath.Dir(r.linkFile), 0o700)
+	if err == nil {
+		err = atomicfile.Write(r.linkFile, []byte(link+"\n"), 0o600)
 	}
-	a.shareTokens(r.secrets.Add)
-	return r, nil
+	if err != nil {
+		r.app.screen.say("warning: the console's link cannot be saved: %v; set TOOLBUS_HOME to a folder that can be written", err)
+		return
+	}
+	fmt.Fprintf(r.app.screen.file, "the console's link is in %s\n", r.linkFile)
+}
+
+// Close removes the link's file while the port, which names it, is still this process's.
+func (r *consoleRun) Close() error {
+	if r.linkFile != "" {
+		os.Remove(r.linkFile)
+	}
+	return r.Listener.Close()
 }
 
 func (r *consoleRun) serve(ctx context.Context, g *gateway.Gateway) error {
@@ -90,7 +129,7 @@ func (r *consoleRun) serve(ctx context.Context, g *gateway.Gateway) error {
 	if a.guards.audit != nil {
 		settings.AuditPath, _ = home.Path("audit.jsonl") // The log was opened there.
 	}
-	return console.Serve(ctx, r.Listener, settings)
+	return console.Serve(ctx, r, settings)
 }
 
 func (r *consoleRun) review(ctx context.Context, server string) (*pin.Review, error) {
