@@ -19,6 +19,7 @@ import (
 )
 
 // endpointToken returns the token that HTTP callers must show, makes it on first use, and says where it is kept.
+// A replica makes none, since the others would refuse it.
 func (a *app) endpointToken(ctx context.Context) (string, error) {
 	path, err := home.Path("http-token")
 	if err != nil {
@@ -27,6 +28,11 @@ func (a *app) endpointToken(ctx context.Context) (string, error) {
 	var isNew bool
 	token, err := readToken(path)
 	if errors.Is(err, fs.ErrNotExist) {
+		if a.isReplica {
+			return "", fmt.Errorf(`replicas must accept the same callers, so with "redis" no token is made.
+Give the config "auth", or make one token and copy the file to each replica:
+  (umask 077; openssl rand -hex 32 > %q)`, path)
+		}
 		if isNew, err = makeToken(ctx, path); err != nil {
 			return "", fmt.Errorf("making the token for HTTP callers: %w", err)
 		}
