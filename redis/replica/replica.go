@@ -28,7 +28,7 @@ func Join(ctx context.Context, url string, config *server.Config, endpoint *mcph
 	if len(config.StateKey) == 0 {
 		if config.StateKey, err = shared.Key(ctx); err != nil {
 			shared.Close()
-			return fmt.Errorf("reading the key that replicas share: %w", err)
+			return fmt.Errorf("a replica needs Redis at its start, to read the key that all share; start Redis or correct its URL, then try again: %w", err)
 		}
 	}
 	config.Store, config.Bus = shared.Store(), shared.Bus()
