@@ -11,8 +11,8 @@ import (
 
 	"github.com/toolbus-mcp/toolbus/client"
 	"github.com/toolbus-mcp/toolbus/internal/rawjson"
-	"github.com/toolbus-mcp/toolbus/internal/spectest"
-	wire "github.com/toolbus-mcp/toolbus/internal/wiretest"
+	"github.com/toolbus-mcp/toolbus/internal/testkit/spectest"
+	wire "github.com/toolbus-mcp/toolbus/internal/testkit/wiretest"
 	"github.com/toolbus-mcp/toolbus/mcp"
 	"github.com/toolbus-mcp/toolbus/mcptest"
 )

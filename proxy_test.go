@@ -10,8 +10,8 @@ import (
 	"testing"
 
 	"github.com/toolbus-mcp/toolbus/client"
-	"github.com/toolbus-mcp/toolbus/internal/spectest"
-	wire "github.com/toolbus-mcp/toolbus/internal/wiretest"
+	"github.com/toolbus-mcp/toolbus/internal/testkit/spectest"
+	wire "github.com/toolbus-mcp/toolbus/internal/testkit/wiretest"
 	"github.com/toolbus-mcp/toolbus/mcp"
 	"github.com/toolbus-mcp/toolbus/mcptest"
 	"github.com/toolbus-mcp/toolbus/server"

@@ -12,7 +12,7 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/toolbus-mcp/toolbus/internal/reach"
+	"github.com/toolbus-mcp/toolbus/auth/internal/reach"
 )
 
 // ErrLoginRequired is wrapped by the error of a request that needs a user to

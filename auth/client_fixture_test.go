@@ -11,7 +11,7 @@ import (
 	"testing"
 
 	"github.com/toolbus-mcp/toolbus/auth"
-	"github.com/toolbus-mcp/toolbus/internal/authtest"
+	"github.com/toolbus-mcp/toolbus/internal/testkit/authtest"
 )
 
 // A site is a protected server and its issuer, with one store for all its clients.

@@ -15,7 +15,7 @@ import (
 
 	"github.com/toolbus-mcp/toolbus/auth"
 	"github.com/toolbus-mcp/toolbus/client"
-	"github.com/toolbus-mcp/toolbus/internal/authtest"
+	"github.com/toolbus-mcp/toolbus/internal/testkit/authtest"
 	"github.com/toolbus-mcp/toolbus/mcp"
 	"github.com/toolbus-mcp/toolbus/mcphttp"
 	"github.com/toolbus-mcp/toolbus/server"

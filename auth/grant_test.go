@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/toolbus-mcp/toolbus/auth"
-	"github.com/toolbus-mcp/toolbus/internal/authtest"
+	"github.com/toolbus-mcp/toolbus/internal/testkit/authtest"
 )
 
 func TestGrantsRenewThemselves(t *testing.T) {

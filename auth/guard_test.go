@@ -11,7 +11,7 @@ import (
 	"testing"
 
 	"github.com/toolbus-mcp/toolbus/auth"
-	wire "github.com/toolbus-mcp/toolbus/internal/wiretest"
+	wire "github.com/toolbus-mcp/toolbus/internal/testkit/wiretest"
 	"github.com/toolbus-mcp/toolbus/mcp"
 	"github.com/toolbus-mcp/toolbus/mcphttp"
 )

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/toolbus-mcp/toolbus/client"
-	_ "github.com/toolbus-mcp/toolbus/internal/spectest"
+	_ "github.com/toolbus-mcp/toolbus/internal/testkit/spectest"
 	"github.com/toolbus-mcp/toolbus/mcp"
 	"github.com/toolbus-mcp/toolbus/mcptest"
 	"github.com/toolbus-mcp/toolbus/server"

@@ -12,7 +12,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/toolbus-mcp/toolbus/internal/redistest"
+	"github.com/toolbus-mcp/toolbus/internal/testkit/redistest"
 )
 
 // service returns the path of a program from a Debian package: redis-server, nginx or chromium.

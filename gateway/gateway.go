@@ -18,8 +18,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/toolbus-mcp/toolbus/gateway/internal/replica"
 	"github.com/toolbus-mcp/toolbus/internal/rawjson"
-	"github.com/toolbus-mcp/toolbus/internal/replica"
 	"github.com/toolbus-mcp/toolbus/mcp"
 	"github.com/toolbus-mcp/toolbus/store"
 )

@@ -13,8 +13,8 @@ import (
 
 	"github.com/toolbus-mcp/toolbus/client"
 	"github.com/toolbus-mcp/toolbus/gateway"
-	_ "github.com/toolbus-mcp/toolbus/internal/spectest"
-	wire "github.com/toolbus-mcp/toolbus/internal/wiretest"
+	_ "github.com/toolbus-mcp/toolbus/internal/testkit/spectest"
+	wire "github.com/toolbus-mcp/toolbus/internal/testkit/wiretest"
 	"github.com/toolbus-mcp/toolbus/mcp"
 	"github.com/toolbus-mcp/toolbus/mcptest"
 	"github.com/toolbus-mcp/toolbus/server"

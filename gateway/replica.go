@@ -8,8 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/toolbus-mcp/toolbus/gateway/internal/replica"
 	"github.com/toolbus-mcp/toolbus/internal/rawjson"
-	"github.com/toolbus-mcp/toolbus/internal/replica"
 	"github.com/toolbus-mcp/toolbus/mcp"
 )
 

@@ -8,9 +8,9 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/toolbus-mcp/toolbus/gateway/internal/replica"
 	"github.com/toolbus-mcp/toolbus/internal/mailbox"
 	"github.com/toolbus-mcp/toolbus/internal/rawjson"
-	"github.com/toolbus-mcp/toolbus/internal/replica"
 	"github.com/toolbus-mcp/toolbus/mcp"
 )
 

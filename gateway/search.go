@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/toolbus-mcp/toolbus/internal/rawjson"
-	"github.com/toolbus-mcp/toolbus/internal/toolsearch"
+	"github.com/toolbus-mcp/toolbus/internal/search/toolsearch"
 )
 
 // The tools that a gateway lists in place of all others while it searches.

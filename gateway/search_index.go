@@ -7,8 +7,8 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/toolbus-mcp/toolbus/internal/rank"
-	"github.com/toolbus-mcp/toolbus/internal/toolsearch"
+	"github.com/toolbus-mcp/toolbus/internal/search/rank"
+	"github.com/toolbus-mcp/toolbus/internal/search/toolsearch"
 	"github.com/toolbus-mcp/toolbus/mcp"
 )
 

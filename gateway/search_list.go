@@ -9,8 +9,8 @@ import (
 	"strings"
 
 	"github.com/toolbus-mcp/toolbus/internal/rawjson"
-	"github.com/toolbus-mcp/toolbus/internal/signature"
-	"github.com/toolbus-mcp/toolbus/internal/toolsearch"
+	"github.com/toolbus-mcp/toolbus/internal/search/signature"
+	"github.com/toolbus-mcp/toolbus/internal/search/toolsearch"
 )
 
 const (

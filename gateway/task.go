@@ -7,8 +7,8 @@ import (
 	"encoding/hex"
 	"strings"
 
+	"github.com/toolbus-mcp/toolbus/gateway/internal/replica"
 	"github.com/toolbus-mcp/toolbus/internal/rawjson"
-	"github.com/toolbus-mcp/toolbus/internal/replica"
 	"github.com/toolbus-mcp/toolbus/mcp"
 )
 

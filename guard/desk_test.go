@@ -15,7 +15,7 @@ import (
 	"github.com/toolbus-mcp/toolbus/client"
 	"github.com/toolbus-mcp/toolbus/guard"
 	"github.com/toolbus-mcp/toolbus/guard/audit"
-	_ "github.com/toolbus-mcp/toolbus/internal/spectest"
+	_ "github.com/toolbus-mcp/toolbus/internal/testkit/spectest"
 	"github.com/toolbus-mcp/toolbus/mcp"
 	"github.com/toolbus-mcp/toolbus/server"
 )

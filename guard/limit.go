@@ -5,7 +5,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/toolbus-mcp/toolbus/internal/pattern"
+	"github.com/toolbus-mcp/toolbus/guard/internal/pattern"
 	"github.com/toolbus-mcp/toolbus/internal/who"
 	"github.com/toolbus-mcp/toolbus/mcp"
 )

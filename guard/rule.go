@@ -8,9 +8,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/toolbus-mcp/toolbus/guard/internal/pattern"
 	"github.com/toolbus-mcp/toolbus/internal/glob"
 	"github.com/toolbus-mcp/toolbus/internal/names"
-	"github.com/toolbus-mcp/toolbus/internal/pattern"
 	"github.com/toolbus-mcp/toolbus/internal/rawjson"
 	"github.com/toolbus-mcp/toolbus/internal/who"
 	"github.com/toolbus-mcp/toolbus/mcp"

@@ -12,8 +12,8 @@ import (
 
 	"github.com/toolbus-mcp/toolbus/client"
 	"github.com/toolbus-mcp/toolbus/internal/rawjson"
+	"github.com/toolbus-mcp/toolbus/internal/search/toolsearch"
 	"github.com/toolbus-mcp/toolbus/internal/suggest"
-	"github.com/toolbus-mcp/toolbus/internal/toolsearch"
 	"github.com/toolbus-mcp/toolbus/mcp"
 )
 

@@ -13,7 +13,7 @@ import (
 
 	"github.com/toolbus-mcp/toolbus/guard"
 	"github.com/toolbus-mcp/toolbus/host"
-	_ "github.com/toolbus-mcp/toolbus/internal/spectest"
+	_ "github.com/toolbus-mcp/toolbus/internal/testkit/spectest"
 	"github.com/toolbus-mcp/toolbus/mcp"
 	"github.com/toolbus-mcp/toolbus/server"
 )

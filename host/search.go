@@ -5,7 +5,7 @@ import (
 	"encoding/json"
 	"slices"
 
-	"github.com/toolbus-mcp/toolbus/internal/toolsearch"
+	"github.com/toolbus-mcp/toolbus/internal/search/toolsearch"
 )
 
 // A step is a call as it goes to the gateway. Through call_tool, that is not the call that its events tell of.

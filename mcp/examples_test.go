@@ -10,7 +10,7 @@ import (
 
 	"github.com/toolbus-mcp/toolbus/internal/jsonrpc"
 	"github.com/toolbus-mcp/toolbus/internal/rawjson"
-	"github.com/toolbus-mcp/toolbus/internal/spectest"
+	"github.com/toolbus-mcp/toolbus/internal/testkit/spectest"
 	"github.com/toolbus-mcp/toolbus/mcp"
 )
 

@@ -16,7 +16,7 @@ import (
 	"time"
 
 	"github.com/toolbus-mcp/toolbus/client"
-	wire "github.com/toolbus-mcp/toolbus/internal/wiretest"
+	wire "github.com/toolbus-mcp/toolbus/internal/testkit/wiretest"
 	"github.com/toolbus-mcp/toolbus/mcp"
 	"github.com/toolbus-mcp/toolbus/mcphttp"
 )

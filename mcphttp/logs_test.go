@@ -8,7 +8,7 @@ import (
 	"testing"
 	"testing/synctest"
 
-	wire "github.com/toolbus-mcp/toolbus/internal/wiretest"
+	wire "github.com/toolbus-mcp/toolbus/internal/testkit/wiretest"
 	"github.com/toolbus-mcp/toolbus/mcp"
 )
 

@@ -11,7 +11,7 @@ import (
 	"testing"
 
 	"github.com/toolbus-mcp/toolbus/internal/sse"
-	wire "github.com/toolbus-mcp/toolbus/internal/wiretest"
+	wire "github.com/toolbus-mcp/toolbus/internal/testkit/wiretest"
 	"github.com/toolbus-mcp/toolbus/mcphttp"
 )
 

@@ -16,7 +16,7 @@ import (
 
 	"go.uber.org/goleak"
 
-	wire "github.com/toolbus-mcp/toolbus/internal/wiretest"
+	wire "github.com/toolbus-mcp/toolbus/internal/testkit/wiretest"
 	"github.com/toolbus-mcp/toolbus/mcphttp"
 	"github.com/toolbus-mcp/toolbus/server"
 )

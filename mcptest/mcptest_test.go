@@ -4,7 +4,7 @@ import (
 	"testing"
 
 	"github.com/toolbus-mcp/toolbus/client"
-	wire "github.com/toolbus-mcp/toolbus/internal/wiretest"
+	wire "github.com/toolbus-mcp/toolbus/internal/testkit/wiretest"
 	"github.com/toolbus-mcp/toolbus/mcp"
 	"github.com/toolbus-mcp/toolbus/mcptest"
 )

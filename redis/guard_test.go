@@ -15,7 +15,7 @@ import (
 	"github.com/toolbus-mcp/toolbus/client"
 	"github.com/toolbus-mcp/toolbus/guard"
 	"github.com/toolbus-mcp/toolbus/guard/pin"
-	"github.com/toolbus-mcp/toolbus/internal/redistest"
+	"github.com/toolbus-mcp/toolbus/internal/testkit/redistest"
 	"github.com/toolbus-mcp/toolbus/mcp"
 	"github.com/toolbus-mcp/toolbus/server"
 )

@@ -15,7 +15,7 @@ import (
 	goredis "github.com/redis/go-redis/v9"
 	"github.com/redis/go-redis/v9/logging"
 
-	"github.com/toolbus-mcp/toolbus/internal/redistest"
+	"github.com/toolbus-mcp/toolbus/internal/testkit/redistest"
 	"github.com/toolbus-mcp/toolbus/redis"
 	"github.com/toolbus-mcp/toolbus/store"
 )

@@ -8,9 +8,9 @@ import (
 	"reflect"
 	"slices"
 
-	"github.com/toolbus-mcp/toolbus/internal/form"
 	"github.com/toolbus-mcp/toolbus/internal/rawjson"
 	"github.com/toolbus-mcp/toolbus/mcp"
+	"github.com/toolbus-mcp/toolbus/server/internal/form"
 )
 
 // An AskOption is a [Key] or a [FormSchema]. Of two of a kind, the last counts.

@@ -13,7 +13,7 @@ import (
 	"testing"
 	"testing/synctest"
 
-	_ "github.com/toolbus-mcp/toolbus/internal/spectest"
+	_ "github.com/toolbus-mcp/toolbus/internal/testkit/spectest"
 	"github.com/toolbus-mcp/toolbus/mcp"
 	"github.com/toolbus-mcp/toolbus/mcptest"
 	"github.com/toolbus-mcp/toolbus/server"

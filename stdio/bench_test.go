@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	wire "github.com/toolbus-mcp/toolbus/internal/wiretest"
+	wire "github.com/toolbus-mcp/toolbus/internal/testkit/wiretest"
 )
 
 // BenchmarkBehindASlowCall times a quick call that arrives just after a slow one has taken a child's reading goroutine.

@@ -10,7 +10,7 @@ import (
 	"sync/atomic"
 	"testing"
 
-	wire "github.com/toolbus-mcp/toolbus/internal/wiretest"
+	wire "github.com/toolbus-mcp/toolbus/internal/testkit/wiretest"
 	"github.com/toolbus-mcp/toolbus/mcp"
 )
 

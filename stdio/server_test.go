@@ -13,7 +13,7 @@ import (
 	"testing/synctest"
 	"time"
 
-	wire "github.com/toolbus-mcp/toolbus/internal/wiretest"
+	wire "github.com/toolbus-mcp/toolbus/internal/testkit/wiretest"
 	"github.com/toolbus-mcp/toolbus/mcp"
 	"github.com/toolbus-mcp/toolbus/stdio"
 )

@@ -13,8 +13,8 @@ import (
 	"github.com/toolbus-mcp/toolbus/client"
 	"github.com/toolbus-mcp/toolbus/gateway"
 	"github.com/toolbus-mcp/toolbus/internal/names"
-	"github.com/toolbus-mcp/toolbus/internal/rank"
-	"github.com/toolbus-mcp/toolbus/internal/toolsearch"
+	"github.com/toolbus-mcp/toolbus/internal/search/rank"
+	"github.com/toolbus-mcp/toolbus/internal/search/toolsearch"
 	"github.com/toolbus-mcp/toolbus/mcp"
 )
 

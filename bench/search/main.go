@@ -15,7 +15,7 @@ import (
 	"strings"
 
 	"github.com/toolbus-mcp/toolbus/gateway"
-	"github.com/toolbus-mcp/toolbus/internal/embed"
+	"github.com/toolbus-mcp/toolbus/internal/search/embed"
 )
 
 var (

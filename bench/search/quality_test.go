@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/toolbus-mcp/toolbus/gateway"
-	"github.com/toolbus-mcp/toolbus/internal/rank"
+	"github.com/toolbus-mcp/toolbus/internal/search/rank"
 )
 
 var clockSet = set{

@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/toolbus-mcp/toolbus/client"
-	_ "github.com/toolbus-mcp/toolbus/internal/spectest" // Checks every message against the specification.
+	_ "github.com/toolbus-mcp/toolbus/internal/testkit/spectest" // Checks every message against the specification.
 	"github.com/toolbus-mcp/toolbus/mcp"
 	"github.com/toolbus-mcp/toolbus/mcptest"
 )

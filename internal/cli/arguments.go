@@ -11,7 +11,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/toolbus-mcp/toolbus/client"
-	"github.com/toolbus-mcp/toolbus/internal/keyvalue"
+	"github.com/toolbus-mcp/toolbus/internal/cli/keyvalue"
 	"github.com/toolbus-mcp/toolbus/mcp"
 )
 

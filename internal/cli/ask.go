@@ -12,7 +12,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/toolbus-mcp/toolbus/internal/keyvalue"
+	"github.com/toolbus-mcp/toolbus/internal/cli/keyvalue"
 	"github.com/toolbus-mcp/toolbus/internal/safetext"
 	"github.com/toolbus-mcp/toolbus/mcp"
 )

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/toolbus-mcp/toolbus/client"
-	"github.com/toolbus-mcp/toolbus/internal/keyvalue"
+	"github.com/toolbus-mcp/toolbus/internal/cli/keyvalue"
 	"github.com/toolbus-mcp/toolbus/internal/suggest"
 	"github.com/toolbus-mcp/toolbus/mcp"
 )

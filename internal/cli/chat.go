@@ -14,7 +14,7 @@ import (
 
 	"github.com/toolbus-mcp/toolbus/host"
 	"github.com/toolbus-mcp/toolbus/host/models"
-	"github.com/toolbus-mcp/toolbus/internal/chats"
+	"github.com/toolbus-mcp/toolbus/internal/cli/chats"
 	"github.com/toolbus-mcp/toolbus/internal/config"
 	"github.com/toolbus-mcp/toolbus/internal/home"
 )

@@ -11,9 +11,9 @@ import (
 
 	"golang.org/x/term"
 
+	"github.com/toolbus-mcp/toolbus/internal/cli/lineedit"
 	"github.com/toolbus-mcp/toolbus/internal/config"
 	"github.com/toolbus-mcp/toolbus/internal/home"
-	"github.com/toolbus-mcp/toolbus/internal/lineedit"
 	"github.com/toolbus-mcp/toolbus/mcp"
 )
 

@@ -11,7 +11,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/toolbus-mcp/toolbus/host"
-	"github.com/toolbus-mcp/toolbus/internal/markdown"
+	"github.com/toolbus-mcp/toolbus/internal/cli/markdown"
 	"github.com/toolbus-mcp/toolbus/internal/safetext"
 )
 

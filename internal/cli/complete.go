@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/toolbus-mcp/toolbus/client"
-	"github.com/toolbus-mcp/toolbus/internal/keyvalue"
+	"github.com/toolbus-mcp/toolbus/internal/cli/keyvalue"
 )
 
 const (

@@ -15,7 +15,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/toolbus-mcp/toolbus/internal/config"
-	"github.com/toolbus-mcp/toolbus/internal/hosts"
+	"github.com/toolbus-mcp/toolbus/internal/config/hosts"
 	"github.com/toolbus-mcp/toolbus/internal/rawjson"
 	"github.com/toolbus-mcp/toolbus/internal/safetext"
 	"github.com/toolbus-mcp/toolbus/internal/suggest"

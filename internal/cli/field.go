@@ -14,7 +14,7 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"github.com/toolbus-mcp/toolbus/internal/keyvalue"
+	"github.com/toolbus-mcp/toolbus/internal/cli/keyvalue"
 	"github.com/toolbus-mcp/toolbus/internal/rawjson"
 )
 

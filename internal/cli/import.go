@@ -8,8 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/toolbus-mcp/toolbus/internal/fileedit"
-	"github.com/toolbus-mcp/toolbus/internal/hosts"
+	"github.com/toolbus-mcp/toolbus/internal/config/fileedit"
+	"github.com/toolbus-mcp/toolbus/internal/config/hosts"
 	"github.com/toolbus-mcp/toolbus/internal/safetext"
 )
 

@@ -10,7 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/toolbus-mcp/toolbus/internal/hosts"
+	"github.com/toolbus-mcp/toolbus/internal/config/hosts"
 	"github.com/toolbus-mcp/toolbus/internal/safetext"
 	"github.com/toolbus-mcp/toolbus/mcp"
 )

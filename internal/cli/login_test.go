@@ -17,7 +17,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"github.com/toolbus-mcp/toolbus/internal/authtest"
+	"github.com/toolbus-mcp/toolbus/internal/testkit/authtest"
 	"github.com/toolbus-mcp/toolbus/mcphttp"
 	"github.com/toolbus-mcp/toolbus/server"
 )

@@ -11,10 +11,10 @@ import (
 	"github.com/toolbus-mcp/toolbus/client"
 	"github.com/toolbus-mcp/toolbus/gateway"
 	"github.com/toolbus-mcp/toolbus/internal/config"
-	"github.com/toolbus-mcp/toolbus/internal/embed"
 	"github.com/toolbus-mcp/toolbus/internal/rawjson"
 	"github.com/toolbus-mcp/toolbus/internal/safetext"
-	"github.com/toolbus-mcp/toolbus/internal/toolsearch"
+	"github.com/toolbus-mcp/toolbus/internal/search/embed"
+	"github.com/toolbus-mcp/toolbus/internal/search/toolsearch"
 	"github.com/toolbus-mcp/toolbus/mcp"
 )
 

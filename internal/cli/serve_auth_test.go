@@ -19,7 +19,7 @@ import (
 	"testing"
 
 	"github.com/toolbus-mcp/toolbus/auth"
-	"github.com/toolbus-mcp/toolbus/internal/authtest"
+	"github.com/toolbus-mcp/toolbus/internal/testkit/authtest"
 	"github.com/toolbus-mcp/toolbus/mcp"
 	"github.com/toolbus-mcp/toolbus/mcphttp"
 	"github.com/toolbus-mcp/toolbus/server"

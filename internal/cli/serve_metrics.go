@@ -11,8 +11,8 @@ import (
 	sdkmetric "go.opentelemetry.io/otel/sdk/metric"
 
 	"github.com/toolbus-mcp/toolbus/gateway"
+	"github.com/toolbus-mcp/toolbus/internal/cli/monitor"
 	"github.com/toolbus-mcp/toolbus/internal/config"
-	"github.com/toolbus-mcp/toolbus/internal/monitor"
 )
 
 // pingTime is well under the second that probes commonly wait.

@@ -7,7 +7,7 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/toolbus-mcp/toolbus/internal/redistest"
+	"github.com/toolbus-mcp/toolbus/internal/testkit/redistest"
 )
 
 func TestReplicaMakesNoTokenOfItsOwn(t *testing.T) {

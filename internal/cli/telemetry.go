@@ -21,8 +21,8 @@ import (
 	tracenoop "go.opentelemetry.io/otel/trace/noop"
 
 	"github.com/toolbus-mcp/toolbus/guard/audit"
+	"github.com/toolbus-mcp/toolbus/internal/cli/otlp"
 	"github.com/toolbus-mcp/toolbus/internal/config"
-	"github.com/toolbus-mcp/toolbus/internal/otlp"
 	"github.com/toolbus-mcp/toolbus/mcp"
 	"github.com/toolbus-mcp/toolbus/telemetry"
 )

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/toolbus-mcp/toolbus/internal/jsonedit"
+	"github.com/toolbus-mcp/toolbus/internal/config/jsonedit"
 	"github.com/toolbus-mcp/toolbus/internal/rawjson"
 )
 

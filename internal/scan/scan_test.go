@@ -13,7 +13,7 @@ import (
 
 	"github.com/toolbus-mcp/toolbus/internal/rawjson"
 	"github.com/toolbus-mcp/toolbus/internal/scan"
-	"github.com/toolbus-mcp/toolbus/internal/spectest"
+	"github.com/toolbus-mcp/toolbus/internal/testkit/spectest"
 )
 
 // examples reads testdata/NAME.txt: a text a line, in which \n is a line break.

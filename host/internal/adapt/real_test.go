@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/toolbus-mcp/toolbus/internal/rawjson"
-	"github.com/toolbus-mcp/toolbus/internal/spectest"
+	"github.com/toolbus-mcp/toolbus/internal/testkit/spectest"
 	"github.com/toolbus-mcp/toolbus/mcp"
 )
 
