@@ -131,7 +131,9 @@ func (l *Lock) pinFirstSight(server string, r *record) error {
 	err := l.saveFirstSights()
 	if l.record(server) == nil {
 		l.changed[server] = true // The next Reload has it listed again.
-		return errors.Join(errors.New("the server has no pins here yet, and those of the replicas are out of reach"), err)
+		// Callers see the error, and the cause may hold an address.
+		l.logger().Warn("could not reach the replicas' pins", "server", server, "error", err)
+		return errors.New("the server has no pins here yet, and those of the replicas are out of reach")
 	} else if err != nil && !l.isShared() {
 		l.logger().Error("could not save pins: they hold until this process ends, and a change after that would go unnoticed",
 			"server", server, "error", err)

@@ -2,7 +2,10 @@ package cli
 
 import (
 	"context"
+	"crypto/hkdf"
 	"crypto/rand"
+	"crypto/sha256"
+	"encoding/base32"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -19,7 +22,6 @@ import (
 )
 
 // endpointToken returns the token that HTTP callers must show, makes it on first use, and says where it is kept.
-// A replica makes none, since the others would refuse it.
 func (a *app) endpointToken(ctx context.Context) (string, error) {
 	path, err := home.Path("http-token")
 	if err != nil {
@@ -28,12 +30,7 @@ func (a *app) endpointToken(ctx context.Context) (string, error) {
 	var isNew bool
 	token, err := readToken(path)
 	if errors.Is(err, fs.ErrNotExist) {
-		if a.isReplica {
-			return "", fmt.Errorf(`replicas must accept the same callers, so with "redis" no token is made.
-Give the config "auth", or make one token and copy the file to each replica:
-  (umask 077; openssl rand -hex 32 > %q)`, path)
-		}
-		if isNew, err = makeToken(ctx, path); err != nil {
+		if isNew, err = a.makeToken(ctx, path); err != nil {
 			return "", fmt.Errorf("making the token for HTTP callers: %w", err)
 		}
 		token, err = readToken(path)
@@ -65,7 +62,7 @@ func readToken(path string) (string, error) {
 }
 
 // makeToken writes a token, unless another process has been quicker.
-func makeToken(ctx context.Context, path string) (made bool, err error) {
+func (a *app) makeToken(ctx context.Context, path string) (made bool, err error) {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return false, err
 	}
@@ -77,5 +74,22 @@ func makeToken(ctx context.Context, path string) (made bool, err error) {
 	if _, err := os.Stat(path); !errors.Is(err, fs.ErrNotExist) {
 		return false, err
 	}
-	return true, atomicfile.Write(path, []byte(rand.Text()+"\n"), 0o600)
+	token, err := a.newToken(ctx)
+	if err != nil {
+		return false, err
+	}
+	return true, atomicfile.Write(path, []byte(token+"\n"), 0o600)
+}
+
+// newToken is random, except that replicas must accept the same callers, and so derive theirs from the key that they share.
+func (a *app) newToken(ctx context.Context) (string, error) {
+	if !a.isReplica {
+		return rand.Text(), nil
+	}
+	key, err := a.redis.Key(ctx)
+	if err != nil {
+		return "", fmt.Errorf("%w; start Redis, or copy the file http-token from another replica", err)
+	}
+	token, err := hkdf.Key(sha256.New, key, nil, "toolbus http-token", 20)
+	return base32.StdEncoding.EncodeToString(token), err
 }
