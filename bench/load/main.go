@@ -1,0 +1,184 @@
+//go:build linux
+
+// Command load benchmarks MCP servers side by side, from outside their processes.
+//
+//	load [flags] NAME='COMMAND' NAME='COMMAND' ...
+//
+// The first server is the one under test; the others are its peers. ../README.md has the method.
+package main
+
+import (
+	"cmp"
+	"errors"
+	"flag"
+	"fmt"
+	"log"
+	"os"
+	"regexp"
+	"runtime"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/toolbus-mcp/toolbus/bench/results"
+)
+
+var (
+	only     = flag.String("cases", ".", "run the cases that match `REGEXP`")
+	duration = flag.Duration("time", 2*time.Second, "length of one round")
+	rounds   = flag.Int("rounds", 3, "rounds per case; servers take turns and the median counts")
+	output   = flag.String("json", "", "write the results to `FILE`")
+	need     = flag.String("need", "", "`CASE=RATIO,...`: exit 1 unless the first server has that many times the best peer's rate")
+	extra    = flag.String("extra", "", "`NAME,...`: peers that -need does not apply to")
+	maxMiB   = flag.Float64("max-mib", 0, "exit 1 if the first server peaks above `MIB` in a case with small messages")
+	header   = flag.String("header", "", "send `'NAME: VALUE'` with each HTTP request")
+	prefix   = flag.String("prefix", "", "`TEXT` before the first server's tool names, for a gateway that namespaces them")
+	dir      = flag.String("dir", "", "start the servers in `FOLDER`")
+	software = flag.String("software", runtime.Version(), "`TEXT` that names the compilers and runtimes in the results")
+)
+
+// floorName marks the server whose replies are not checked and that is no peer.
+const floorName = "floor"
+
+type contender struct {
+	name, command, prefix string
+	role                  results.Role
+}
+
+func main() {
+	log.SetFlags(0)
+	flag.Parse()
+	if err := run(); err != nil {
+		log.Fatal(err)
+	}
+}
+
+func run() error {
+	contenders, err := parseContenders(flag.Args())
+	if err != nil {
+		return err
+	}
+	targets, err := parseTargets(*need)
+	if err != nil {
+		return err
+	}
+	selected, err := regexp.Compile(*only)
+	if err != nil {
+		return fmt.Errorf("-cases: %w", err)
+	}
+	if *rounds < 1 || *duration <= 0 {
+		return errors.New("-rounds and -time must be above zero")
+	}
+
+	record := results.Run{Version: results.Version, Machine: machine(), Software: *software, Rounds: *rounds, Seconds: duration.Seconds()}
+	var short []string
+	for _, c := range cases {
+		if !selected.MatchString(c.name) {
+			continue
+		}
+		entries, err := compare(c, contenders)
+		if err != nil {
+			return err
+		}
+		result := results.Case{Name: c.name, Target: targets[c.name], Entries: entries}
+		printCase(result)
+		record.Cases = append(record.Cases, result)
+		if *output != "" { // after each case, so that a run that fails later loses nothing
+			if err := record.Write(*output); err != nil {
+				return err
+			}
+		}
+		if peak := entries[0].PeakMiB; *maxMiB > 0 && c.work.tool == search.tool && peak > *maxMiB {
+			short = append(short, fmt.Sprintf("%s %.0f MiB>%g", c.name, peak, *maxMiB))
+		}
+		if result.Short() {
+			short = append(short, fmt.Sprintf("%s %.2fx<%g", c.name, result.OverTargetPeers(), result.Target))
+		}
+	}
+	if len(record.Cases) == 0 {
+		return fmt.Errorf("no case matches %q", *only)
+	}
+	printSummary(record.Cases)
+	if len(short) > 0 {
+		return errors.New("short: " + strings.Join(short, ", "))
+	}
+	return nil
+}
+
+func parseContenders(args []string) ([]contender, error) {
+	if len(args) == 0 {
+		return nil, errors.New("usage: load [flags] NAME=COMMAND [NAME=COMMAND ...]")
+	}
+	contenders := make([]contender, len(args))
+	for i, arg := range args {
+		name, command, _ := strings.Cut(arg, "=")
+		if strings.TrimSpace(command) == "" {
+			return nil, fmt.Errorf("want NAME=COMMAND, got %q", arg)
+		}
+		who := contender{name: name, command: command, role: results.Peer}
+		switch {
+		case i == 0:
+			who.role, who.prefix = results.Subject, *prefix
+		case name == floorName:
+			who.role = results.Floor
+		case slices.Contains(strings.Split(*extra, ","), name):
+			who.role = results.Extra
+		}
+		contenders[i] = who
+	}
+	return contenders, nil
+}
+
+func parseTargets(list string) (map[string]float64, error) {
+	targets := map[string]float64{}
+	for pair := range strings.FieldsFuncSeq(list, func(r rune) bool { return r == ',' }) {
+		name, text, _ := strings.Cut(pair, "=")
+		ratio, err := strconv.ParseFloat(text, 64)
+		if err != nil || !slices.ContainsFunc(cases, func(c benchCase) bool { return c.name == name }) {
+			return nil, fmt.Errorf("-need: want CASE=RATIO with the name of a case, got %q", pair)
+		}
+		targets[name] = ratio
+	}
+	return targets, nil
+}
+
+// compare returns each contender's median round. A failure ends the run, since a missing peer would
+// flatter the ratio that is judged. Only an extra peer's does not: its entry has the reason instead.
+func compare(c benchCase, contenders []contender) ([]results.Entry, error) {
+	entries := make([]results.Entry, len(contenders))
+	runs := make([][]results.Sample, len(contenders))
+	for range *rounds {
+		for i, who := range contenders {
+			if entries[i].Failure != "" {
+				continue
+			}
+			c.prefix = who.prefix
+			s, err := measure(c, who)
+			if err != nil {
+				entries[i].Failure = fmt.Sprintf("%.300s", err.Error())
+				if who.role != results.Extra {
+					return nil, fmt.Errorf("%s: %s: %q", c.name, who.name, entries[i].Failure)
+				}
+			}
+			runs[i] = append(runs[i], s)
+		}
+	}
+	for i, run := range runs {
+		entries[i].Server, entries[i].Role = contenders[i].name, contenders[i].role
+		if entries[i].Failure == "" {
+			slices.SortFunc(run, func(a, b results.Sample) int { return cmp.Compare(a.Rate, b.Rate) })
+			entries[i].Sample = run[len(run)/2]
+		}
+	}
+	return entries, nil
+}
+
+func machine() string {
+	info, _ := os.ReadFile("/proc/cpuinfo")
+	model := runtime.GOARCH
+	if m := regexp.MustCompile(`model name\s*: (.+)`).FindSubmatch(info); m != nil {
+		model = string(m[1])
+	}
+	return fmt.Sprintf("%d cores (%s)", runtime.NumCPU(), model)
+}
