@@ -2,19 +2,14 @@ package guard
 
 import (
 	"context"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"strings"
 	"time"
 
-	"github.com/go-json-experiment/json/jsontext"
-
 	"github.com/toolbus-mcp/toolbus/guard/audit"
 	"github.com/toolbus-mcp/toolbus/guard/pin"
 	"github.com/toolbus-mcp/toolbus/internal/names"
-	"github.com/toolbus-mcp/toolbus/internal/rawjson"
-	"github.com/toolbus-mcp/toolbus/internal/seal"
 	"github.com/toolbus-mcp/toolbus/mcp"
 )
 
@@ -48,8 +43,6 @@ func (c *call) refuse(decision, format string, args ...any) error {
 func (c *call) storeFailed(err error) error {
 	return c.refuse(audit.Refused, "%s", c.guard.storeFailure(err))
 }
-
-func (c *call) duration() time.Duration { return time.Duration(c.Nanos) + time.Since(c.start) }
 
 func (h *handler) call(ctx context.Context, req *mcp.Request) (*mcp.Result, error) {
 	c := call{handler: h, subject: subject{h.Name, req.Method, req.Name}, caller: mcp.CallerFrom(ctx), req: req, start: time.Now()}
@@ -204,131 +197,4 @@ func (c *call) ruling(ctx context.Context) (string, error) {
 		return fmt.Sprintf("Rule %d asks for approval.", r.number), nil
 	}
 	return "", nil
-}
-
-// enter returns why the flow of data wants approval, if it does. Otherwise, if the
-// call is ready to go, its labels count from now: before any of its progress,
-// questions or errors can reach the caller, and for every call that runs beside it.
-func (c *call) enter(ctx context.Context, ready bool) (danger string, err error) {
-	if c.labels == 0 {
-		return "", nil
-	}
-	check := c.labels&Outbound != 0 && c.Approved&byFlow == 0 && !c.Sent
-	if ready && c.guard.sharesFlow(ctx) {
-		return c.guard.stepFlow(ctx, check, c.subject.String(), c.labels)
-	}
-	if check {
-		if c.labels&received != 0 {
-			c.guard.flowing.Lock()
-			defer c.guard.flowing.Unlock()
-		}
-		if danger, err = c.guard.danger(ctx); danger != "" || err != nil {
-			return danger, err
-		}
-	}
-	if !ready {
-		return "", nil
-	}
-	return "", c.guard.expose(ctx, c.subject.String(), c.labels)
-}
-
-// receive counts the labels again as the answer arrives, since a person may have cleared them meanwhile.
-func (c *call) receive(ctx context.Context, res *mcp.Result) error {
-	if c.labels&received == 0 {
-		if c.guard.config.Shared != nil && len(c.Labels) > 0 && res != nil && res.Type == mcp.TaskCreated {
-			c.rememberTask(ctx, res.Fields, origin{}) // If this fails, the task counts as labelled: see exposeTask.
-		}
-		return nil
-	}
-	if res != nil && res.Type == mcp.TaskCreated {
-		if err := c.rememberTask(ctx, res.Fields, origin{c.subject.String(), c.labels}); err != nil {
-			return err
-		}
-	}
-	return c.guard.expose(ctx, c.subject.String(), c.labels)
-}
-
-// ask returns nothing if a person has approved the call, and else a question or an error.
-func (c *call) ask(ctx context.Context, open grounds, reason string) (*mcp.Result, error) {
-	arguments := jsontext.Value(c.req.Arguments()).Clone()
-	if size := len(arguments) + len(c.req.Name); size > maxQuestionBytes {
-		return nil, c.refuse(audit.Refused, "it needs approval, and its %d bytes are more than the %d that a question can show; split it into smaller calls", size, maxQuestionBytes)
-	}
-	fingerprint, err := seal.Fingerprint(ctx, c.req)
-	if err == nil {
-		err = arguments.Compact(rawjson.Options)
-	}
-	if err != nil {
-		return nil, c.refuse(audit.Refused, "it needs approval, and its arguments are ambiguous: %v", err)
-	}
-	a := Approval{
-		ID: newID(), Caller: c.caller.Subject, Server: c.Name, Name: c.req.Name, Method: c.req.Method,
-		Arguments: []byte(arguments), Reason: reason, Flow: open&byFlow != 0, Unmatched: c.unmatched, Time: time.Now(),
-	}
-	if conversation, _ := conversationFrom(ctx); conversation.Approve != nil {
-		yes, err := conversation.Approve(ctx, a)
-		c.start = c.start.Add(time.Since(a.Time))
-		if err != nil {
-			c.decision = audit.Refused
-		} else if !yes {
-			err = c.declined()
-		}
-		return nil, err
-	}
-
-	caller, call := keyPart(c.caller.ID()), keyPart(scope(ctx), c.Name, hex.EncodeToString(fingerprint), fmt.Sprint(open))
-	if granted, err := c.guard.spend(ctx, grantKeys+caller+"/"+call); err != nil {
-		return nil, c.storeFailed(err)
-	} else if granted {
-		return nil, nil
-	}
-	if question := elicitation(a); c.req.Capabilities().Check(question) == nil {
-		c.Asked, c.Answers = open, c.req.Answers
-		return c.suspend(ctx, mcp.Result{Type: mcp.InputRequired, Questions: mcp.Questions{answerKey: question}, State: c.req.State})
-	}
-	id, err := c.guard.hold(ctx, caller, call, a)
-	if err != nil {
-		return nil, c.storeFailed(err)
-	}
-	return nil, c.refuse(audit.Refused, "it needs approval, and this client cannot ask its user. %s\n\n"+
-		"To let exactly this call through once, a person can run: %s --call %s\nThen make the same call again.", reason, c.guard.config.Command, id)
-}
-
-func (c *call) declined() error {
-	return c.refuse(audit.Declined, "the user did not approve it")
-}
-
-// line returns the audit line of a call, if this round is its last.
-func (c *call) line(ctx context.Context, res *mcp.Result, err error) audit.Record {
-	r := audit.Record{
-		Time: c.Began, Caller: c.caller.Subject, Server: c.Name, Method: c.req.Method,
-		Tool: c.guard.secrets.Text(c.subject.String()), Decision: c.decision, Outcome: audit.OK, Duration: c.duration(),
-	}
-	switch {
-	case r.Decision != "":
-	case c.Asked&^c.Approved != 0: // The client gave up on the question.
-		r.Decision = audit.Declined
-	case c.Approved != 0:
-		r.Decision = audit.Approved
-	default:
-		r.Decision = audit.Allow
-	}
-	switch {
-	case !c.Sent && r.Decision != audit.Allow:
-		r.Outcome = audit.None
-	case err != nil && ctx.Err() != nil:
-		r.Outcome = audit.Cancelled
-	case err != nil:
-		r.Outcome = audit.Failed
-	case res.Type == mcp.InputRequired:
-		r.Outcome = audit.Cancelled
-	case res.Type == mcp.TaskCreated:
-		r.Outcome = audit.Task
-	case rawjson.Kind(res.Fields.Get("isError")) == 't':
-		r.Outcome = audit.Error
-	}
-	if log := c.guard.config.Audit; log != nil && log.KeepsArguments() && c.req.Method != mcp.MethodReadResource {
-		r.Arguments = c.guard.secrets.JSON(c.req.Arguments())
-	}
-	return r
 }

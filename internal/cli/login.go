@@ -88,17 +88,6 @@ func (f *loginFlags) apply(flags *pflag.FlagSet, s *loginSettings) (err error) {
 	return nil
 }
 
-func (a *app) logoutCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "logout SERVER", Short: "Forget a server's tokens and login settings"}
-	return a.accountCommand(cmd, func(ctx context.Context, t target, acct *account) error {
-		if err := acct.logOut(ctx); err != nil {
-			return err
-		}
-		a.screen.show("No login to " + t.label + " is stored now.")
-		return nil
-	})
-}
-
 // accountCommand makes cmd take one SERVER, and run with its account open.
 func (a *app) accountCommand(cmd *cobra.Command, run func(context.Context, target, *account) error) *cobra.Command {
 	cmd.ValidArgsFunction = a.completeServer

@@ -119,7 +119,11 @@ func (a *app) serve(ctx context.Context, at *endpoint, profile string, locked bo
 			}
 		})
 	}
+	return a.serveMounts(ctx, at, m, profile)
+}
 
+// serveMounts serves one profile, or all of m with each profile under its name.
+func (a *app) serveMounts(ctx context.Context, at *endpoint, m *mounts, profile string) error {
 	if a.redis != nil {
 		at.http.Store, at.http.Bus = a.redis.Store(), a.redis.Bus()
 	}
@@ -153,35 +157,6 @@ func (a *app) loadServable() (*config.Config, error) {
 		a.screen.say("warning: %s", warning)
 	}
 	return c, nil
-}
-
-func (a *app) reload(m *mounts, profile string, audit config.Audit) {
-	c, err := a.loadServable()
-	if err == nil {
-		err = a.guards.checkKnown(c)
-	}
-	var next *door
-	if err == nil {
-		next, err = a.nextDoor(c)
-	}
-	if err == nil {
-		err = a.guards.adopt(c) // Before the mounts, so that no new server is ever served under the old rules.
-	}
-	if err != nil {
-		a.screen.say("the config was not reloaded, and the old one stays: %v", err)
-		return
-	}
-	a.changeDoor(next, func() { m.apply(c) })
-	if err := checkProfile(c, profile); err != nil {
-		a.screen.say("nothing is served now: %v", err)
-	}
-	if c.Audit != audit {
-		a.screen.say(`warning: the change to "audit" applies at the next start`)
-	}
-	if c.Redis.URL != a.redisURL {
-		a.screen.say(`warning: the change to "redis" applies at the next start`)
-	}
-	a.screen.say("reloaded %s", c.Path)
 }
 
 func checkProfile(c *config.Config, name string) error {

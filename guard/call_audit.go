@@ -1,0 +1,47 @@
+package guard
+
+import (
+	"context"
+	"time"
+
+	"github.com/toolbus-mcp/toolbus/guard/audit"
+	"github.com/toolbus-mcp/toolbus/internal/rawjson"
+	"github.com/toolbus-mcp/toolbus/mcp"
+)
+
+// line returns the audit line of a call, if this round is its last.
+func (c *call) line(ctx context.Context, res *mcp.Result, err error) audit.Record {
+	r := audit.Record{
+		Time: c.Began, Caller: c.caller.Subject, Server: c.Name, Method: c.req.Method,
+		Tool: c.guard.secrets.Text(c.subject.String()), Decision: c.decision, Outcome: audit.OK, Duration: c.duration(),
+	}
+	switch {
+	case r.Decision != "":
+	case c.Asked&^c.Approved != 0: // The client gave up on the question.
+		r.Decision = audit.Declined
+	case c.Approved != 0:
+		r.Decision = audit.Approved
+	default:
+		r.Decision = audit.Allow
+	}
+	switch {
+	case !c.Sent && r.Decision != audit.Allow:
+		r.Outcome = audit.None
+	case err != nil && ctx.Err() != nil:
+		r.Outcome = audit.Cancelled
+	case err != nil:
+		r.Outcome = audit.Failed
+	case res.Type == mcp.InputRequired:
+		r.Outcome = audit.Cancelled
+	case res.Type == mcp.TaskCreated:
+		r.Outcome = audit.Task
+	case rawjson.Kind(res.Fields.Get("isError")) == 't':
+		r.Outcome = audit.Error
+	}
+	if log := c.guard.config.Audit; log != nil && log.KeepsArguments() && c.req.Method != mcp.MethodReadResource {
+		r.Arguments = c.guard.secrets.JSON(c.req.Arguments())
+	}
+	return r
+}
+
+func (c *call) duration() time.Duration { return time.Duration(c.Nanos) + time.Since(c.start) }

@@ -1,0 +1,51 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/toolbus-mcp/toolbus/mcp"
+)
+
+// dialFlags are the flags of every command that reaches a server.
+type dialFlags struct {
+	headerFlags
+	protocol string
+	verbose  bool
+	logLevel mcp.LogLevel
+	roots    []string
+	timeout  time.Duration // zero if not given, and negative for no limit
+}
+
+func (f *dialFlags) register(cmd *cobra.Command) {
+	f.headerFlags.register(cmd)
+	flags := cmd.Flags()
+	flags.StringVar(&f.protocol, "protocol", "", "speak this `REVISION` of the protocol (default: the newest that the server knows)")
+	flags.BoolVarP(&f.verbose, "verbose", "v", false, "show each message, and the server's own log, on standard error")
+	flags.StringArrayVar(&f.roots, "root", nil, "tell the server that it may work in this `FOLDER`; repeat it for more")
+	cmd.MarkFlagDirname("root")
+	cmd.RegisterFlagCompletionFunc("protocol", cobra.FixedCompletions(mcp.Versions(), cobra.ShellCompDirectiveNoFileComp))
+}
+
+// registerRequests adds the flags of a command that makes requests of its own.
+func (f *dialFlags) registerRequests(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.Func("timeout", "give up on a request after this `DURATION`, such as 30s; 0 waits for ever (default: 1h, or 5m without progress)",
+		func(text string) (err error) {
+			if f.timeout, err = time.ParseDuration(text); err != nil || f.timeout < 0 {
+				return errors.New("want a number and a unit, such as 30s or 5m")
+			}
+			f.timeout = cmp.Or(f.timeout, -1)
+			return nil
+		})
+	flags.Func("log-level", "show the server's log messages from this `LEVEL` up, such as debug, info or error", func(text string) error {
+		if f.logLevel = mcp.LogLevel(strings.ToLower(text)); !mcp.LevelDebug.Admits(f.logLevel) {
+			return errors.New("want debug, info, notice, warning, error, critical, alert or emergency")
+		}
+		return nil
+	})
+}
