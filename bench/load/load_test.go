@@ -1,0 +1,68 @@
+//go:build linux
+
+package main
+
+import (
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/toolbus-mcp/toolbus/bench/results"
+)
+
+// build compiles a server, and shortens the rounds.
+func build(t *testing.T, module, pkg string) string {
+	t.Helper()
+	*duration, *rounds = 100*time.Millisecond, 1
+	program := filepath.Join(t.TempDir(), "server")
+	if out, err := exec.Command("go", "-C", module, "build", "-o", program, pkg).CombinedOutput(); err != nil {
+		t.Fatalf("%v\n%s", err, out)
+	}
+	t.Chdir(filepath.Dir(program))
+	return "./server"
+}
+
+func TestToolbusServesEveryCase(t *testing.T) {
+	toolbus := contender{name: "toolbus", command: build(t, "../..", "./internal/fixture/yardstick")}
+	for _, c := range cases {
+		if s, err := measure(c, toolbus); err != nil || s.Rate <= 0 || s.PeakMiB <= 0 {
+			t.Errorf("%s: %+v, %.300v", c.name, s, err)
+		}
+	}
+}
+
+// Under any other name the floor is a server that answers quickly and wrongly.
+func TestWrongRepliesGetNoFigure(t *testing.T) {
+	mirror := build(t, "..", "./peers/floor")
+	floor := contender{name: floorName, command: mirror, role: results.Floor}
+
+	_, err := compare(cases[0], []contender{floor, {name: "mirror", command: mirror, role: results.Peer}})
+	if err == nil || !strings.Contains(err.Error(), "not a result") {
+		t.Errorf("a peer's wrong reply gave %v, want the run to end", err)
+	}
+	entries, err := compare(cases[0], []contender{floor, {name: "mirror", command: mirror, role: results.Extra}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if e := entries[1]; e.Rate != 0 || !strings.Contains(e.Failure, "not a result") {
+		t.Errorf("an extra peer's wrong reply gave %+v, want the reason and no rate", e)
+	}
+}
+
+func TestCheckRefusesResultsThatSkipTheWork(t *testing.T) {
+	for _, c := range cases {
+		if c.check([]byte(`{"id":1,"result":{"content":[{"text":"1"}],"tools":[{}]}}`)) == nil {
+			t.Errorf("%s takes any result", c.name)
+		}
+	}
+}
+
+func TestMistypedTargetsAreRefused(t *testing.T) {
+	for _, list := range []string{"http-seriel=2", "http-serial", "http-serial=fast"} {
+		if _, err := parseTargets(list); err == nil {
+			t.Errorf("%q is taken", list)
+		}
+	}
+}
