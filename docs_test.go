@@ -34,3 +34,41 @@ func TestLinksInDocsLeadSomewhere(t *testing.T) {
 		}
 	})
 }
+
+func TestEveryPageIsInTheReadme(t *testing.T) {
+	readme, err := os.ReadFile("README.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	_, table, _ := strings.Cut(string(readme), "\n## Docs\n")
+	eachFile(t, ".md", func(file, _ string) {
+		if path.Dir(file) == "docs" && !strings.Contains(table, "]("+file+")") {
+			t.Errorf("the README's table of pages lacks %s", file)
+		}
+	})
+}
+
+func TestEveryPublicPackageHasAnExample(t *testing.T) {
+	// The go command runs only an example that states its output.
+	cannotRun := map[string]string{"mcptest": "a *testing.T", "redis": "a Redis", "redis/replica": "a Redis"}
+	hidden := regexp.MustCompile(`(^|/)(internal|testdata|examples|e2e|bench|build|cmd)/`)
+	example := regexp.MustCompile(`(?m)^func Example\w*\(\)`)
+	output := regexp.MustCompile(`(?m)^\t// (Unordered o|O)utput:`)
+	tests := map[string]string{}
+	eachFile(t, ".go", func(file, text string) {
+		if hidden.MatchString(file) {
+			return
+		}
+		if !strings.HasSuffix(file, "_test.go") {
+			text = ""
+		}
+		tests[path.Dir(file)] += text
+	})
+	for pkg, text := range tests {
+		if !example.MatchString(text) {
+			t.Errorf("package %s has no Example", pkg)
+		} else if cannotRun[pkg] == "" && !output.MatchString(text) {
+			t.Errorf("package %s has no Example with an output", pkg)
+		}
+	}
+}
