@@ -47,8 +47,12 @@ func (v *vocabulary) admit(word string, allowance int) string {
 	return word
 }
 
-// clip returns the start of a peer's text as valid UTF-8, which exporters demand. It holds on to none of the message.
-func clip(text string, limit int) string {
+// public returns the start of a peer's text without secrets, and as valid UTF-8, which exporters demand.
+// It holds on to none of the message.
+func (s *side) public(text string, limit int) string {
+	if s.Redact != nil { // Before the cut, which could leave the start of a secret.
+		text = s.Redact(text)
+	}
 	return strings.Clone(strings.ToValidUTF8(text[:min(len(text), limit)], ""))
 }
 
@@ -70,8 +74,5 @@ func (s *side) publicURI(uri string) string {
 	if at := strings.LastIndex(rest, "@"); at >= 0 && !strings.HasPrefix(rest, "///") {
 		rest = "//" + rest[at+1:]
 	}
-	if uri = scheme + ":" + rest; s.Redact != nil {
-		uri = s.Redact(uri)
-	}
-	return clip(uri, maxURIBytes)
+	return s.public(scheme+":"+rest, maxURIBytes)
 }

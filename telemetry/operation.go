@@ -55,13 +55,13 @@ func (s *side) begin(ctx context.Context, req *mcp.Request) (context.Context, *o
 	name, attributes := op.method, op.common()
 	switch op.method {
 	case mcp.MethodCallTool:
-		op.target = keyTool.String(clip(req.Name, maxNameBytes))
+		op.target = keyTool.String(s.public(req.Name, maxNameBytes))
 	case mcp.MethodGetPrompt:
-		op.target = keyPrompt.String(clip(req.Name, maxNameBytes))
+		op.target = keyPrompt.String(s.public(req.Name, maxNameBytes))
 	case mcp.MethodReadResource:
 		attributes = append(attributes, keyURI.String(s.publicURI(req.Name)))
 	case other:
-		attributes = append(attributes, keyMethod.String(clip(req.Method, maxNameBytes))) // The last of a key wins.
+		attributes = append(attributes, keyMethod.String(s.public(req.Method, maxNameBytes))) // The last of a key wins.
 	}
 	if op.target.Valid() {
 		name, attributes = name+" "+op.target.Value.AsString(), append(attributes, op.target)
@@ -150,7 +150,7 @@ func (op *operation) end(ctx context.Context, o outcome) {
 	}
 	op.span.SetAttributes(o.appendTo(nil)...)
 	if o.resultType != mcp.Complete {
-		op.span.SetAttributes(keyResultType.String(clip(string(o.resultType), maxNameBytes)))
+		op.span.SetAttributes(keyResultType.String(op.public(string(o.resultType), maxNameBytes)))
 	}
 	if o.errorType != "" {
 		op.span.SetStatus(codes.Error, "") // An error's message often quotes an argument.

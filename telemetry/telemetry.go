@@ -34,8 +34,9 @@ type Config struct {
 	// Attributes go on every span and duration. They are for what a Handler cannot see, such as network.transport.
 	Attributes []attribute.KeyValue
 
-	// Redact, if not nil, takes secrets out of a resource's URI, which has already lost its userinfo, query and fragment.
-	Redact func(uri string) string
+	// Redact, if not nil, takes secrets out of what a peer chose: the name of a tool, a prompt or
+	// a method, and a resource's URI, which has already lost its userinfo, query and fragment.
+	Redact func(text string) string
 }
 
 // Server returns the Middleware for the serving side. A request's span is the

@@ -208,6 +208,24 @@ func TestURIsLoseTheirSecrets(t *testing.T) {
 	}
 }
 
+func TestNamesLoseTheirSecrets(t *testing.T) {
+	const secret = "hunter2-and-more"
+	for _, name := range []string{secret, strings.Repeat("x", 120) + secret} {
+		for _, method := range []string{mcp.MethodCallTool, mcp.MethodGetPrompt, name} {
+			r := record()
+			r.Redact = strings.NewReplacer(secret, "***").Replace
+			telemetry.Server(r.Config)(answering(&mcp.Result{}, nil)).ServeMCP(t.Context(), &mcp.Request{Method: method, Name: name})
+			seen := fmt.Sprint(r.series(t), r.last().Name())
+			for _, a := range r.last().Attributes() {
+				seen += a.Value.AsString()
+			}
+			if strings.Contains(seen, "hunter") || !strings.Contains(seen, "***") {
+				t.Errorf("%s %s is recorded as %s", method, name, seen)
+			}
+		}
+	}
+}
+
 func FuzzAnyRequestGivesASmallValidSpan(f *testing.F) {
 	f.Add(mcp.MethodCallTool, strings.Repeat("€", 500), traceparent)
 	f.Add(mcp.MethodReadResource, "a://\xff@?@", "00-")
