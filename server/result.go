@@ -1,7 +1,6 @@
 package server
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"reflect"
@@ -59,9 +58,8 @@ func structuredResult(data []byte, err error) (*mcp.Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	// In compact JSON nothing else needs an escape.
-	quotedSize := len(data) + bytes.Count(data, []byte(`"`)) + bytes.Count(data, []byte(`\`)) + len(`""`)
-	return quotedResult(rawjson.AppendQuoteBytes(textBuffer(quotedSize), data), mcp.Member{Name: "structuredContent", Value: data}), nil
+	content := rawjson.AppendQuoteBytes(textBuffer(rawjson.QuotedJSONSize(data)), data)
+	return quotedResult(content, mcp.Member{Name: "structuredContent", Value: data}), nil
 }
 
 // textBuffer starts content that is one text block, with room for the quoted text.

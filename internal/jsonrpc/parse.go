@@ -25,26 +25,27 @@ const (
 // otherwise one sloppy schema would cost a whole list of tools.
 func Parse(data []byte, limits mcp.Limits) *Message {
 	data = bytes.TrimPrefix(data, []byte("\uFEFF"))
-	if len(data) > limits.Depth && rawjson.Depth(data) > limits.Depth {
-		return invalid(data, mcp.CodeInvalidRequest, "the message nests deeper than %d levels (Limits.Depth)", limits.Depth)
-	}
-	if !jsontext.Value(data).IsValid(rawjson.Options) {
-		if err := syntaxError(data, jsontext.AllowDuplicateNames(true)); err != nil {
-			return invalid(data, mcp.CodeParse, "the message is not valid JSON: %v", err)
-		}
-		if rawjson.Kind(data) == '[' || rawjson.Get(data, "method") != nil {
-			return invalid(data, mcp.CodeInvalidRequest, "the message repeats a name: %v", syntaxError(data))
-		}
-	}
-	if rawjson.Kind(data) != '[' {
-		return parseOne(data)
+	s := rawjson.Scan(data, limits.Depth)
+	e := readEnvelope(&s)
+	isBatch := rawjson.Kind(data) == '['
+	switch fault := s.End(); {
+	case fault == rawjson.TooDeep:
+		return invalid(data, mcp.CodeInvalidRequest, "the message nests deeper than %d levels (Limits.Depth)", min(limits.Depth, rawjson.MaxDepth))
+	case fault == rawjson.Malformed:
+		return invalid(data, mcp.CodeParse, "the message is not valid JSON: %v", syntaxError(data, jsontext.AllowDuplicateNames(true)))
+	case fault == rawjson.RepeatedName && (isBatch || e.method != nil):
+		return invalid(data, mcp.CodeInvalidRequest, "the message repeats a name: %v", syntaxError(data))
+	case !isBatch:
+		return e.message(data)
 	}
 	var batch []*Message
 	for element := range rawjson.Elements(data) {
 		if len(batch) == maxBatch {
 			return invalid(nil, mcp.CodeInvalidRequest, "a batch holds at most %d messages", maxBatch)
 		}
-		batch = append(batch, parseOne(element))
+		s = rawjson.Scan(element, limits.Depth)
+		e = readEnvelope(&s)
+		batch = append(batch, e.message(element))
 	}
 	if batch == nil {
 		return invalid(nil, mcp.CodeInvalidRequest, "the batch is empty")
@@ -64,63 +65,99 @@ func TooLarge(head, tail []byte, limits mcp.Limits) *Message {
 	return m
 }
 
-func parseOne(data []byte) *Message {
-	var version, id, method, params, result, failure []byte
-	for name, value := range rawjson.Members(data) {
-		switch string(name) {
+// An envelope is the members of what may be a message.
+type envelope struct {
+	version, id, method, failure []byte
+	params, result               body
+}
+
+// A body is params or a result.
+type body struct {
+	first         byte // of its JSON, or 0 if it is absent
+	members, meta mcp.Object
+}
+
+func readEnvelope(s *rawjson.Scanner) (e envelope) {
+	for name := range s.Members() {
+		switch name {
 		case "jsonrpc":
-			version = value
+			e.version = s.Value()
 		case "id":
-			id = value
+			e.id = s.Value()
 		case "method":
-			method = value
+			e.method = s.Value()
 		case "params":
-			params = value
+			e.params = readBody(s)
 		case "result":
-			result = value
+			e.result = readBody(s)
 		case "error":
-			failure = value
+			e.failure = s.Value()
+		default:
+			s.Value()
 		}
 	}
-	m := &Message{ID: id, Method: rawjson.String(method)}
+	return e
+}
+
+func readBody(s *rawjson.Scanner) body {
+	b := body{first: s.Peek()}
+	members, meta := make(mcp.Object, 0, 8), make(mcp.Object, 0, 8) // On the stack, until their size is known.
+	hasMeta := false
+	for name := range s.Members() {
+		if name != "_meta" || hasMeta {
+			members = append(members, mcp.Member{Name: name, Value: s.Value()})
+			continue
+		}
+		hasMeta = true
+		for name := range s.Members() {
+			meta = append(meta, mcp.Member{Name: name, Value: s.Value()})
+		}
+	}
+	if b.first == '{' {
+		n := len(members)
+		both := append(append(make(mcp.Object, 0, n+len(meta)), members...), meta...)
+		if b.members = both[:n:n]; len(meta) > 0 {
+			b.meta = both[n:]
+		}
+	}
+	return b
+}
+
+// putIn gives m the body, and reports whether that was an object or nothing.
+func (b body) putIn(m *Message) bool {
+	m.Body, m.Meta = b.members, b.meta
+	return b.first == '{' || b.first == 'n' || b.first == 0
+}
+
+// message checks the envelope, which was read from data.
+func (e *envelope) message(data []byte) *Message {
+	m := &Message{ID: e.id, Method: rawjson.String(e.method)}
 	var mistake string
 	switch {
-	case string(version) != `"2.0"`:
+	case string(e.version) != `"2.0"`:
 		mistake = `a message is a JSON object with "jsonrpc": "2.0"`
-	case method == nil && !rawjson.IsNull(failure):
-		if !isID(id) {
+	case e.method == nil && !rawjson.IsNull(e.failure):
+		if !isID(e.id) {
 			m.ID = nil
 		}
-		if m.Error = (&mcp.Error{FromPeer: true}); rawjson.Unmarshal(failure, m.Error) != nil {
-			m.Error.Code, m.Error.Message = mcp.CodeInternal, string(failure)
+		if m.Error = (&mcp.Error{FromPeer: true}); rawjson.Unmarshal(e.failure, m.Error) != nil {
+			m.Error.Code, m.Error.Message = mcp.CodeInternal, string(e.failure)
 		}
-	case id != nil && !isID(id):
+	case e.id != nil && !isID(e.id):
 		mistake = `"id" must be a string of at most 1,024 bytes, or an integer`
-	case method == nil && result != nil && id != nil:
-		if !m.setBody(result) {
+	case e.method == nil && e.result.first != 0 && e.id != nil:
+		if !e.result.putIn(m) {
 			mistake = `"result" must be an object`
 		}
 	case m.Method == "":
 		mistake = `"method" must be a string that names a method`
-	case !m.setBody(params):
+	case !e.params.putIn(m):
 		return invalid(data, mcp.CodeInvalidParams, `"params" must be an object`)
 	}
 	if mistake != "" {
 		return invalid(data, mcp.CodeInvalidRequest, "%s", mistake)
 	}
 	return m
-}
-
-// setBody splits params or a result, and reports whether that was an object or nothing.
-func (m *Message) setBody(body []byte) bool {
-	m.Body = mcp.Split(body)
-	for i, member := range m.Body {
-		if member.Name == "_meta" {
-			m.Meta, m.Body = mcp.Split(member.Value), append(m.Body[:i], m.Body[i+1:]...)
-			break
-		}
-	}
-	return m.Body != nil || rawjson.IsNull(body)
 }
 
 // invalid keeps what it can of bytes that may not be JSON, so that the call they belong to ends.
@@ -144,6 +181,7 @@ func isID(value []byte) bool {
 	return len(value) <= maxIDBytes && (kind == '"' || kind == '0' && !bytes.ContainsAny(value, ".eE"))
 }
 
+// syntaxError has the JSON library say what is wrong with data.
 func syntaxError(data []byte, options ...jsontext.Options) error {
 	d := jsontext.NewDecoder(bytes.NewBuffer(data), append(options, rawjson.Options)...)
 	if _, err := d.ReadValue(); err != nil {

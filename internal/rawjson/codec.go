@@ -2,8 +2,6 @@ package rawjson
 
 import (
 	"bytes"
-	"unicode/utf8"
-	"unsafe"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -31,39 +29,6 @@ func MustMarshal(v any) []byte {
 // Unmarshal decodes data into v. Names match by case, and a repeated name is an error.
 func Unmarshal(data []byte, v any) error {
 	return json.Unmarshal(data, v, Options)
-}
-
-// String returns the text of a JSON string, and "" for any other value.
-func String(value []byte) string {
-	if Kind(value) != '"' {
-		return ""
-	}
-	if text, ok := verbatim(value); ok {
-		return string(text)
-	}
-	text := unescape(value)
-	return unsafe.String(unsafe.SliceData(text), len(text)) // Nothing else refers to text.
-}
-
-func unquote(quoted []byte) []byte {
-	if text, ok := verbatim(quoted); ok {
-		return text
-	}
-	return unescape(quoted)
-}
-
-// verbatim returns what is between the quotes, if that needs no decoding.
-func verbatim(quoted []byte) ([]byte, bool) {
-	if len(quoted) < 2 || quoted[0] != '"' || quoted[len(quoted)-1] != '"' {
-		return nil, false
-	}
-	text := quoted[1 : len(quoted)-1]
-	return text, bytes.IndexByte(text, '\\') < 0 && utf8.Valid(text)
-}
-
-func unescape(quoted []byte) []byte {
-	text, _ := jsontext.AppendUnquote(nil, bytes.TrimSpace(quoted)) // The only error is invalid UTF-8, which it replaces.
-	return text
 }
 
 // Canonical returns bytes that are equal for two values that differ only in

@@ -2,8 +2,6 @@ package rawjson
 
 import (
 	"bytes"
-	"encoding/binary"
-	"math/bits"
 	"unicode/utf8"
 	"unsafe"
 )
@@ -15,7 +13,12 @@ func Quote(s string) []byte {
 
 // QuotedSize is room enough to quote n bytes of ordinary text, code or JSON.
 func QuotedSize(n int) int {
-	return n + n/5 + len(`""`)
+	return n + n/5 + len(`""`) + wordBytes
+}
+
+// QuotedJSONSize is room enough to quote compact JSON, in which only quotes and backslashes need an escape.
+func QuotedJSONSize(data []byte) int {
+	return len(data) + bytes.Count(data, []byte(`"`)) + bytes.Count(data, []byte(`\`)) + len(`""`) + wordBytes
 }
 
 // AppendQuote appends s as a JSON string.
@@ -26,37 +29,37 @@ func AppendQuote(dst []byte, s string) []byte {
 // AppendQuoteBytes appends text as a JSON string. Invalid UTF-8 becomes U+FFFD.
 //
 // A structured result is quoted twice, as values and again as text, which made
-// the JSON library's byte loop a quarter of a call. This one takes eight bytes at a time.
+// the JSON library's byte loop a quarter of a call.
 func AppendQuoteBytes(dst, text []byte) []byte {
-	if !utf8.Valid(text) {
-		text = bytes.ToValidUTF8(text, []byte("\uFFFD"))
+	quoted, isASCII := appendEscaped(append(dst, '"'), text)
+	if !isASCII && !utf8.Valid(text) {
+		quoted, _ = appendEscaped(quoted[:len(dst)+1], bytes.ToValidUTF8(text, []byte("\uFFFD")))
 	}
-	dst = append(dst, '"')
-	for len(text) >= 8 {
-		word := binary.LittleEndian.Uint64(text)
-		dst = binary.LittleEndian.AppendUint64(dst, word)
-		if marks := markEscapes(word); marks == 0 {
-			text = text[8:]
-		} else {
-			plain := bits.TrailingZeros64(marks) / 8
-			dst, text = appendEscape(dst[:len(dst)-8+plain], text[plain]), text[plain+1:]
+	return append(quoted, '"')
+}
+
+func appendEscaped(dst, text []byte) (_ []byte, isASCII bool) {
+	var seen word
+	for ; len(text) >= wordBytes; text = text[wordBytes:] {
+		w := load(text)
+		seen |= w
+		dst = w.appendTo(dst, wordBytes)
+		for special := w.special(); special != 0; special &= special - 1 {
+			// Take the word back from this byte on, and put what follows it after the escape.
+			at := special.first()
+			rest := w >> (8 * at & 63)
+			dst = appendEscape(dst[:len(dst)-wordBytes+at], byte(rest))
+			dst = (rest >> 8).appendTo(dst, wordBytes-1-at)
 		}
 	}
 	for _, c := range text {
-		if c < ' ' || c == '"' || c == '\\' {
+		if seen |= word(c); isSpecial(c) {
 			dst = appendEscape(dst, c)
 		} else {
 			dst = append(dst, c)
 		}
 	}
-	return append(dst, '"')
-}
-
-// markEscapes sets the top bit of the first byte of word that needs an escape, and of no earlier one.
-func markEscapes(word uint64) uint64 {
-	const each = 0x0101010101010101
-	controls, quotes, backslashes := word-each*' ', (word^each*'"')-each, (word^each*'\\')-each
-	return (controls | quotes | backslashes) &^ word & (each * 0x80)
+	return dst, seen&topBits == 0
 }
 
 var shortEscapes = [256]byte{'"': '"', '\\': '\\', '\b': 'b', '\f': 'f', '\n': 'n', '\r': 'r', '\t': 't'}

@@ -20,3 +20,22 @@ func FuzzQuote(f *testing.F) {
 		}
 	})
 }
+
+func FuzzString(f *testing.F) {
+	for _, seed := range []string{
+		``, `plain`, `\"\\\/\b\f\n\r\t`, `some words \u00e9\u0000 and é`, `\ud83d\ude00`, `\ud83d\u0041`, `\ude00\ud83d\ud83d\ude00\ud83d`,
+		"cut \xf0\x9f\\n\xff\xff", `{\"a\":\"b \\\"c\\\" \\\\\",\"d\":\"\"}\\`, `\u12`, `\`,
+	} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, inner string) {
+		quoted := []byte(`"` + inner + `"`)
+		got, end := rawjson.String(quoted), rawjson.StringEnd([]byte(string(quoted)+`,"more text"`), 0)
+		if !jsontext.Value(quoted).IsValid(rawjson.Options) {
+			return
+		}
+		if want, _ := jsontext.AppendUnquote(nil, quoted); got != string(want) || end != len(quoted) {
+			t.Errorf("%s: got %q, ending at %d; want %q", quoted, got, end, want)
+		}
+	})
+}

@@ -1,8 +1,8 @@
 // Package rawjson looks inside JSON without decoding it, and holds the
 // project's one set of options for encoding and decoding.
 //
-// A message is validated once, where it enters the process. After that the
-// functions here only find the bounds of values, which is several times cheaper
+// A message is validated once, by a [Scanner] where it enters the process. After
+// that the functions here only find the bounds of values, which is cheaper
 // than parsing them again. On invalid JSON they stop early and never panic.
 package rawjson
 
@@ -35,7 +35,7 @@ func IsNull(value []byte) bool {
 func Members(object []byte) iter.Seq2[[]byte, []byte] {
 	return func(yield func(name, value []byte) bool) {
 		for i := open(object, '{'); i < len(object) && object[i] == '"'; {
-			nameEnd := stringEnd(object, i)
+			nameEnd := StringEnd(object, i)
 			start := skipPast(object, nameEnd, ':')
 			end, _ := valueEnd(object, start)
 			if end == start || !yield(unquote(object[i:nameEnd]), object[start:end:end]) {
@@ -121,7 +121,7 @@ func valueEnd(data []byte, i int) (end, deepest int) {
 	for depth := 0; i < len(data); {
 		switch c := data[i]; c {
 		case '"':
-			if i = stringEnd(data, i); depth == 0 {
+			if i = StringEnd(data, i); depth == 0 {
 				return i, 0
 			}
 			continue
@@ -145,8 +145,8 @@ func valueEnd(data []byte, i int) (end, deepest int) {
 	return i, deepest
 }
 
-// stringEnd returns the end of the string that starts at i.
-func stringEnd(data []byte, i int) int {
+// StringEnd returns the end of the string that starts at i.
+func StringEnd(data []byte, i int) int {
 	for {
 		n := bytes.IndexByte(data[i+1:], '"')
 		if n < 0 {
@@ -160,5 +160,15 @@ func stringEnd(data []byte, i int) int {
 		if escapes%2 == 0 {
 			return i + 1
 		}
+		// Escaped quotes come in crowds, as in JSON held as text, and a search for each is slow.
+		for i+1+wordBytes <= len(data) && quotesAreEscaped(data[i-1:]) {
+			i += wordBytes
+		}
 	}
+}
+
+// quotesAreEscaped reports whether each quote in the word at text[2:] follows a lone backslash.
+func quotesAreEscaped(text []byte) bool {
+	escaped := load(text[1:]).equal('\\') &^ load(text).equal('\\')
+	return load(text[2:]).equal('"')&^escaped == 0
 }

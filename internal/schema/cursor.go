@@ -1,6 +1,6 @@
 package schema
 
-import "bytes"
+import "github.com/toolbus-mcp/toolbus/internal/rawjson"
 
 // A cursor reads valid JSON once from left to right. Iterating with
 // rawjson.Members would find the end of each value before going into it, and
@@ -48,7 +48,7 @@ func (c *cursor) next() []byte {
 			c.pos++
 			depth--
 		case '"':
-			c.skipString()
+			c.pos = rawjson.StringEnd(c.data, c.pos)
 		default:
 			for c.pos++; c.pos < len(c.data) && !endsLiteral(c.data[c.pos]); {
 				c.pos++
@@ -62,23 +62,4 @@ func (c *cursor) next() []byte {
 
 func endsLiteral(b byte) bool {
 	return b <= ' ' || b == ',' || b == '}' || b == ']'
-}
-
-func (c *cursor) skipString() {
-	for c.pos++; ; {
-		rest := c.data[c.pos:]
-		quote := bytes.IndexByte(rest, '"')
-		if quote < 0 {
-			c.pos = len(c.data)
-			return
-		}
-		c.pos += quote + 1
-		escaped := false
-		for i := quote - 1; i >= 0 && rest[i] == '\\'; i-- {
-			escaped = !escaped
-		}
-		if !escaped {
-			return
-		}
-	}
 }
