@@ -91,7 +91,7 @@ type Guarded struct {
 // A Verdict is a person's answer to a [guard.Approval].
 type Verdict int
 
-// The three answers.
+// The answers.
 const (
 	No Verdict = iota
 	Once
@@ -99,6 +99,9 @@ const (
 	// Always also approves later calls of that tool in that conversation, where they are
 	// asked about for the same reason. To a question about flow it means Once.
 	Always
+
+	// Unasked refuses as No does, where there is no person to ask. The model is told so.
+	Unasked
 )
 
 // A Host holds conversations between one model and some servers. It is safe for concurrent use.

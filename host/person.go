@@ -89,9 +89,7 @@ func (x *exchange) approve(ctx context.Context, a guard.Approval) (bool, error) 
 		return true, nil
 	}
 	if x.config.Approve == nil {
-		err := noticef("not run: it needs approval, and there is nobody to ask. %s", a.Reason)
-		x.end(err)
-		return false, err
+		return false, x.nobodyToAsk(a)
 	}
 	var yes bool
 	err := x.consult(ctx, func() error {
@@ -105,6 +103,8 @@ func (x *exchange) approve(ctx context.Context, a guard.Approval) (bool, error) 
 		case err != nil:
 			x.abort(err)
 			return err
+		case verdict == Unasked:
+			return x.nobodyToAsk(a)
 		case verdict == Always && !a.Flow:
 			x.update(func(s *state) { s.Always = append(s.Always, g) })
 		}
@@ -112,4 +112,13 @@ func (x *exchange) approve(ctx context.Context, a guard.Approval) (bool, error) 
 		return nil
 	})
 	return yes, err
+}
+
+func (x *exchange) nobodyToAsk(a guard.Approval) error {
+	if a.Method == mcp.MethodSample { // The call that led to it is already running.
+		return notice("the server asked for the model, and there is nobody to approve that")
+	}
+	err := noticef("not run: it needs approval, and there is nobody to ask. %s", a.Reason)
+	x.end(err)
+	return err
 }

@@ -48,7 +48,7 @@ func TestVerdicts(t *testing.T) {
 		verdict      host.Verdict
 		result       string
 		first, later int
-	}{{host.No, "!did not approve", 3, 1}, {7, "!did not approve", 3, 1}, {host.Once, "ran", 3, 1}, {host.Always, "ran", 2, 0}} {
+	}{{host.No, "!did not approve", 3, 1}, {7, "!did not approve", 3, 1}, {host.Unasked, "!nobody to ask", 3, 1}, {host.Once, "ran", 3, 1}, {host.Always, "ran", 2, 0}} {
 		u, m, s := &user{verdict: test.verdict}, play(calls("s__a", "s__a", "s__b"), says("ok"), calls("s__a"), says("ok"), calls("s__a")), serving("s", giving("a", "ran"), giving("b", "ran"))
 		config := host.Config{Model: m, Approve: u.approve}
 		h := newHost(t, config, s)

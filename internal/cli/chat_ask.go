@@ -37,7 +37,7 @@ func (c *chat) approve(ctx context.Context, a guard.Approval) (host.Verdict, err
 	if _, said := c.refusals.LoadOrStore(line, true); !said {
 		c.screen.say("%s", line)
 	}
-	return host.No, nil
+	return host.Unasked, nil
 }
 
 func (c *chat) askApproval(ctx context.Context, a guard.Approval) (host.Verdict, error) {
