@@ -198,7 +198,7 @@ func (c *Client) refresh(ctx context.Context, stale *credential) error {
 	return outcome
 }
 
-// union returns each scope once, in order of first appearance.
+// union returns each string but the empty one once, in order of first appearance.
 func union(lists ...[]string) []string {
 	seen := map[string]bool{"": true}
 	return slices.DeleteFunc(slices.Concat(lists...), func(scope string) bool {

@@ -121,12 +121,12 @@ func (g Guard) check() error {
 			return fmt.Errorf("the token of %q is empty, or has white space or characters outside ASCII", caller.Subject)
 		}
 	}
-	return scope.Check(g.firstScopes())
+	return scope.Check(slices.Concat(g.Scopes, g.OptionalScopes))
 }
 
 // firstScopes are what clients are told to ask for when they log in.
 func (g Guard) firstScopes() []string {
-	return appendNewScopes(slices.Clone(g.Scopes), g.OptionalScopes)
+	return union(g.Scopes, g.OptionalScopes)
 }
 
 // parseGuardURL parses the URL of a resource or an issuer. Its errors quote no password or query.

@@ -143,17 +143,13 @@ func (g *gate) askVerifier(ctx context.Context, token string) (mcp.Caller, error
 
 // withImplied returns the scopes, and all that follow from them.
 func (g *gate) withImplied(scopes []string) []string {
-	scopes = slices.Clip(scopes)
-	for i := 0; i < len(scopes); i++ {
-		scopes = appendNewScopes(scopes, g.implies[scopes[i]])
+	if len(g.implies) == 0 {
+		return slices.Clip(scopes)
 	}
-	return scopes
-}
-
-func appendNewScopes(scopes, more []string) []string {
-	for _, scope := range more {
-		if !slices.Contains(scopes, scope) {
-			scopes = append(scopes, scope)
+	scopes = union(scopes) // So that each keeps its place below.
+	for i := 0; i < len(scopes); i++ {
+		if implied := g.implies[scopes[i]]; implied != nil {
+			scopes = union(scopes, implied)
 		}
 	}
 	return scopes
@@ -161,7 +157,7 @@ func appendNewScopes(scopes, more []string) []string {
 
 // scopeChallenge names the endpoint's own scopes too, since some clients ask for exactly what it lists.
 func (g *gate) scopeChallenge(scopes []string) string {
-	return g.challenge("insufficient_scope", "", appendNewScopes(slices.Clip(g.scopes), scopes))
+	return g.challenge("insufficient_scope", "", union(g.scopes, scopes))
 }
 
 // challenge returns a WWW-Authenticate header (RFC 6750, section 3).

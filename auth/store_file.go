@@ -9,11 +9,9 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"time"
-
-	"github.com/gofrs/flock"
 
 	"github.com/toolbus-mcp/toolbus/internal/atomicfile"
+	"github.com/toolbus-mcp/toolbus/internal/filelock"
 	"github.com/toolbus-mcp/toolbus/internal/rawjson"
 )
 
@@ -108,11 +106,11 @@ func (s *fileStore) Update(ctx context.Context, key string, change func(record [
 	}
 	defer unlock()
 	path := s.path(key)
-	lock, err := lockFile(ctx, path)
+	unlockFile, err := filelock.Lock(ctx, path+".lock")
 	if err != nil {
-		return err
+		return fmt.Errorf("locking the stored login: %w", err)
 	}
-	defer lock.Unlock()
+	defer unlockFile()
 	atomicfile.RemoveDrafts(path)
 
 	old, sealer, err := s.read(ctx, key)
@@ -142,18 +140,4 @@ func (s *fileStore) Update(ctx context.Context, key string, change func(record [
 		return fmt.Errorf("saving the login: %w", err)
 	}
 	return nil
-}
-
-// lockFile keeps other processes from changing path. The system frees the lock of one that
-// dies. The lock's own file is never removed, since a waiter may have it open.
-func lockFile(ctx context.Context, path string) (*flock.Flock, error) {
-	lock := flock.New(path + ".lock")
-	err := os.MkdirAll(filepath.Dir(path), 0o700)
-	if err == nil {
-		_, err = lock.TryLockContext(ctx, 10*time.Millisecond)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("locking the stored login: %w", err)
-	}
-	return lock, nil
 }

@@ -6,6 +6,7 @@ import (
 	"iter"
 	"slices"
 
+	"github.com/toolbus-mcp/toolbus/internal/listing"
 	"github.com/toolbus-mcp/toolbus/internal/rawjson"
 	"github.com/toolbus-mcp/toolbus/internal/search/toolsearch"
 )
@@ -22,8 +23,6 @@ const (
 	DefaultMaxTools  = 100
 	DefaultMaxTokens = 40_000
 )
-
-const bytesPerToken = 4
 
 // A SearchMode says when a gateway lists [FindTools], [CallReadTool] and [CallTool] in place of its servers' tools.
 type SearchMode int
@@ -89,14 +88,14 @@ func (p profile) searches(ctx context.Context, s *Search, offerings []offering) 
 			return true
 		}
 	}
-	if size/bytesPerToken <= s.MaxTokens {
+	if size/listing.BytesPerToken <= s.MaxTokens {
 		return false
 	}
 	size = 0 // Icons and output schemas do not reach a model.
 	for _, e := range p.tools(offerings) {
 		size += len(e.shown) + len(rawjson.Get(e.raw, "description")) + len(rawjson.Get(e.raw, "inputSchema"))
 	}
-	return size/bytesPerToken > s.MaxTokens
+	return size/listing.BytesPerToken > s.MaxTokens
 }
 
 // tools yields each tool that the profile shows, with the place of its offering.

@@ -12,6 +12,7 @@ import (
 
 	"github.com/toolbus-mcp/toolbus/client"
 	"github.com/toolbus-mcp/toolbus/internal/rawjson"
+	"github.com/toolbus-mcp/toolbus/internal/safetext"
 	"github.com/toolbus-mcp/toolbus/internal/search/toolsearch"
 	"github.com/toolbus-mcp/toolbus/internal/suggest"
 	"github.com/toolbus-mcp/toolbus/mcp"
@@ -58,7 +59,7 @@ func (r *run) resolve(call Call) (Event, step, error) {
 		tool = &listedTool{Source: mcp.Tool{Name: call.Name}}
 	}
 	if tool == nil {
-		if closest, ok := suggest.Closest(head(call.Name, 200), slices.Sorted(maps.Keys(r.offer.byName))); ok {
+		if closest, ok := suggest.Closest(safetext.Head(call.Name, 200), slices.Sorted(maps.Keys(r.offer.byName))); ok {
 			return event, step{}, noticef("there is no tool %.200q; did you mean %q?", call.Name, closest)
 		}
 		return event, step{}, noticef("there is no tool %.200q", call.Name)

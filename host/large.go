@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/toolbus-mcp/toolbus/internal/rawjson"
+	"github.com/toolbus-mcp/toolbus/internal/safetext"
 	"github.com/toolbus-mcp/toolbus/mcp"
 )
 
@@ -50,7 +51,7 @@ func (r *run) present(source, text string, images []mcp.Content) []mcp.Content {
 		s.Large = append(s.Large, largeResult{source, text})
 		handle = "r" + strconv.Itoa(len(s.Large))
 	})
-	preview := head(text, r.config.ResultBytes/4)
+	preview := safetext.Head(text, r.config.ResultBytes/4)
 	return append([]mcp.Content{mcp.Text(mark(source, preview) + "\n" + pageNote(handle, 0, len(preview), len(text)))}, images...)
 }
 
@@ -85,7 +86,7 @@ func (r *run) readResult(arguments json.RawMessage) (string, []mcp.Content, erro
 	}
 	var text, note string
 	if from := runeStart(large.Text, args.Offset); args.Search == "" {
-		text = head(large.Text[from:], r.config.ResultBytes)
+		text = safetext.Head(large.Text[from:], r.config.ResultBytes)
 		note = pageNote(args.Handle, from, from+len(text), len(large.Text))
 	} else {
 		text, note = search(large.Text, args.Search, from, r.config.ResultBytes)
@@ -114,3 +115,6 @@ func search(text, wanted string, from, limit int) (excerpts, note string) {
 		shown = end
 	}
 }
+
+// runeStart returns the start of the character at offset i, or the nearer end of text.
+func runeStart(text string, i int) int { return len(safetext.Head(text, i)) }

@@ -4,7 +4,6 @@ import (
 	"crypto/rand"
 	"fmt"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/toolbus-mcp/toolbus/internal/safetext"
 )
@@ -31,7 +30,7 @@ func systemPrompt(own, instructions string) string {
 // mark encloses a server's text. Tags in the text are escaped, and the random id defeats those that only look alike.
 func mark(source, text string) string {
 	id := strings.ToLower(rand.Text()[:8])
-	source = strings.NewReplacer("<", "%3C", ">", "%3E", `"`, "%22").Replace(head(source, maxSourceSize))
+	source = strings.NewReplacer("<", "%3C", ">", "%3E", `"`, "%22").Replace(safetext.Head(source, maxSourceSize))
 	return fmt.Sprintf("<%s id=%q source=%+q>\n%s\n</%[1]s id=%[2]q>", markTag, id, source, escapeMarks(safetext.RevealTags(text)))
 }
 
@@ -43,23 +42,11 @@ func escapeMarks(text string) string {
 		if b.WriteString(before); !found {
 			return b.String()
 		}
-		if name := strings.TrimLeft(after, "/ \t\r\n"); strings.EqualFold(head(name, len(markTag)), markTag) {
+		if name := strings.TrimLeft(after, "/ \t\r\n"); strings.EqualFold(safetext.Head(name, len(markTag)), markTag) {
 			b.WriteString("&lt;")
 		} else {
 			b.WriteByte('<')
 		}
 		text = after
 	}
-}
-
-// head returns at most n bytes from the start of text, and no part of a character.
-func head(text string, n int) string { return text[:runeStart(text, n)] }
-
-// runeStart returns the start of the character at offset i, or the nearer end of text.
-func runeStart(text string, i int) int {
-	i = min(max(i, 0), len(text))
-	for 0 < i && i < len(text) && !utf8.RuneStart(text[i]) {
-		i--
-	}
-	return i
 }

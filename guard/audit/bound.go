@@ -3,9 +3,9 @@ package audit
 import (
 	"bytes"
 	"encoding/json"
-	"unicode/utf8"
 
 	"github.com/toolbus-mcp/toolbus/internal/rawjson"
+	"github.com/toolbus-mcp/toolbus/internal/safetext"
 )
 
 const (
@@ -20,7 +20,7 @@ const (
 func (r *Record) bound() {
 	for _, name := range [...]*string{&r.Caller, &r.Server, &r.Method, &r.Tool, &r.Decision, &r.Outcome} {
 		if len(*name) > maxName {
-			*name, r.Cut = clip(*name, maxName), true
+			*name, r.Cut = safetext.Clip(*name, maxName), true
 		}
 	}
 	if len(r.Arguments) == 0 {
@@ -65,17 +65,7 @@ func shorten(arguments []byte) []byte {
 // quoteStart returns a JSON string with the first n bytes of a value's text.
 func quoteStart(value []byte, n int) []byte {
 	if text := rawjson.String(value); text != "" {
-		return rawjson.Quote(clip(text, n))
+		return rawjson.Quote(safetext.Clip(text, n))
 	}
-	return rawjson.Quote(clip(string(value[:min(len(value), n+1)]), n))
-}
-
-func clip(text string, n int) string {
-	if len(text) <= n {
-		return text
-	}
-	for n > 0 && !utf8.RuneStart(text[n]) {
-		n--
-	}
-	return text[:n] + "…"
+	return rawjson.Quote(safetext.Clip(string(value[:min(len(value), n+1)]), n))
 }

@@ -11,9 +11,8 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/gofrs/flock"
-
 	"github.com/toolbus-mcp/toolbus/internal/atomicfile"
+	"github.com/toolbus-mcp/toolbus/internal/filelock"
 )
 
 // writerWait is how long a writer waits for others to finish.
@@ -47,11 +46,11 @@ func (f *file) load() (records, error) {
 }
 
 func (f *file) update(change func(records) records) (records, error) {
-	writers, err := f.keepWritersOut()
+	unlock, err := f.keepWritersOut()
 	if err != nil {
 		return nil, fmt.Errorf("writing the lock file %s: %w", f.path, err)
 	}
-	defer writers.Unlock()
+	defer unlock()
 	stored, err := f.load()
 	if err != nil {
 		return nil, err
@@ -73,20 +72,17 @@ func (f *file) update(change func(records) records) (records, error) {
 	return next, nil
 }
 
-// keepWritersOut locks a file beside ours, since ours is replaced. That file is never removed: a waiter may have it open.
-func (f *file) keepWritersOut() (*flock.Flock, error) {
+// keepWritersOut locks a file beside ours, since ours is replaced.
+func (f *file) keepWritersOut() (unlock func() error, err error) {
 	path := f.path
 	if target, err := filepath.EvalSymlinks(path); err == nil {
 		path = target
 	}
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return nil, err
-	}
 	ctx, cancel := context.WithTimeoutCause(context.Background(), writerWait, errors.New("another process has been writing it for too long"))
 	defer cancel()
-	writers := flock.New(filepath.Join(filepath.Dir(path), "."+filepath.Base(path)+".writer"))
-	if _, err := writers.TryLockContext(ctx, 5*time.Millisecond); err != nil {
+	unlock, err = filelock.Lock(ctx, filepath.Join(filepath.Dir(path), "."+filepath.Base(path)+".writer"))
+	if err != nil {
 		return nil, errors.Join(context.Cause(ctx), err)
 	}
-	return writers, nil
+	return unlock, nil
 }

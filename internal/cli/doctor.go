@@ -16,6 +16,7 @@ import (
 
 	"github.com/toolbus-mcp/toolbus/internal/config"
 	"github.com/toolbus-mcp/toolbus/internal/config/hosts"
+	"github.com/toolbus-mcp/toolbus/internal/listing"
 	"github.com/toolbus-mcp/toolbus/internal/rawjson"
 	"github.com/toolbus-mcp/toolbus/internal/safetext"
 	"github.com/toolbus-mcp/toolbus/internal/suggest"
@@ -211,7 +212,7 @@ func (d *diagnosis) text() string {
 		fmt.Fprintf(&out, "\nRedis: %s\n", d.Redis)
 	}
 	if tokens > 0 {
-		fmt.Fprintf(&out, "\nThe tools cost about %d tokens in each request to a model, estimated as one token\nfor every %d bytes of their names, descriptions and input schemas.\n", tokens, bytesPerToken)
+		fmt.Fprintf(&out, "\nThe tools cost about %d tokens in each request to a model, estimated as one token\nfor every %d bytes of their names, descriptions and input schemas.\n", tokens, listing.BytesPerToken)
 		out.WriteString(indent(searchNote(d.search, tools, tokens), ""))
 	}
 	report("fault", d.Faults...)

@@ -20,6 +20,7 @@ import (
 	"github.com/toolbus-mcp/toolbus/gateway"
 	"github.com/toolbus-mcp/toolbus/internal/config"
 	"github.com/toolbus-mcp/toolbus/internal/home"
+	"github.com/toolbus-mcp/toolbus/internal/listing"
 	"github.com/toolbus-mcp/toolbus/internal/names"
 	"github.com/toolbus-mcp/toolbus/internal/rawjson"
 	"github.com/toolbus-mcp/toolbus/mcp"
@@ -33,8 +34,7 @@ const (
 	stateSilent   = "no answer"
 	stateFailed   = "failed"
 
-	bytesPerToken = 4
-	slowStart     = 5 * time.Second // how long a gateway's list waits
+	slowStart = 5 * time.Second // how long a gateway's list waits
 )
 
 // A checkup is what doctor found of one server.
@@ -165,17 +165,13 @@ func milliseconds(d time.Duration) float64 { return float64(d.Microseconds()) / 
 
 // weigh counts the tools that the gateway listed, and names those of the server's own that get an alias.
 func (c *checkup) weigh(listed []mcp.Object, own []string) {
-	size := 0
-	for _, tool := range listed {
-		size += len(tool.Text("name")) + len(tool.Text("description")) + len(rawjson.Canonical(toolSchema(tool)))
-	}
 	var aliases []string
 	for _, name := range own {
 		if shown := names.Shown(c.Name, name); shown != c.Name+names.Separator+name {
 			aliases = append(aliases, name+" as "+shown)
 		}
 	}
-	c.Tools, c.Tokens = len(listed), (size+bytesPerToken-1)/bytesPerToken
+	c.Tools, c.Tokens = len(listed), listing.Tokens(listed...)
 	if aliases != nil {
 		c.Warnings = append(c.Warnings, "names that hosts would refuse get aliases, and a short, plain server name makes for fewer: "+examples(aliases))
 	}

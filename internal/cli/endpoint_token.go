@@ -10,14 +10,11 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"runtime"
 	"strings"
-	"time"
-
-	"github.com/gofrs/flock"
 
 	"github.com/toolbus-mcp/toolbus/internal/atomicfile"
+	"github.com/toolbus-mcp/toolbus/internal/filelock"
 	"github.com/toolbus-mcp/toolbus/internal/home"
 )
 
@@ -63,14 +60,11 @@ func readToken(path string) (string, error) {
 
 // makeToken writes a token, unless another process has been quicker.
 func (a *app) makeToken(ctx context.Context, path string) (made bool, err error) {
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+	unlock, err := filelock.Lock(ctx, path+".lock")
+	if err != nil {
 		return false, err
 	}
-	lock := flock.New(path + ".lock")
-	if _, err := lock.TryLockContext(ctx, 10*time.Millisecond); err != nil {
-		return false, err
-	}
-	defer lock.Unlock()
+	defer unlock()
 	if _, err := os.Stat(path); !errors.Is(err, fs.ErrNotExist) {
 		return false, err
 	}

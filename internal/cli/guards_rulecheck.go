@@ -21,12 +21,12 @@ type ruleCheck struct {
 
 	mu       sync.Mutex
 	config   *config.Config
-	listings map[string]*listing // by server
+	listings map[string]*seenLists // by server
 	reported string
 }
 
-// A listing is a server's tools and prompts, as far as they have come.
-type listing struct {
+// seenLists holds a server's tools and prompts, as far as they have come.
+type seenLists struct {
 	key   string                       // of the server's entry
 	lists map[string][]json.RawMessage // complete ones, by method
 	pages map[string][]json.RawMessage
@@ -43,17 +43,17 @@ func (r *ruleCheck) watch(s config.Server, conn mcp.Conn) mcp.Conn {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.listings == nil {
-		r.listings = map[string]*listing{}
+		r.listings = map[string]*seenLists{}
 	}
-	l := &listing{key: s.Key(), lists: map[string][]json.RawMessage{}, pages: map[string][]json.RawMessage{}}
+	l := &seenLists{key: s.Key(), lists: map[string][]json.RawMessage{}, pages: map[string][]json.RawMessage{}}
 	r.listings[s.Name] = l
 	return &listedConn{conn, r, l}
 }
 
 type listedConn struct {
 	mcp.Conn
-	check   *ruleCheck
-	listing *listing
+	check *ruleCheck
+	seen  *seenLists
 }
 
 func (c *listedConn) ServeMCP(ctx context.Context, req *mcp.Request) (*mcp.Result, error) {
@@ -61,15 +61,15 @@ func (c *listedConn) ServeMCP(ctx context.Context, req *mcp.Request) (*mcp.Resul
 	switch req.Method {
 	case mcp.MethodDiscover, mcp.MethodListTools, mcp.MethodListPrompts:
 		if err == nil {
-			c.check.note(c.listing, req, res.Fields)
+			c.check.note(c.seen, req, res.Fields)
 		} else if lacksMethod(err) {
-			c.check.note(c.listing, req, nil)
+			c.check.note(c.seen, req, nil)
 		}
 	}
 	return res, err
 }
 
-func (r *ruleCheck) note(l *listing, req *mcp.Request, result mcp.Object) {
+func (r *ruleCheck) note(l *seenLists, req *mcp.Request, result mcp.Object) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if len(r.config.Rules) == 0 {

@@ -1,10 +1,7 @@
 package cli
 
 import (
-	"context"
-	"maps"
 	"net/http"
-	"slices"
 
 	"github.com/toolbus-mcp/toolbus/internal/config"
 	"github.com/toolbus-mcp/toolbus/internal/redact"
@@ -22,34 +19,5 @@ func (a *app) withoutCredentials(s config.Server, flagged http.Header, next mcp.
 		}
 	}
 	a.shareTokens(handed.Add)
-
-	hide := func(o mcp.Object) mcp.Object {
-		o = slices.Clone(o)
-		for i, m := range o {
-			if m.Name != "nextCursor" { // It is the server's own to read.
-				o[i].Name, o[i].Value = handed.Text(m.Name), handed.JSON(m.Value)
-			}
-		}
-		return o
-	}
-	return mcp.HandlerFunc(func(ctx context.Context, req *mcp.Request) (*mcp.Result, error) {
-		watched := *req
-		if req.Notify != nil {
-			watched.Notify = func(n mcp.Notification) {
-				n.Params = hide(n.Params)
-				req.Notify(n)
-			}
-		}
-		res, err := next.ServeMCP(ctx, &watched)
-		if err != nil {
-			return nil, err
-		}
-		clean := *res
-		clean.Fields, clean.Meta, clean.Questions = hide(res.Fields), hide(res.Meta), maps.Clone(res.Questions)
-		for key, q := range res.Questions {
-			q.Params = hide(q.Params)
-			clean.Questions[key] = q
-		}
-		return &clean, nil
-	})
+	return handed.Plain(next)
 }

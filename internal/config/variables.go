@@ -36,11 +36,15 @@ func (e *entry) setting(m member) string {
 	return e.expand(m, text)
 }
 
-// substitute replaces each ${...}, and each $${ by ${. A variable's value is not searched again.
 func (e *entry) substitute(text string, depth int) (string, error) {
 	if depth > maxDefaultDepth {
 		return "", fmt.Errorf("defaults are nested more than %d deep; use fewer", maxDefaultDepth)
 	}
+	return Substitute(text, func(reference string) (string, error) { return e.resolve(reference, depth) })
+}
+
+// Substitute replaces each ${reference} by what resolve gives, which is not searched again, and each $${ by ${.
+func Substitute(text string, resolve func(reference string) (string, error)) (string, error) {
 	var out strings.Builder
 	for {
 		before, rest, found := strings.Cut(text, "${")
@@ -59,7 +63,7 @@ func (e *entry) substitute(text string, depth int) (string, error) {
 		if end < 0 {
 			return "", errors.New("a ${ is never closed; add the }, or write $${ for a plain ${")
 		}
-		value, err := e.resolve(rest[:end], depth)
+		value, err := resolve(rest[:end])
 		if err != nil {
 			return "", err
 		}
@@ -85,7 +89,7 @@ func closingBrace(text string) int {
 
 // resolve returns the value of ${reference}.
 func (e *entry) resolve(reference string, depth int) (string, error) {
-	name, fallback, hasFallback := strings.Cut(reference, ":-")
+	name, _, hasFallback := strings.Cut(reference, ":-")
 	switch {
 	case name == "userHome":
 		return os.UserHomeDir()
@@ -96,7 +100,8 @@ func (e *entry) resolve(reference string, depth int) (string, error) {
 	case inputName.MatchString(name):
 		return "", fmt.Errorf("${%s} is a prompt that only VS Code can show; put the value in an environment variable, and write ${NAME}", name)
 	}
-	if name = strings.TrimPrefix(name, "env:"); !variableName.MatchString(name) {
+	name, fallback, ok := Variable(reference)
+	if !ok {
 		return "", errors.New("a ${...} is of no known form; write ${NAME} or ${NAME:-default}, or $${ for a plain ${")
 	}
 	value, isSet := os.LookupEnv(name)
@@ -108,6 +113,13 @@ func (e *entry) resolve(reference string, depth int) (string, error) {
 	}
 	e.hideVariable(name, value)
 	return value, nil
+}
+
+// Variable returns the name and the default in ${reference}, and whether that has the form of an environment variable.
+func Variable(reference string) (name, fallback string, ok bool) {
+	name, fallback, _ = strings.Cut(reference, ":-")
+	name = strings.TrimPrefix(name, "env:")
+	return name, fallback, IsVariableName(name)
 }
 
 // IsVariableName reports whether ${name} refers to an environment variable.

@@ -4,12 +4,9 @@ import (
 	"cmp"
 	"context"
 
-	"github.com/toolbus-mcp/toolbus/internal/rawjson"
+	"github.com/toolbus-mcp/toolbus/internal/listing"
 	"github.com/toolbus-mcp/toolbus/mcp"
 )
-
-// bytesPerToken is the estimate that the gateway's search limit uses too.
-const bytesPerToken = 4
 
 type feature struct {
 	Server      string `json:"server"`
@@ -32,9 +29,7 @@ func (c *console) features(ctx context.Context, _ struct{}) ([]feature, error) {
 		f := feature{Server: o.Server, Kind: o.Kind, Name: o.Name, Target: o.Name, Description: d.Text("description"), Definition: string(o.Definition)}
 		switch o.Kind {
 		case "tool":
-			f.Target = d.Text("name")
-			size := len(f.Target) + len(f.Description) + len(rawjson.Canonical(d.Get("inputSchema")))
-			f.Tokens = (size + bytesPerToken - 1) / bytesPerToken
+			f.Target, f.Tokens = d.Text("name"), listing.Tokens(d)
 		case "prompt":
 			f.Target = d.Text("name")
 		default:

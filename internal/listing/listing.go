@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"time"
 
+	"github.com/toolbus-mcp/toolbus/internal/rawjson"
 	"github.com/toolbus-mcp/toolbus/mcp"
 )
 
@@ -28,4 +29,16 @@ func As(h mcp.Handler, info, capabilities json.RawMessage) mcp.Handler {
 		own.Meta = meta
 		return h.ServeMCP(ctx, &own)
 	})
+}
+
+// BytesPerToken is the estimate of what text costs a model.
+const BytesPerToken = 4
+
+// Tokens estimates what tools cost in a request to a model, which gets their names, descriptions and input schemas.
+func Tokens(tools ...mcp.Object) int {
+	size := 0
+	for _, tool := range tools {
+		size += len(tool.Text("name")) + len(tool.Text("description")) + len(rawjson.Canonical(tool.Get("inputSchema")))
+	}
+	return (size + BytesPerToken - 1) / BytesPerToken
 }

@@ -15,15 +15,7 @@ import (
 // A request's state and a list's cursor are the server's own to read, and pass unchanged.
 func (s *Secrets) Middleware(next mcp.Handler) mcp.Handler {
 	return mcp.HandlerFunc(func(ctx context.Context, req *mcp.Request) (*mcp.Result, error) {
-		if notify := req.Notify; notify != nil {
-			watched := *req
-			watched.Notify = func(n mcp.Notification) {
-				n.Params, _ = s.pass(true).object(n.Params, "")
-				notify(n)
-			}
-			req = &watched
-		}
-		res, err := next.ServeMCP(ctx, req)
+		res, err := next.ServeMCP(ctx, s.cleanNotifications(req, true))
 		switch { // The secrets are read only now, since the call may have renewed a token.
 		case err != nil:
 			return nil, s.pass(true).error(err)
@@ -36,6 +28,30 @@ func (s *Secrets) Middleware(next mcp.Handler) mcp.Handler {
 		}
 		return s.pass(true).result(res, ""), nil
 	})
+}
+
+// Plain is [Secrets.Middleware] for a proxy, which changes nothing but the secrets. Errors are left to its caller.
+func (s *Secrets) Plain(next mcp.Handler) mcp.Handler {
+	return mcp.HandlerFunc(func(ctx context.Context, req *mcp.Request) (*mcp.Result, error) {
+		res, err := next.ServeMCP(ctx, s.cleanNotifications(req, false))
+		if err != nil {
+			return nil, err
+		}
+		return s.pass(false).result(res, "nextCursor"), nil
+	})
+}
+
+func (s *Secrets) cleanNotifications(req *mcp.Request, reveal bool) *mcp.Request {
+	notify := req.Notify
+	if notify == nil {
+		return req
+	}
+	watched := *req
+	watched.Notify = func(n mcp.Notification) {
+		n.Params, _ = s.pass(reveal).object(n.Params, "")
+		notify(n)
+	}
+	return &watched
 }
 
 // result returns res itself if it is clean.

@@ -47,6 +47,7 @@ var (
 		"context_length_exceeded", "exceed_context_size", "request_too_large", "prompt is too long", "prompt too long", "input is too long",
 		"exceed context limit", "maximum context length", "maximum model length", "exceeds the context", "available context size",
 		"context size has been exceeded", "context length exceeded", "exceeds the maximum number of tokens",
+		"maximum prompt length", "reduce the length of the messages", "greater than the context length",
 	}
 	noImages = []string{
 		"image input", "not support image", "not support vision", "not support multimodal", "not a multimodal model",
@@ -136,11 +137,7 @@ func (a *API) explain(err error, attempts int) error {
 	userinfo, query, values := safetext.URLSecrets(a.BaseURL)
 	_, password, _ := strings.Cut(userinfo, ":")
 	secrets.Add(append(values, userinfo, password, query, a.Key, a.Header["Authorization"])...)
-	text := secrets.Text(err.Error())
-	if len(text) > maxMessageBytes {
-		text = strings.ToValidUTF8(text[:maxMessageBytes], "") + "…"
-	}
-	text = safetext.Line(text)
+	text := safetext.Line(safetext.Clip(secrets.Text(err.Error()), maxMessageBytes))
 	if attempts > 1 {
 		text += fmt.Sprintf(" (%d attempts)", attempts)
 	}

@@ -164,6 +164,7 @@ func (c *converter) translate(text string) string {
 	}
 	return anyVariable.ReplaceAllStringFunc(text, func(found string) string {
 		name := strings.Trim(found, "${}")
+		_, _, isVariable := config.Variable(strings.TrimSuffix(found[2:], "}"))
 		switch braced := found[1] == '{'; {
 		case !braced && c.dialect == shellVariables:
 			return "${" + name + "}"
@@ -181,7 +182,7 @@ func (c *converter) translate(text string) string {
 			variable := "INPUT_" + strings.ToUpper(notInName.ReplaceAllString(name[len("input:"):], "_"))
 			c.notes = append(c.notes, fmt.Sprintf("%s asked you for %s; set the variable %s to it", c.host, found, variable))
 			return "${" + variable + "}"
-		case strings.HasPrefix(name, "workspace") || !reference.MatchString(found):
+		case strings.HasPrefix(name, "workspace") || !isVariable:
 			c.unusable = fmt.Sprintf("only %s knows the value of %s", c.host, found)
 		}
 		return strings.Replace(found, "${env:", "${", 1)

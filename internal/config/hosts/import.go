@@ -54,54 +54,69 @@ func PlanImport(env Env, from []*Host, project string, file *fileedit.File) (*Im
 			found = append(found, entries...)
 		}
 	}
+	im := importer{Import: plan, env: env, path: file.Path, found: found, known: known}
 	for _, e := range found {
-		say := func(format string, args ...any) {
-			plan.Report = append(plan.Report, fmt.Sprintf("%s: %s: ", e.host, e.name)+fmt.Sprintf(format, args...))
-		}
-		if e.self {
-			say("skipped: it is Toolbus itself")
-			continue
-		}
-		if e.unusable != "" {
-			say("skipped: %s", e.unusable)
-			continue
-		}
-		isSame := func(other entry) bool { return other.unusable == "" && e.spec.same(env, other.spec) }
-		i := slices.IndexFunc(known, isSame)
-		if i >= 0 {
-			say("already there as %s", known[i].name)
-		} else {
-			added := entry{name: freeName(e, known), spec: e.spec}
-			added.spec.Disabled = staysOff(slices.DeleteFunc(slices.Clone(found), func(other entry) bool { return !isSame(other) }))
-			content, err := config.Add(file.Path, plan.Content, added.name, rawjson.MustMarshal(added.spec), false)
-			if err != nil {
-				say("skipped: %v", err)
-				continue
-			}
-			plan.Content = content
-			i, known = len(known), append(known, added)
-			if added.spec.Disabled {
-				say("added as %s, disabled", added.name)
-			} else {
-				say("added as %s", added.name)
-			}
-		}
-		off := known[i].spec.Disabled
-		if e.spec.Disabled && !off {
-			say("it is disabled in %s, but the gateway serves it", e.host)
-		}
-		for _, limit := range e.beyond(known[i]) {
-			if off {
-				say(`the config lacks %s; copy a tool filter into the entry, or do without a setting, then take out "disabled"`, limit)
-			} else {
-				say("the gateway serves it without %s; a tool filter can be copied into the entry", limit)
-			}
-		}
-		for _, note := range slices.Compact(slices.Sorted(slices.Values(e.notes))) {
-			say("%s", note)
-		}
+		im.take(e)
 	}
 	return plan, nil
+}
+
+// An importer fills in an Import.
+type importer struct {
+	*Import
+	env   Env
+	path  string  // of the config
+	found []entry // in the hosts' files
+	known []entry // in the config so far
+}
+
+// take adds e to the config unless it is there or cannot be, and reports what became of it.
+func (im *importer) take(e entry) {
+	say := func(format string, args ...any) {
+		im.Report = append(im.Report, fmt.Sprintf("%s: %s: ", e.host, e.name)+fmt.Sprintf(format, args...))
+	}
+	if e.self {
+		say("skipped: it is Toolbus itself")
+		return
+	}
+	if e.unusable != "" {
+		say("skipped: %s", e.unusable)
+		return
+	}
+	isSame := func(other entry) bool { return other.unusable == "" && e.spec.same(im.env, other.spec) }
+	i := slices.IndexFunc(im.known, isSame)
+	if i >= 0 {
+		say("already there as %s", im.known[i].name)
+	} else {
+		added := entry{name: freeName(e, im.known), spec: e.spec}
+		added.spec.Disabled = staysOff(slices.DeleteFunc(slices.Clone(im.found), func(other entry) bool { return !isSame(other) }))
+		content, err := config.Add(im.path, im.Content, added.name, rawjson.MustMarshal(added.spec), false)
+		if err != nil {
+			say("skipped: %v", err)
+			return
+		}
+		im.Content = content
+		i, im.known = len(im.known), append(im.known, added)
+		if added.spec.Disabled {
+			say("added as %s, disabled", added.name)
+		} else {
+			say("added as %s", added.name)
+		}
+	}
+	off := im.known[i].spec.Disabled
+	if e.spec.Disabled && !off {
+		say("it is disabled in %s, but the gateway serves it", e.host)
+	}
+	for _, limit := range e.beyond(im.known[i]) {
+		if off {
+			say(`the config lacks %s; copy a tool filter into the entry, or do without a setting, then take out "disabled"`, limit)
+		} else {
+			say("the gateway serves it without %s; a tool filter can be copied into the entry", limit)
+		}
+	}
+	for _, note := range slices.Compact(slices.Sorted(slices.Values(e.notes))) {
+		say("%s", note)
+	}
 }
 
 // staysOff reports whether a server is imported disabled: if no host runs it, or if one limits it.

@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"maps"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/toolbus-mcp/toolbus/internal/config"
 	"github.com/toolbus-mcp/toolbus/internal/rawjson"
 )
 
@@ -47,10 +47,7 @@ func (s spec) mapText(f func(string) string) spec {
 	return s
 }
 
-// reference matches a variable in the config, with its name and default, or an escaped one.
-var reference = regexp.MustCompile(`\$\$\{|\$\{(?:env:)?([A-Za-z_]\w*)(?::-([^}]*))?\}`)
-
-const homeReference = "${userHome}"
+const homeReference = "userHome"
 
 // expanded fills in the variables that have a value.
 func (s spec) expanded(env Env) spec {
@@ -58,27 +55,31 @@ func (s spec) expanded(env Env) spec {
 		s.Command = filepath.Join(env.Home, rest)
 	}
 	return s.mapText(func(text string) string {
-		return reference.ReplaceAllStringFunc(text, func(found string) string {
-			if found == "$${" {
-				return "${"
+		filled, err := config.Substitute(text, func(reference string) (string, error) {
+			switch name, fallback, ok := config.Variable(reference); {
+			case reference == homeReference:
+				return env.Home, nil
+			case ok:
+				return cmp.Or(env.Getenv(name), fallback, "${"+name+"}"), nil
 			}
-			if found == homeReference {
-				return env.Home
-			}
-			parts := reference.FindStringSubmatch(found)
-			return cmp.Or(env.Getenv(parts[1]), parts[2], "${"+parts[1]+"}")
+			return "${" + reference + "}", nil
 		})
+		if err != nil {
+			return text
+		}
+		return filled
 	})
 }
 
 // variables returns the names that s refers to.
 func (s spec) variables() (names []string) {
 	s.mapText(func(text string) string {
-		for _, parts := range reference.FindAllStringSubmatch(text, -1) {
-			if parts[1] != "" && parts[0] != homeReference {
-				names = append(names, parts[1])
+		config.Substitute(text, func(reference string) (string, error) {
+			if name, _, ok := config.Variable(reference); ok && reference != homeReference {
+				names = append(names, name)
 			}
-		}
+			return "", nil
+		})
 		return text
 	})
 	return names

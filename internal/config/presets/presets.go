@@ -26,9 +26,6 @@ type group struct {
 	patterns string
 }
 
-// Name returns the name of the preset for s, or "" if there is none.
-func Name(s config.Server) string { return find(s).name }
-
 // Labels returns the config's labels for s, followed by its preset's, so that the config's win.
 func Labels(s config.Server) []guard.Labeling {
 	labels := slices.Clone(s.Labels)

@@ -4,9 +4,9 @@ package signature
 import (
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/toolbus-mcp/toolbus/internal/rawjson"
+	"github.com/toolbus-mcp/toolbus/internal/safetext"
 	"github.com/toolbus-mcp/toolbus/mcp"
 )
 
@@ -54,10 +54,8 @@ func Brief(text string, n int) string {
 			b.WriteByte(' ')
 		}
 		if b.WriteString(word[:min(len(word), n+1)]); b.Len() > n {
-			text, end := b.String(), max(n-len("…"), 0)
-			for end > 0 && !utf8.RuneStart(text[end]) {
-				end--
-			}
+			text := b.String()
+			end := len(safetext.Head(text, n-len("…")))
 			if space := strings.LastIndexByte(text[:end+1], ' '); space > end*3/4 {
 				end = space
 			}

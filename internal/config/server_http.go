@@ -1,0 +1,71 @@
+package config
+
+import (
+	"net/http"
+	"net/url"
+	"regexp"
+	"strings"
+	"unicode"
+)
+
+func (e *entry) readURL(m member) {
+	s := &e.server
+	e.setAddress(m)
+	s.URL = strings.TrimSpace(e.expand(m, e.text(m)))
+	e.hideURL(s.URL)
+	e.noteCredentials("", s.URL)
+	if u, err := url.Parse(s.URL); err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
+		e.problem(m, "%q is not an http or https URL; it should look like https://example.com/mcp", m.key)
+	}
+}
+
+var headerName = regexp.MustCompile("^[-!#$%&'*+.^_`|~0-9A-Za-z]+$")
+
+func (e *entry) readHeaders(headers member) {
+	e.server.Header = http.Header{}
+	for _, m := range e.object(headers) {
+		switch {
+		case !headerName.MatchString(m.key):
+			e.fail(m, `a name in "headers" is not valid in HTTP; write "Name": "VALUE"`)
+		case e.server.Header.Values(m.key) != nil:
+			e.fail(m, "the header %q is given twice, as letter case does not count; remove one", m.key)
+		case m.kind() != 'n':
+			value := strings.TrimSpace(e.setting(m))
+			if strings.ContainsFunc(value, unicode.IsControl) {
+				e.problem(m, "the header %q has a line break or another control character; make it one line of text", m.key)
+			}
+			e.server.Header.Set(m.key, value)
+			_, credentials, _ := strings.Cut(value, " ")
+			e.hide(value, credentials)
+			e.noteCredentials(m.key, value)
+		}
+	}
+}
+
+func (e *entry) readOAuth(root member) {
+	if e.server.OAuth != nil {
+		e.fail(root, `"oauth" and "auth" mean the same; keep one`)
+	}
+	o := &OAuth{}
+	for _, m := range e.known(e.object(root), oauthKeys) {
+		switch m.key {
+		case "clientId", "CLIENT_ID":
+			o.ClientID = e.expand(m, e.text(m))
+		case "clientSecret", "CLIENT_SECRET":
+			o.ClientSecret = e.expand(m, e.text(m))
+			e.hide(o.ClientSecret)
+			e.noteCredentials("secret", o.ClientSecret)
+		case "issuer":
+			o.Issuer = e.expand(m, e.text(m))
+		case "scopes":
+			scopes := []member{m}
+			if m.kind() != '"' {
+				scopes = e.list(m)
+			}
+			for _, scope := range scopes {
+				o.Scopes = append(o.Scopes, strings.Fields(e.expand(scope, e.text(scope)))...)
+			}
+		}
+	}
+	e.server.OAuth = o
+}
