@@ -2,7 +2,6 @@ package mcp
 
 import (
 	"encoding/json"
-	"slices"
 
 	"github.com/toolbus-mcp/toolbus/internal/rawjson"
 )
@@ -123,19 +122,19 @@ func (c *Content) required() (members Object, known bool) {
 	return members, true
 }
 
-// MarshalJSON implements [json.Marshaler].
-func (c Content) MarshalJSON() ([]byte, error) {
-	type plain Content
-	required, _ := c.required()
-	return encodeOpen((*plain)(&c), slices.Concat(required, c.Extra))
+func (c *Content) fill() Object {
+	members, _ := c.required()
+	return members
 }
+
+// MarshalJSON implements [json.Marshaler].
+func (c Content) MarshalJSON() ([]byte, error) { return encodeOpen(&c) }
 
 // UnmarshalJSON implements [json.Unmarshaler].
 func (c *Content) UnmarshalJSON(data []byte) error {
-	type plain Content
 	*c = Content{Type: ContentType(rawjson.String(rawjson.Get(data, "type")))}
 	if _, known := c.required(); known {
-		return decodeOpen(data, (*plain)(c), &c.Extra)
+		return decodeOpen(data, c)
 	}
 	err := c.Extra.UnmarshalJSON(data)
 	c.Extra = c.Extra.Without("type")

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"reflect"
 	"slices"
 	"unsafe"
 
@@ -36,7 +37,11 @@ func Split(data json.RawMessage) Object {
 
 // ObjectOf encodes v, which must encode as a JSON object or null.
 func ObjectOf(v any) (Object, error) {
-	data, err := rawjson.Marshal(v)
+	encode := rawjson.Marshal
+	if isResult(v) {
+		encode = encodeOpen
+	}
+	data, err := encode(v)
 	if err != nil {
 		return nil, err
 	}
@@ -81,7 +86,19 @@ func (o Object) Without(names ...string) Object {
 
 // Decode stores the object in the value that v points to.
 func (o Object) Decode(v any) error {
+	if target := reflect.ValueOf(v); isResult(v) && target.Kind() == reflect.Pointer && !target.IsNil() {
+		return layoutOf(target.Type().Elem()).decode(o, target.Elem())
+	}
 	return rawjson.Unmarshal(o.JSON(), v)
+}
+
+// isResult reports whether v is one of the results that can be large.
+func isResult(v any) bool {
+	switch v.(type) {
+	case ToolResult, *ToolResult, ResourceResult, *ResourceResult, PromptResult, *PromptResult:
+		return true
+	}
+	return false
 }
 
 // JSON joins the members into one value. A nil Object gives {}.

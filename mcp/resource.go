@@ -47,17 +47,15 @@ type ResourceContents struct {
 	Extra    Object `json:"-"` // members that the fields above would lose
 }
 
-// MarshalJSON implements [json.Marshaler].
-func (c ResourceContents) MarshalJSON() ([]byte, error) {
-	type plain ResourceContents
-	if c.Text == "" && c.Blob == nil {
-		c.Extra = c.Extra.With("text", json.RawMessage(`""`))
+func (c *ResourceContents) fill() Object {
+	if c.Text != "" || c.Blob != nil {
+		return nil
 	}
-	return encodeOpen((*plain)(&c), c.Extra)
+	return Object{{"text", json.RawMessage(`""`)}}
 }
 
+// MarshalJSON implements [json.Marshaler].
+func (c ResourceContents) MarshalJSON() ([]byte, error) { return encodeOpen(&c) }
+
 // UnmarshalJSON implements [json.Unmarshaler].
-func (c *ResourceContents) UnmarshalJSON(data []byte) error {
-	type plain ResourceContents
-	return decodeOpen(data, (*plain)(c), &c.Extra)
-}
+func (c *ResourceContents) UnmarshalJSON(data []byte) error { return decodeOpen(data, c) }
