@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/toolbus-mcp/toolbus/internal/rawjson"
 	"github.com/toolbus-mcp/toolbus/mcp"
@@ -48,6 +49,11 @@ func (c *Client) Answer(ctx context.Context, q mcp.Question) (json.RawMessage, e
 	roots, err := c.Roots(ctx)
 	if err != nil {
 		return nil, err
+	}
+	for _, root := range roots {
+		if !strings.HasPrefix(strings.ToLower(root.URI), "file://") {
+			return nil, fmt.Errorf("the Roots callback returned %.200q; a root is a URI such as file:///home/me/project", root.URI)
+		}
 	}
 	return rawjson.Marshal(map[string][]mcp.Root{"roots": roots})
 }

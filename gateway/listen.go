@@ -100,8 +100,8 @@ func (p profile) divide(ctx context.Context, req *mcp.Request, wants mcp.Subscri
 	if len(wants.ResourceURIs)+len(wants.TaskIDs) > maxSubjects {
 		return nil, granted, mcp.Errorf(mcp.CodeInvalidParams, "a subscription takes at most %d resources and tasks", maxSubjects)
 	}
-	if len(wants.TaskIDs) > 0 && req.Capabilities().Extensions.Get(mcp.ExtensionTasks) == nil {
-		return nil, granted, mcp.MissingCapability(mcp.ClientCapabilities{Extensions: mcp.Object{{Name: mcp.ExtensionTasks, Value: []byte("{}")}}})
+	if err := checkTasks(req); err != nil && len(wants.TaskIDs) > 0 {
+		return nil, granted, err
 	}
 	var offerings []offering
 	if len(wants.ResourceURIs) > 0 {

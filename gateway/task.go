@@ -72,6 +72,9 @@ func (v *view) adoptTask(ctx context.Context, res *mcp.Result) *mcp.Result {
 }
 
 func (p profile) serveTask(ctx context.Context, req *mcp.Request) (*mcp.Result, error) {
+	if err := checkTasks(req); err != nil {
+		return nil, err
+	}
 	t, err := p.findTask(ctx, req.Name)
 	if err != nil {
 		return nil, err
@@ -83,4 +86,12 @@ func (p profile) serveTask(ctx context.Context, req *mcp.Request) (*mcp.Result, 
 		return nil, err
 	}
 	return v.adoptTask(ctx, res), nil
+}
+
+// checkTasks returns the protocol's error unless the client has the tasks extension.
+func checkTasks(req *mcp.Request) error {
+	if req.Capabilities().Extensions.Get(mcp.ExtensionTasks) != nil {
+		return nil
+	}
+	return mcp.MissingCapability(mcp.ClientCapabilities{Extensions: mcp.Object{{Name: mcp.ExtensionTasks, Value: []byte("{}")}}})
 }

@@ -35,7 +35,7 @@ func (c ClientCapabilities) Check(q Question) error {
 			return MissingCapability(ClientCapabilities{Elicitation: only("form")})
 		}
 	case MethodSample:
-		if q.Params.Get("tools") != nil && c.Sampling.Get("tools") == nil {
+		if (q.Params.Get("tools") != nil || q.Params.Get("toolChoice") != nil) && c.Sampling.Get("tools") == nil {
 			return MissingCapability(ClientCapabilities{Sampling: only("tools")})
 		}
 		if c.Sampling == nil {

@@ -10,6 +10,7 @@ import (
 	"io"
 	"log/slog"
 	"net/http"
+	"slices"
 	"sync"
 
 	"github.com/toolbus-mcp/toolbus/internal/era"
@@ -114,6 +115,8 @@ func (s *Server) route(w http.ResponseWriter, r *http.Request) {
 	switch {
 	case r.Method == http.MethodPost:
 		s.post(out, r)
+	case r.Header.Get(headerSession) != "" && r.Header.Get(headerVersion) != "" && !slices.Contains(mcp.Versions(), r.Header.Get(headerVersion)):
+		out.finish(http.StatusBadRequest, &jsonrpc.Message{Error: modern.Unsupported(r.Header.Get(headerVersion))})
 	case r.Method == http.MethodGet && r.Header.Get(headerSession) != "":
 		s.get(out, r)
 	case r.Method == http.MethodDelete && r.Header.Get(headerSession) != "":
@@ -183,7 +186,7 @@ func (s *Server) postModern(out *response, r *http.Request, msg *jsonrpc.Message
 		switch reply.Error.Code {
 		case mcp.CodeMethodNotFound:
 			status = http.StatusNotFound
-		case mcp.CodeUnsupportedVersion, mcp.CodeMissingCapability, mcp.CodeInvalidRequest:
+		case mcp.CodeUnsupportedVersion, mcp.CodeHeaderMismatch, mcp.CodeMissingCapability, mcp.CodeInvalidRequest:
 			status = http.StatusBadRequest
 		}
 	}

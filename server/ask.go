@@ -125,6 +125,9 @@ func Sample(ctx context.Context, s mcp.Sampling, key ...Key) (*mcp.SamplingResul
 	if len(s.Messages) == 0 || s.MaxTokens <= 0 {
 		return nil, misuse("Sample needs Messages and MaxTokens")
 	}
+	if err := checkTurns(s.Messages); err != nil {
+		return nil, err
+	}
 	params, err := mcp.ObjectOf(s)
 	if err != nil {
 		return nil, misuse("encoding a question: %w", err)
@@ -143,6 +146,36 @@ func Sample(ctx context.Context, s mcp.Sampling, key ...Key) (*mcp.SamplingResul
 		},
 	})
 	return result, err
+}
+
+// checkTurns returns an error unless each message has a role, and each use of a tool has its result in the next.
+func checkTurns(messages []mcp.SamplingMessage) error {
+	const rule = "Sample: a message that uses tools must be followed by a user's message with one result for each use, and nothing else"
+	var open []string
+	for i, m := range messages {
+		if m.Role != mcp.User && m.Role != mcp.Assistant {
+			return misuse("Sample: Messages[%d] needs the Role mcp.User or mcp.Assistant", i)
+		}
+		var uses, results []string
+		for _, block := range m.Content {
+			switch block.Type {
+			case mcp.ContentToolUse:
+				uses = append(uses, block.ID)
+			case mcp.ContentToolResult:
+				results = append(results, block.ToolUseID)
+			}
+		}
+		slices.Sort(uses)
+		slices.Sort(results)
+		if !slices.Equal(results, open) || results != nil && (m.Role != mcp.User || len(results) < len(m.Content)) {
+			return misuse("%s; Messages[%d] is not", rule, i)
+		}
+		open = uses
+	}
+	if open != nil {
+		return misuse("%s; the last one is not", rule)
+	}
+	return nil
 }
 
 // Roots returns the folders and files that the client wants the server to work

@@ -152,7 +152,7 @@ func (u *Upstream) resume(ctx context.Context, req *mcp.Request) (*mcp.Result, e
 		if asked == nil {
 			continue
 		}
-		if err := u.link.Send(ctx, &jsonrpc.Message{ID: asked.ID, Body: body}); err != nil && ctx.Err() == nil {
+		if err := u.link.Send(ctx, answerTo(asked, body)); err != nil && ctx.Err() == nil {
 			u.abandon(c)
 			return nil, hop.Interrupted{Cause: err}
 		}

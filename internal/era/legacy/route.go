@@ -9,6 +9,9 @@ import (
 	"github.com/toolbus-mcp/toolbus/mcp"
 )
 
+// capabilityOf names the capability of each question that has variants.
+var capabilityOf = map[string]string{mcp.MethodElicit: "elicitation", mcp.MethodSample: "sampling"}
+
 // receiveRequest finds who answers a server's request: a call in flight, or the callback given when dialling.
 func (u *Upstream) receiveRequest(msg *jsonrpc.Message, during json.RawMessage) {
 	offer := mcp.Request{Meta: mcp.Object{{Name: mcp.MetaClientCapabilities, Value: u.offered.JSON()}}}
@@ -18,6 +21,8 @@ func (u *Upstream) receiveRequest(msg *jsonrpc.Message, during json.RawMessage) 
 		u.respond(msg.Fail(msg.Invalid))
 	case msg.Method == ping:
 		u.respond(&jsonrpc.Message{ID: msg.ID})
+	case refusal != nil && u.offered.Get(capabilityOf[msg.Method]) != nil:
+		u.respond(msg.Fail(mcp.Errorf(mcp.CodeInvalidParams, "this client takes %s, but not in this mode or with tools", msg.Method)))
 	case refusal != nil:
 		u.respond(msg.Fail(mcp.Errorf(mcp.CodeMethodNotFound, "this client does not take %.40q", msg.Method)))
 	case u.ride(msg, during):
@@ -29,7 +34,7 @@ func (u *Upstream) receiveRequest(msg *jsonrpc.Message, during json.RawMessage) 
 			if err != nil {
 				return msg.Fail(hop.Public(u.ctx, err))
 			}
-			return &jsonrpc.Message{ID: msg.ID, Body: mcp.Split(answer)}
+			return answerTo(msg, mcp.Split(answer))
 		})
 	}
 }

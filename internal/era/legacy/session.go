@@ -177,7 +177,13 @@ func (s *Session) call(ctx context.Context, msg, reply *jsonrpc.Message, send ho
 	}
 	req.Meta, req.Params, req.Answers, req.State = meta, req.Params.Without("task"), nil, ""
 
+	var progress *roundsProgress
+	if req.WantsProgress {
+		progress = &roundsProgress{next: req.Notify}
+		req.Notify = progress.notify
+	}
 	res, err := mcp.Resolve(ctx, s.handler, req, func(ctx context.Context, q mcp.Question) (json.RawMessage, error) {
+		progress.endRound()
 		if err := req.Capabilities().Check(q); err != nil {
 			return nil, err
 		}

@@ -75,3 +75,12 @@ func exchangeAsTask(ctx context.Context, link hop.Link, msg *jsonrpc.Message, no
 	}
 	return reply, err
 }
+
+// answerTo returns the response to a server's question. If that names a task, so must the response.
+func answerTo(question *jsonrpc.Message, answer mcp.Object) *jsonrpc.Message {
+	response := &jsonrpc.Message{ID: question.ID, Body: answer}
+	if task := question.Meta.Get(metaRelatedTask); task != nil {
+		response.Body, response.Meta = answer.Without("_meta"), mcp.Split(answer.Get("_meta")).With(metaRelatedTask, task)
+	}
+	return response
+}

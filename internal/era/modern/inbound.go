@@ -49,7 +49,12 @@ func Serve(ctx context.Context, h mcp.Handler, msg *jsonrpc.Message, send hop.Se
 		return reply(msg, &mcp.Result{Meta: mcp.Object{{Name: hop.MetaSubscription, Value: msg.ID}}})
 	}
 	if err != nil {
-		return msg.Fail(hop.Public(ctx, err))
+		return msg.Fail(allowedError(msg.Method, hop.Public(ctx, err)))
+	}
+	if res.Type != mcp.Complete {
+		if err := checkIncomplete(req, res); err != nil {
+			return msg.Fail(err)
+		}
 	}
 	return reply(msg, res)
 }
@@ -93,12 +98,7 @@ func reply(msg *jsonrpc.Message, res *mcp.Result) *jsonrpc.Message {
 		body = append(body, mcp.Member{Name: "requestState", Value: rawjson.Quote(res.State)})
 	}
 	if res.Type == mcp.Complete && isCacheable(msg.Method) {
-		if body.Get("ttlMs") == nil {
-			body = append(body, mcp.Member{Name: "ttlMs", Value: json.RawMessage("0")})
-		}
-		if body.Get("cacheScope") == nil {
-			body = append(body, mcp.Member{Name: "cacheScope", Value: json.RawMessage(`"private"`)})
-		}
+		body = withCacheHint(body)
 	}
 	if msg.Method == mcp.MethodDiscover {
 		body = body.With("supportedVersions", rawjson.MustMarshal(mcp.Versions()))
