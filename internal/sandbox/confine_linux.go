@@ -43,15 +43,7 @@ func confine(cmd *exec.Cmd, grants []grant, network bool) (*os.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	// The network is left to the filter, which covers every protocol on every kernel.
-	config := landlock.Config{HandledAccessFS: landlock.V3.HandledAccessFS}
-	// go-landlock refuses to limit signals on the first kernels that could, where that broke threads.
-	if errata, _ := ll.LandlockGetErrata(); abi >= abiSignals && errata&signalsFixed != 0 {
-		config.HandledAccessFS, config.Scoped = landlock.V6.HandledAccessFS, landlock.V6.Scoped
-	}
-	if abi >= abiSockets {
-		config.HandledAccessFS = landlock.V9.HandledAccessFS
-	}
+	config := restrictions(abi, ll.LandlockGetErrata)
 	var rules []landlock.Rule
 	for _, g := range grants {
 		rules = append(rules, landlock.PathAccess(g.rights()&config.HandledAccessFS, g.path).IgnoreIfMissing())
@@ -69,6 +61,21 @@ func confine(cmd *exec.Cmd, grants []grant, network bool) (*os.File, error) {
 		cmd.Env[i] = envPrefix + pair
 	}
 	return ruleset, nil
+}
+
+// restrictions returns all that a kernel can be asked to restrict.
+func restrictions(abi int, getErrata func() (int, error)) landlock.Config {
+	// The network is left to the filter, which covers every protocol on every kernel.
+	config := landlock.Config{HandledAccessFS: landlock.V3.HandledAccessFS}
+	// go-landlock refuses to limit signals on the first kernels that could, where that broke threads.
+	// Those do not know the query for errata, which then gives -1.
+	if errata, err := getErrata(); abi >= abiSignals && err == nil && errata&signalsFixed != 0 {
+		config.HandledAccessFS, config.Scoped = landlock.V6.HandledAccessFS, landlock.V6.Scoped
+	}
+	if abi >= abiSockets {
+		config.HandledAccessFS = landlock.V9.HandledAccessFS
+	}
+	return config
 }
 
 func (g grant) rights() landlock.AccessFSSet {
