@@ -154,6 +154,9 @@ func TestAFullContextIsKnown(t *testing.T) {
 	each(t, func(t *testing.T, p provider) {
 		for _, answer := range []apitest.Answer{
 			{Status: 400, Body: `{"error":{"message":"prompt is too long: 210000 tokens > 200000 maximum"}}`},
+			{Status: 400, Body: `{"error":"This model's maximum prompt length is 1000 but the request contains 2000 tokens."}`},
+			{Status: 400, Body: `{"error":{"message":"Please reduce the length of the messages or completion."}}`},
+			{Status: 400, Body: `{"error":"The number of tokens to keep from the initial prompt is greater than the context length"}`},
 			{Status: 400, Body: `{"error":{"message":"The input token count (9) exceeds the maximum number of tokens allowed (8)."}}`},
 			{Status: 400, Body: `{"object":"error","message":"This model's maximum context length is 8 tokens."}`},
 			{Status: 500, Body: `{"error":{"type":"exceed_context_size_error"}}`},

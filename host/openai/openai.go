@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"net/http"
 	"os"
+	"sync/atomic"
 
 	"github.com/toolbus-mcp/toolbus/host"
 	"github.com/toolbus-mcp/toolbus/host/internal/adapt"
@@ -22,6 +23,8 @@ type Model struct {
 
 	// Extra is a JSON object with more members for every request, such as reasoning or temperature.
 	Extra json.RawMessage
+
+	neverReasons atomic.Bool // the API has refused to include its reasoning
 }
 
 // New returns a model set up from OPENAI_API_KEY and OPENAI_BASE_URL.

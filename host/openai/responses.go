@@ -23,7 +23,12 @@ const (
 func (m *Model) Generate(ctx context.Context, req *host.Request, stream func(host.Delta)) (*host.Reply, error) {
 	api := newAPI(m, m.BaseURL, "responses", m.APIKey, m.HTTPClient)
 	api.NewDecoder = func(stream func(host.Delta)) modelhttp.Decoder { return &responseDecoder{stream: stream} }
-	return api.Generate(ctx, m.encode(req), stream)
+	reply, err := api.Generate(ctx, m.encode(req), stream)
+	if err != nil && strings.Contains(err.Error(), "Encrypted content is not supported") { // A name does not always tell.
+		m.neverReasons.Store(true)
+		return api.Generate(ctx, m.encode(req), stream)
+	}
+	return reply, err
 }
 
 func (m *Model) settings(req *host.Request) mcp.Object {
@@ -33,7 +38,7 @@ func (m *Model) settings(req *host.Request) mcp.Object {
 		{Name: "store", Value: []byte("false")},
 		{Name: "prompt_cache_key", Value: rawjson.Quote(cacheKey(req))},
 	}
-	if !strings.Contains(m.Name, "gpt-4") && !strings.Contains(m.Name, "gpt-3") { // These do not reason.
+	if !m.neverReasons.Load() && !strings.Contains(m.Name, "gpt-4") && !strings.Contains(m.Name, "gpt-3") { // These do not reason.
 		settings = settings.With("include", []byte(`["reasoning.encrypted_content"]`))
 	}
 	if req.MaxTokens > 0 {
