@@ -3,7 +3,6 @@ package hosts
 import (
 	"errors"
 	"fmt"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
@@ -67,7 +66,7 @@ func (h *Host) entries(env Env, file *fileedit.File, project string, within ...s
 	if !rawjson.IsNull(servers) && rawjson.Kind(servers) != '{' {
 		return nil, fmt.Errorf("%s: %s must map names to servers", file.Path, h.section)
 	}
-	switchedOff := h.switchedOff(file.Path, plain)
+	switchedOff := h.switchedOff(env, file.Path, project, plain)
 	for name, value := range rawjson.Members(servers) {
 		c := converter{entry{host: h.Name, file: file.Path, name: string(name)}, env, h.variables, project}
 		c.convert(value)
@@ -77,20 +76,6 @@ func (h *Host) entries(env Env, file *fileedit.File, project string, within ...s
 		entries = append(slices.DeleteFunc(entries, func(e entry) bool { return e.name == c.name }), c.entry)
 	}
 	return entries, nil
-}
-
-// switchedOff tells which servers the host disables outside their own entries.
-func (h *Host) switchedOff(path string, plain []byte) func(name string) bool {
-	off, allowed := texts(rawjson.Get(plain, "disabledMcpServers")), []string(nil)
-	var switches []byte
-	if h.Name == "gemini" {
-		off, allowed = texts(rawjson.Get(plain, "mcp", "excluded")), texts(rawjson.Get(plain, "mcp", "allowed"))
-		switches, _ = os.ReadFile(filepath.Join(filepath.Dir(path), "mcp-server-enablement.json"))
-	}
-	return func(name string) bool {
-		return slices.Contains(off, name) || allowed != nil && !slices.Contains(allowed, name) ||
-			rawjson.Kind(rawjson.Get(switches, strings.ToLower(name), "enabled")) == 'f'
-	}
 }
 
 var (

@@ -101,7 +101,7 @@ var All = []*Host{{
 	project: ".codex/config.toml",
 }, {
 	Name: "gemini", section: "mcpServers", format: jsonFormat{}, variables: shellVariables, passOn: "${%s}",
-	user:    map[string][]string{"": {"~/.gemini/settings.json"}},
+	user:    map[string][]string{"": {"$GEMINI_CLI_HOME/.gemini/settings.json|~/.gemini/settings.json"}},
 	project: ".gemini/settings.json",
 }, {
 	Name: "zed", section: "context_servers", format: jsonFormat{}, variables: noVariables,

@@ -79,7 +79,8 @@ func TestPaths(t *testing.T) {
 		{"darwin", "claude-desktop", "Library/Application Support/Claude/claude_desktop_config.json"},
 		{"darwin", "vscode", "Library/Application Support/Code/User/mcp.json"},
 		{"darwin", "zed", ".config/zed/settings.json"},
-		{"darwin", "gemini-cli", ".gemini/settings.json"},
+		{"darwin", "gemini-cli", "GEMINI_CLI_HOME/.gemini/settings.json"},
+		{"linux", "claude-code", "CLAUDE_CONFIG_DIR/.claude.json"},
 		{"linux", "vscode", "XDG_CONFIG_HOME/Code/User/mcp.json"},
 		{"linux", "codex", "CODEX_HOME/config.toml"},
 		{"linux", "windsurf", ".codeium/windsurf/mcp_config.json"},
@@ -125,6 +126,46 @@ func TestDialects(t *testing.T) {
 		got := rawjson.Get(must(jsonedit.Standard(plan.Content)), "mcpServers", "a")
 		if string(rawjson.Canonical(got)) != string(rawjson.Canonical([]byte(c.want))) || !strings.Contains(fmt.Sprint(plan.Report), c.report) {
 			t.Errorf("%s %s\ngot %s %q %v\nwant %s %q", c.host, c.file, got, plan.Report, plan.Unreadable, c.want, c.report)
+		}
+	}
+}
+
+func TestAProjectsServerThatIsOffInItsHostStaysOff(t *testing.T) {
+	for _, c := range []struct {
+		host, path, content string
+		off                 bool
+	}{
+		{"claude-code", ".claude.json", `{"projects":{"PROJECT":{"disabledMcpjsonServers":["Db"]}}}`, true},
+		{"claude-code", ".claude.json", `{"projects":{"PROJECT":{"disabledMcpServers":["Db"]}}}`, true},
+		{"claude-code", ".claude.json", `{"projects":{"/other":{"disabledMcpServers":["Db"]}}}`, false},
+		{"claude-code", ".claude/settings.json", `{"disabledMcpjsonServers":["Db"]}`, true},
+		{"claude-code", "p/.claude/settings.json", `{"disabledMcpjsonServers":["Db"]}`, true},
+		{"claude-code", "p/.claude/settings.local.json", "\ufeff" + `{"disabledMcpjsonServers":["Db"]}`, true},
+		{"gemini", ".gemini/mcp-server-enablement.json", `{"db":{"enabled":false}}`, true},
+		{"gemini", ".gemini/settings.json", `{"mcp":{"excluded":["DB"]}}`, true},
+		{"gemini", ".gemini/settings.json", `{"mcp":{"allowed":["other"]}}`, true},
+		{"gemini", ".gemini/settings.json", `{"mcp":{"allowed":["db"]}}`, false},
+	} {
+		m := newMachine(t, c.host, "")
+		project := filepath.Join(m.env.Home, "p")
+		for _, file := range []string{".mcp.json", ".gemini/settings.json"} {
+			m.write(filepath.Join(project, file), `{"mcpServers":{"Db":{"command":"x"}}}`)
+		}
+		m.write(filepath.Join(m.env.Home, c.path), strings.ReplaceAll(c.content, "PROJECT", filepath.ToSlash(project)))
+		plan := must(hosts.PlanImport(m.env, []*hosts.Host{m.host}, project, must(fileedit.Open(m.config))))
+		if report := fmt.Sprint(plan.Report); !strings.Contains(report, "added") || strings.Contains(report, "disabled") != c.off {
+			t.Errorf("%s in %s: %s", c.content, c.path, report)
+		}
+	}
+}
+
+func TestInstallRefusesAnEntryThatGeminiWouldNotStart(t *testing.T) {
+	for allowed, works := range map[string]bool{`"a"`: false, `"a","toolbus"`: true} {
+		m := newMachine(t, "gemini", `{"mcp":{"allowed":[`+allowed+`]},"mcpServers":{"a":{"command":"x"}}}`)
+		m.importAll()
+		_, err := m.host.PlanInstall(m.env, hosts.Install{Config: must(config.Load(m.config)), TakeOut: true})
+		if works && err != nil || !works && !strings.Contains(fmt.Sprint(err), "mcp.allowed") {
+			t.Errorf("allowed %s: %v", allowed, err)
 		}
 	}
 }

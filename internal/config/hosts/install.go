@@ -117,6 +117,9 @@ func (i installer) register() error {
 	if err != nil {
 		return err
 	}
+	if i.host.Name == "gemini" && geminiSwitches([]string{i.file.Path}, nil)(name) {
+		return fmt.Errorf("%s: Gemini CLI would not start %q; add it to mcp.allowed, take it out of mcp.excluded, or run `gemini mcp enable %[2]s`, and install again", i.file.Path, name)
+	}
 	value, err := i.entryValue(name, old)
 	if err != nil {
 		return err
