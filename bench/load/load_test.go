@@ -3,6 +3,7 @@
 package main
 
 import (
+	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -20,8 +21,7 @@ func build(t *testing.T, module, pkg string) string {
 	if out, err := exec.Command("go", "-C", module, "build", "-o", program, pkg).CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, out)
 	}
-	t.Chdir(filepath.Dir(program))
-	return "./server"
+	return program
 }
 
 func TestToolbusServesEveryCase(t *testing.T) {
@@ -48,6 +48,21 @@ func TestWrongRepliesGetNoFigure(t *testing.T) {
 	}
 	if e := entries[1]; e.Rate != 0 || !strings.Contains(e.Failure, "not a result") {
 		t.Errorf("an extra peer's wrong reply gave %+v, want the reason and no rate", e)
+	}
+}
+
+func TestTheBetterVariantCounts(t *testing.T) {
+	toolbus, mirror := build(t, "../..", "./internal/fixture/yardstick"), build(t, "..", "./peers/floor")
+	script := filepath.Join(t.TempDir(), "peer.sh")
+	text := `[ "$1" = tuned ] && shift && exec ` + toolbus + ` "$@"; exec ` + mirror + ` "$@"`
+	if err := os.WriteFile(script, []byte(text), 0o644); err != nil {
+		t.Fatal(err)
+	}
+	*variant = "peer=tuned"
+	entries, err := compareWithVariant(benchCase{http: true, version: modern, inFlight: 1, work: search},
+		[]contender{{name: "toolbus", command: toolbus}, {name: "peer", command: "sh " + script, role: results.Extra}})
+	if err != nil || len(entries) != 2 || entries[1].Rate == 0 || entries[1].Failure != "" {
+		t.Errorf("got %+v, %v; want one entry for the peer, with its variant's rate", entries, err)
 	}
 }
 

@@ -31,6 +31,7 @@ var (
 	output   = flag.String("json", "", "write the results to `FILE`")
 	need     = flag.String("need", "", "`CASE=RATIO,...`: exit 1 unless the first server has that many times the best peer's rate")
 	extra    = flag.String("extra", "", "`NAME,...`: peers that -need does not apply to")
+	variant  = flag.String("variant", "", "`NAME=ARGS`: over HTTP, also run that peer with ARGS, and count the faster")
 	maxMiB   = flag.Float64("max-mib", 0, "exit 1 if the first server peaks above `MIB` in a case with small messages")
 	header   = flag.String("header", "", "send `'NAME: VALUE'` with each HTTP request")
 	prefix   = flag.String("prefix", "", "`TEXT` before the first server's tool names, for a gateway that namespaces them")
@@ -77,7 +78,7 @@ func run() error {
 		if !selected.MatchString(c.name) {
 			continue
 		}
-		entries, err := compare(c, contenders)
+		entries, err := compareWithVariant(c, contenders)
 		if err != nil {
 			return err
 		}
@@ -141,6 +142,25 @@ func parseTargets(list string) (map[string]float64, error) {
 		targets[name] = ratio
 	}
 	return targets, nil
+}
+
+// compareWithVariant serves a peer whose fastest setting depends on the case and the machine.
+func compareWithVariant(c benchCase, contenders []contender) ([]results.Entry, error) {
+	name, args, _ := strings.Cut(*variant, "=")
+	i := slices.IndexFunc(contenders, func(who contender) bool { return who.name == name })
+	if i < 1 || !c.http {
+		return compare(c, contenders)
+	}
+	other := contenders[i]
+	other.command += " " + args
+	entries, err := compare(c, append(slices.Clone(contenders), other))
+	if err != nil {
+		return nil, err
+	}
+	if last := entries[len(contenders)]; last.Rate > entries[i].Rate {
+		entries[i] = last
+	}
+	return entries[:len(contenders)], nil
 }
 
 // compare returns each contender's median round. A failure ends the run, since a missing peer would

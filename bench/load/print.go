@@ -20,7 +20,7 @@ func printCase(c results.Case) {
 			fmt.Fprintf(table, "%s\t-\t-\t-\t-\t-\t  cannot serve: %q\n", e.Server, e.Failure)
 			continue
 		}
-		fmt.Fprintf(table, "%s\t%.0f\t%.1f\t%d\t%d\t%.0f\t\n", e.Server, e.Rate, e.CPUMicros, e.P50Micros, e.P99Micros, e.PeakMiB)
+		fmt.Fprintf(table, "%s\t%.1f\t%.1f\t%d\t%d\t%.0f\t\n", e.Server, e.Rate, e.CPUMicros, e.P50Micros, e.P99Micros, e.PeakMiB)
 	}
 	table.Flush()
 	fmt.Println()
