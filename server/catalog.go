@@ -7,6 +7,7 @@ import (
 
 	"github.com/toolbus-mcp/toolbus/internal/suggest"
 	"github.com/toolbus-mcp/toolbus/mcp"
+	"github.com/toolbus-mcp/toolbus/server/internal/uri"
 )
 
 // declared holds features in the order they were added. A slice grows or is replaced, so a copy is a snapshot.
@@ -26,6 +27,7 @@ type catalog struct {
 	promptByName  map[string]*prompt
 	resourceByURI map[string]*resource
 	bySpecificity []*resource // templates, in the order they are tried
+	templateIndex uri.Index   // of bySpecificity
 	listers       []*resource // templates that list their instances
 	encodedTools  []item      // like tools, or nil if every caller sees them all
 
@@ -56,6 +58,13 @@ func newCatalog(d declared, cache Cache, err error) *catalog {
 		}
 	}
 	hidesPrompts := slices.ContainsFunc(d.prompts, func(p *prompt) bool { return p.visible != nil })
+	bySpecificity := slices.SortedStableFunc(slices.Values(d.templates), func(a, b *resource) int {
+		return b.pattern.Specificity() - a.pattern.Specificity()
+	})
+	var templateIndex uri.Index
+	for _, r := range bySpecificity {
+		templateIndex.Add(r.pattern)
+	}
 	return &catalog{
 		declared: d,
 		err:      err,
@@ -63,12 +72,11 @@ func newCatalog(d declared, cache Cache, err error) *catalog {
 		toolByName:    index(d.tools),
 		promptByName:  index(d.prompts),
 		resourceByURI: index(d.resources),
-		bySpecificity: slices.SortedStableFunc(slices.Values(d.templates), func(a, b *resource) int {
-			return b.pattern.Specificity() - a.pattern.Specificity()
-		}),
-		listers:      listers,
-		encodedTools: encodedTools,
-		hidesPrompts: hidesPrompts,
+		bySpecificity: bySpecificity,
+		templateIndex: templateIndex,
+		listers:       listers,
+		encodedTools:  encodedTools,
+		hidesPrompts:  hidesPrompts,
 
 		toolList:     newList("tools", d.tools, cache.privateIf(encodedTools != nil)),
 		promptList:   newList("prompts", d.prompts, cache.privateIf(hidesPrompts)),

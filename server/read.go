@@ -52,7 +52,8 @@ func (cat *catalog) route(normal string) (*resource, map[string][]string, error)
 	if r, ok := cat.resourceByURI[normal]; ok {
 		return r, nil, nil
 	}
-	for _, r := range cat.bySpecificity {
+	for _, i := range cat.templateIndex.Candidates(normal) {
+		r := cat.bySpecificity[i]
 		if variables, err := r.pattern.Match(normal); err != uri.ErrNoMatch {
 			return r, variables, err
 		}
