@@ -11,8 +11,6 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/go-json-experiment/json/jsontext"
-
 	"github.com/toolbus-mcp/toolbus/internal/rawjson"
 )
 
@@ -96,14 +94,12 @@ func milliseconds(d time.Duration) float64 {
 
 // UnmarshalJSON reads one line of a log. It ignores members that it does not know.
 func (r *Record) UnmarshalJSON(line []byte) error {
-	if !jsontext.Value(line).IsValid(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)) {
-		return errDamaged
-	}
 	*r = Record{}
 	var v []byte
 	var dated, timed bool
-	for name, value := range rawjson.Members(line) {
-		switch string(name) {
+	s := rawjson.Scan(line, rawjson.MaxDepth)
+	for name := range s.Members() {
+		switch value := s.Value(); name {
 		case "v":
 			v = value
 		case "time":
@@ -129,6 +125,8 @@ func (r *Record) UnmarshalJSON(line []byte) error {
 		}
 	}
 	switch {
+	case s.End() > rawjson.RepeatedName:
+		return errDamaged
 	case string(v) != version && rawjson.Kind(v) == '0':
 		return errNewer
 	case string(v) != version || !dated || !timed:

@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/spf13/cobra"
 
@@ -148,27 +149,40 @@ func lastRecords(records iter.Seq[audit.Record], n int) []audit.Record {
 
 // printRecords reports whether there were any.
 func (a *app) printRecords(records iter.Seq[audit.Record]) (shown bool) {
+	var line []byte
 	for r := range records {
 		shown = true
-		var line string
 		if a.out.json {
 			data, _ := r.MarshalJSON() // It cannot fail, and unlike an encoder it lets arguments repeat a name.
-			line = formatJSON(data, false)
+			line = append(line[:0], formatJSON(data, false)...)
 		} else {
-			line = recordLine(r)
+			line = appendRecord(line[:0], &r)
 		}
-		if _, err := fmt.Fprintln(a.out.w, line); err != nil {
+		line = append(line, '\n')
+		if _, err := a.out.w.Write(line); err != nil {
 			break // finish reports it.
 		}
 	}
 	return shown
 }
 
-func recordLine(r audit.Record) string {
-	line := fmt.Sprintf("%s  %-8s  %-9s %9s  %s  %s", r.Time.Local().Format(time.DateTime),
-		logWord(r.Decision), logWord(r.Outcome), logDuration(r.Duration), logWord(r.Caller), logWord(r.Tool))
+// appendRecord does without fmt, which took most of the time of a long log.
+func appendRecord(line []byte, r *audit.Record) []byte {
+	padding := func(text string, width int) string {
+		return "         "[:max(width-utf8.RuneCountInString(text), 0)]
+	}
+	start := len(line)
+	line = r.Time.Local().AppendFormat(line, time.RFC3339)[:start+len(time.DateTime)] // This layout has a fast path.
+	line[start+len(time.DateOnly)] = ' '
+	decision, outcome, duration := logWord(r.Decision), logWord(r.Outcome), logDuration(r.Duration)
+	for _, part := range [...]string{
+		"  ", decision, padding(decision, 8), "  ", outcome, padding(outcome, 9), " ", padding(duration, 9), duration,
+		"  ", logWord(r.Caller), "  ", logWord(r.Tool),
+	} {
+		line = append(line, part...)
+	}
 	if len(r.Arguments) > 0 {
-		line += "  " + formatJSON(r.Arguments, false)
+		line = append(append(line, "  "...), formatJSON(r.Arguments, false)...)
 	}
 	return line
 }
@@ -196,15 +210,25 @@ func (a *app) printSummary(records iter.Seq[audit.Record]) bool {
 
 // logWord keeps another's text within its column: it is quoted unless it is one plain word.
 func logWord(text string) string {
+	plain := 0
+	for plain < len(text) && '"' < text[plain] && text[plain] <= '~' {
+		plain++
+	}
+	if plain == len(text) {
+		return cmp.Or(text, "-")
+	}
 	if strings.ContainsFunc(text, func(r rune) bool { return r == ' ' || r == '"' || !strconv.IsPrint(r) }) {
 		text = strconv.Quote(text)
 	}
-	return cmp.Or(safetext.Line(text), "-")
+	return safetext.Line(text)
 }
 
 func logDuration(d time.Duration) string {
+	unit, name := time.Millisecond, "ms"
 	if d >= time.Second {
-		return fmt.Sprintf("%.2fs", d.Seconds())
+		unit, name = time.Second, "s"
 	}
-	return fmt.Sprintf("%.2fms", d.Seconds()*1000)
+	hundredths := int64((d + unit/200) / (unit / 100))
+	text := strconv.AppendInt(make([]byte, 0, 24), hundredths/100, 10)
+	return string(append(append(text, '.', byte('0'+hundredths/10%10), byte('0'+hundredths%10)), name...))
 }

@@ -36,7 +36,7 @@ type output struct {
 
 func newOutput(f *os.File) *output {
 	info, err := f.Stat()
-	return &output{w: bufio.NewWriter(f), terminal: isTerminal(f), file: err == nil && info.Mode().IsRegular()}
+	return &output{w: bufio.NewWriterSize(f, 64<<10), terminal: isTerminal(f), file: err == nil && info.Mode().IsRegular()}
 }
 
 // text writes a server's text, and adds nothing.
