@@ -149,5 +149,7 @@ func reviewText(definition []byte) []byte {
 		return nil
 	}
 	text := appendLayout(nil, rawjson.Canonical(definition), 0, 4*definitionLevels)
-	return []byte(strings.NewReplacer(`\\`, `\\`, `\n`, "\\n\n    ", "\t", "  ").Replace(string(text)) + "\n")
+	return []byte(reviewBreaks.Replace(string(text)) + "\n")
 }
+
+var reviewBreaks = strings.NewReplacer(`\\`, `\\`, `\n`, "\\n\n    ", "\t", "  ")
