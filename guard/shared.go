@@ -102,6 +102,10 @@ func isLost(mark []byte, caller mcp.Caller) bool {
 	})
 }
 
+func clearedFor(mark []byte, pattern string) []byte {
+	return fmt.Appendf(nil, "%s\n%q", mark, pattern)
+}
+
 // clearSharedFlow leaves what changes under it, since that was received after the person decided.
 func (g *Guard) clearSharedFlow(ctx context.Context, caller string) error {
 	ledger := g.config.Shared.Ledger()
@@ -122,7 +126,7 @@ func (g *Guard) clearSharedFlow(ctx context.Context, caller string) error {
 				continue
 			case caller == "":
 			case some[i] == store.Lost:
-				next = fmt.Appendf(nil, "%s\n%q", old, caller)
+				next = clearedFor(old, caller)
 			case rawjson.Unmarshal(old, &flow) != nil || !who.Fits(mcp.Caller{Issuer: flow.Issuer, Subject: flow.Subject}, caller, "", ""):
 				continue
 			}
