@@ -13,12 +13,12 @@ func Quote(s string) []byte {
 
 // QuotedSize is room enough to quote n bytes of ordinary text, code or JSON.
 func QuotedSize(n int) int {
-	return n + n/5 + len(`""`) + wordBytes
+	return n + n/5 + len(`""`)
 }
 
 // QuotedJSONSize is room enough to quote compact JSON, in which only quotes and backslashes need an escape.
 func QuotedJSONSize(data []byte) int {
-	return len(data) + bytes.Count(data, []byte(`"`)) + bytes.Count(data, []byte(`\`)) + len(`""`) + wordBytes
+	return len(data) + bytes.Count(data, []byte(`"`)) + bytes.Count(data, []byte(`\`)) + len(`""`)
 }
 
 // AppendQuote appends s as a JSON string.
@@ -40,26 +40,48 @@ func AppendQuoteBytes(dst, text []byte) []byte {
 
 func appendEscaped(dst, text []byte) (_ []byte, isASCII bool) {
 	var seen word
-	for ; len(text) >= wordBytes; text = text[wordBytes:] {
-		w := load(text)
-		seen |= w
-		dst = w.appendTo(dst, wordBytes)
-		for special := w.special(); special != 0; special &= special - 1 {
-			// Take the word back from this byte on, and put what follows it after the escape.
-			at := special.first()
-			rest := w >> (8 * at & 63)
-			dst = appendEscape(dst[:len(dst)-wordBytes+at], byte(rest))
-			dst = (rest >> 8).appendTo(dst, wordBytes-1-at)
-		}
-	}
-	for _, c := range text {
-		if seen |= word(c); isSpecial(c) {
-			dst = appendEscape(dst, c)
-		} else {
-			dst = append(dst, c)
+	for len(text) > 0 {
+		read, written, more := escapeWords(dst[len(dst):cap(dst)], text)
+		dst, text, seen = dst[:len(dst)+written], text[read:], seen|more
+		// Single bytes get past what stopped the words.
+		for len(text) > 0 {
+			c := text[0]
+			if seen |= word(c); isSpecial(c) {
+				dst = appendEscape(dst, c)
+			} else {
+				dst = append(dst, c)
+			}
+			if text = text[1:]; len(text) >= wordBytes && cap(dst)-len(dst) >= wordRoom {
+				break
+			}
 		}
 	}
 	return dst, seen&topBits == 0
+}
+
+// wordRoom holds a word whose bytes all have short escapes, and the word that is stored last.
+const wordRoom = 3 * wordBytes
+
+// escapeWords goes on while there is a word to read and room to write, and escapes are
+// short. It calls nothing, so it runs in registers. Seen is all those words or-ed together.
+func escapeWords(dst, text []byte) (i, n int, seen word) {
+	for ; i+wordBytes <= len(text) && n+wordRoom <= len(dst); i, n = i+wordBytes, n+wordBytes {
+		w := load(text, i)
+		w.store(dst, n)
+		seen |= w
+		for specials := w.specials(); specials != 0; specials &= specials - 1 {
+			at := specials.first()
+			rest := w >> (8 * at & 63)
+			short := shortEscapes[byte(rest)]
+			if short == 0 {
+				return i + at, n + at, seen
+			}
+			dst[n+at] = '\\' // The rest of the word moves up by one.
+			n++
+			(rest&^0xff | word(short)).store(dst, n+at)
+		}
+	}
+	return i, n, seen
 }
 
 var shortEscapes = [256]byte{'"': '"', '\\': '\\', '\b': 'b', '\f': 'f', '\n': 'n', '\r': 'r', '\t': 't'}

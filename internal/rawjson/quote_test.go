@@ -13,10 +13,16 @@ func FuzzQuote(f *testing.F) {
 	for c := range 256 {
 		f.Add(strings.Repeat("é", c%5) + string([]byte{byte(c)}) + strings.Repeat("!#]", c%7))
 	}
+	f.Add(strings.Repeat("\"\\\n", 20) + "\x01" + strings.Repeat("\t", 20))
 	f.Fuzz(func(t *testing.T, text string) {
 		want, _ := jsontext.AppendQuote(nil, strings.ToValidUTF8(text, "\uFFFD"))
 		if got := rawjson.Quote(text); string(got) != string(want) {
 			t.Errorf("got %s, want %s", got, want)
+		}
+		for _, room := range []int{0, len(want), 6*len(text) + 32} {
+			if got := rawjson.AppendQuote(append(make([]byte, 0, room), ':'), text); string(got) != ":"+string(want) {
+				t.Errorf("with room for %d: got %s, want :%s", room, got, want)
+			}
 		}
 	})
 }

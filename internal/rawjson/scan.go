@@ -161,26 +161,26 @@ func (s *Scanner) name(seen *names) string {
 // text reads a string. If it reports true, that is ASCII with no escapes.
 func (s *Scanner) text() (isPlain bool) {
 	var seen word
-	for rest := s.data[s.pos+1:]; len(rest) > 0; {
-		if len(rest) >= wordBytes {
-			w := load(rest)
+	for data, i := s.data, s.pos+1; i < len(data); {
+		for ; i+wordBytes <= len(data); i += wordBytes {
+			w := load(data, i)
 			seen |= w
-			special := w.special()
-			if special == 0 {
-				rest = rest[wordBytes:]
-				continue
+			if specials := w.specials(); specials != 0 {
+				i += specials.first()
+				break
 			}
-			rest = rest[special.first():]
 		}
-		if c := rest[0]; c == '"' {
-			s.pos = len(s.data) - len(rest) + 1
+		if i == len(data) {
+			break
+		} else if c := data[i]; c == '"' {
+			s.pos = i + 1
 			return seen&topBits == 0
+		} else if shortEscape(data, i) != 0 {
+			seen, i = topBits, i+shortEscapeBytes
 		} else if !isSpecial(c) {
-			seen, rest = seen|word(c), rest[1:]
-		} else if shortEscape(rest) != 0 {
-			seen, rest = topBits, rest[shortEscapeBytes:]
-		} else if _, ok := longEscape(rest); ok {
-			seen, rest = topBits, rest[longEscapeBytes:]
+			seen, i = seen|word(c), i+1
+		} else if _, ok := longEscape(data, i); ok {
+			seen, i = topBits, i+longEscapeBytes
 		} else {
 			break
 		}

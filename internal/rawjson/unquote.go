@@ -38,55 +38,70 @@ func verbatim(quoted []byte) ([]byte, bool) {
 
 // unescape decodes a string, as far as it is well formed. Each byte of invalid UTF-8 becomes U+FFFD.
 func unescape(quoted []byte) []byte {
-	text := make([]byte, 0, len(quoted)+wordBytes)
-	rest := quoted[min(skipSpace(quoted, 0)+1, len(quoted)):]
-	if !utf8.Valid(rest) {
-		rest = bytes.Map(func(r rune) rune { return r }, rest)
+	src := bytes.TrimSuffix(bytes.TrimPrefix(bytes.TrimSpace(quoted), []byte(`"`)), []byte(`"`))
+	if !utf8.Valid(src) {
+		src = bytes.Map(func(r rune) rune { return r }, src)
 	}
-	for len(rest) > 0 {
-		if len(rest) >= wordBytes {
-			w := load(rest)
-			special := w.special()
-			if special == 0 {
-				text, rest = w.appendTo(text, wordBytes), rest[wordBytes:]
+	dst, n := make([]byte, len(src)), 0 // No escape is shorter than what it stands for.
+	for i := 0; ; {
+		if i, n = copyToEscape(dst, src, i, n); i == len(src) {
+			return dst[:n]
+		}
+		r, ok := longEscape(src, i)
+		if !ok {
+			return dst[:n]
+		}
+		if i += longEscapeBytes; utf16.IsSurrogate(r) {
+			low, _ := longEscape(src, i)
+			if r = utf16.DecodeRune(r, low); r != utf8.RuneError {
+				i += longEscapeBytes
+			}
+		}
+		n += utf8.EncodeRune(dst[n:], r)
+	}
+}
+
+// copyToEscape decodes src[i:] to dst[n:], up to an escape that is not a short one. It calls nothing, so it runs in registers.
+func copyToEscape(dst, src []byte, i, n int) (int, int) {
+	for i < len(src) {
+		if i+wordBytes <= len(src) {
+			w := load(src, i)
+			w.store(dst, n)
+			backslashes := w.backslashes()
+			if backslashes == 0 {
+				i, n = i+wordBytes, n+wordBytes
 				continue
 			}
-			text, rest = w.appendTo(text, special.first()), rest[special.first():]
+			i, n = i+backslashes.first(), n+backslashes.first()
 		}
-		if !isSpecial(rest[0]) {
-			text, rest = append(text, rest[0]), rest[1:]
-		} else if c := shortEscape(rest); c != 0 {
-			text, rest = append(text, c), rest[shortEscapeBytes:]
-		} else if r, ok := longEscape(rest); ok {
-			if rest = rest[longEscapeBytes:]; utf16.IsSurrogate(r) {
-				low, _ := longEscape(rest)
-				if r = utf16.DecodeRune(r, low); r != utf8.RuneError {
-					rest = rest[longEscapeBytes:]
-				}
+		c := src[i]
+		if c == '\\' {
+			if c = shortEscape(src, i); c == 0 {
+				break
 			}
-			text = utf8.AppendRune(text, r)
-		} else {
-			break
+			i++
 		}
+		dst[n] = c
+		i, n = i+1, n+1
 	}
-	return text
+	return i, n
 }
 
 const shortEscapeBytes, longEscapeBytes = len(`\n`), len(`\u000a`)
 
 var shortEscaped = [256]byte{'"': '"', '\\': '\\', '/': '/', 'b': '\b', 'f': '\f', 'n': '\n', 'r': '\r', 't': '\t'}
 
-// shortEscape returns what an escape such as \n at the start of text stands for, or 0 if there is none.
-func shortEscape(text []byte) byte {
-	if len(text) < shortEscapeBytes || text[0] != '\\' {
+// shortEscape returns what an escape such as \n at text[i] stands for, or 0 if there is none.
+func shortEscape(text []byte, i int) byte {
+	if i+1 >= len(text) || text[i] != '\\' {
 		return 0
 	}
-	return shortEscaped[text[1]]
+	return shortEscaped[text[i+1]]
 }
 
-// longEscape returns the UTF-16 unit of an escape such as \u000a at the start of text.
-func longEscape(text []byte) (unit rune, ok bool) {
-	if len(text) < longEscapeBytes || text[0] != '\\' || text[1] != 'u' {
+// longEscape returns the UTF-16 unit of an escape such as \u000a at text[i].
+func longEscape(text []byte, i int) (unit rune, ok bool) {
+	if text = text[i:]; len(text) < longEscapeBytes || text[0] != '\\' || text[1] != 'u' {
 		return 0, false
 	}
 	var b [2]byte

@@ -160,15 +160,5 @@ func StringEnd(data []byte, i int) int {
 		if escapes%2 == 0 {
 			return i + 1
 		}
-		// Escaped quotes come in crowds, as in JSON held as text, and a search for each is slow.
-		for i+1+wordBytes <= len(data) && quotesAreEscaped(data[i-1:]) {
-			i += wordBytes
-		}
 	}
-}
-
-// quotesAreEscaped reports whether each quote in the word at text[2:] follows a lone backslash.
-func quotesAreEscaped(text []byte) bool {
-	escaped := load(text[1:]).equal('\\') &^ load(text).equal('\\')
-	return load(text[2:]).equal('"')&^escaped == 0
 }

@@ -18,27 +18,26 @@ const (
 	topBits   = eachByte * 0x80
 )
 
-func load(text []byte) word {
-	return word(binary.LittleEndian.Uint64(text))
+func load(text []byte, i int) word {
+	return word(binary.LittleEndian.Uint64(text[i : i+wordBytes]))
 }
 
-// appendTo appends the first n bytes of w. It needs room for all eight.
-func (w word) appendTo(dst []byte, n int) []byte {
-	return binary.LittleEndian.AppendUint64(dst, uint64(w))[:len(dst)+n]
+func (w word) store(dst []byte, i int) {
+	binary.LittleEndian.PutUint64(dst[i:i+wordBytes], uint64(w))
 }
 
-// equal marks the bytes that are c, which is ASCII.
-func (w word) equal(c word) marks {
-	differs := (w&^topBits ^ eachByte*c) + eachByte*0x7f
-	return marks(^(differs | w) & topBits)
+// backslashes marks the first backslash, and no earlier byte.
+func (w word) backslashes() marks {
+	return marks(((w ^ eachByte*'\\') - eachByte) &^ w & topBits)
 }
 
-// special marks the bytes that [isSpecial] is true of.
-func (w word) special() marks {
+// specials marks the bytes that [isSpecial] is true of.
+func (w word) specials() marks {
+	// Each sum carries into the top bit of the bytes that pass its test.
 	low := w &^ topBits
-	// Flipping one bit puts the quote right after the controls.
-	plain := ((low ^ eachByte*2) + eachByte*(0x80-0x21)) & ((low ^ eachByte*'\\') + eachByte*0x7f)
-	return marks(^(plain | w) & topBits)
+	noControlOrQuote := (low ^ eachByte*2) + eachByte*(0x80-0x21) // The flip puts the quote right after the controls.
+	noBackslash := (low ^ eachByte*'\\') + eachByte*0x7f
+	return marks(^(noControlOrQuote&noBackslash | w) & topBits)
 }
 
 // isSpecial reports whether a byte cannot stand for itself in a string.
