@@ -2,7 +2,10 @@
 
 package stdio
 
-import "os"
+import (
+	"io"
+	"os"
+)
 
 // claimStdout returns standard output. Until restore is called, os.Stdout is standard error.
 func claimStdout() (stdout *os.File, restore func(), err error) {
@@ -10,6 +13,6 @@ func claimStdout() (stdout *os.File, restore func(), err error) {
 	return stdout, func() { os.Stdout = stdout }, nil
 }
 
-func claimStdin() (stdin *os.File, restore func()) {
+func claimStdin(func() bool) (stdin io.Reader, restore func()) {
 	return os.Stdin, func() {}
 }

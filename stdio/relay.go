@@ -1,6 +1,8 @@
 package stdio
 
 import (
+	"io"
+	"runtime"
 	"sync/atomic"
 	"time"
 
@@ -21,16 +23,18 @@ type relay struct {
 	read  func()
 	epoch time.Time
 	timer *time.Timer
+	procs int
 
 	heldSince atomic.Int64 // when the reading goroutine began its work; zero while it reads
 	active    atomic.Bool  // it has worked since the last check
 	watching  atomic.Bool  // the timer is set
 	stuck     atomic.Int32 // calls that lost the reading, and still run
+	apart     atomic.Int32 // calls that got their own goroutine from the start, and still run
 	wary      atomic.Int32
 }
 
 func newRelay(read func()) *relay {
-	r := &relay{read: read, epoch: time.Now().Add(-time.Nanosecond)}
+	r := &relay{read: read, epoch: time.Now().Add(-time.Nanosecond), procs: runtime.GOMAXPROCS(0)}
 	r.timer = time.AfterFunc(time.Hour, r.check)
 	r.timer.Stop()
 	return r
@@ -39,6 +43,12 @@ func newRelay(read func()) *relay {
 // expectsSlowWork reports whether the next call should get its own goroutine from the start.
 func (r *relay) expectsSlowWork() bool {
 	return r.wary.Load() > 0 && r.wary.Add(-1) >= 0 || r.stuck.Load() > 0
+}
+
+// isAlone reports whether the reading goroutine can keep its processor
+// while it waits: no call runs, and there is another processor for all else.
+func (r *relay) isAlone() bool {
+	return r.procs > 1 && r.stuck.Load() == 0 && r.apart.Load() == 0
 }
 
 // measure runs work, and remembers if it was slow.
@@ -68,8 +78,16 @@ func (r *relay) hold(f func()) bool {
 // rouse is called after a wait for input. The thread that woke for the input was
 // the one that watched the timers, and the runtime finds another only when there
 // is a goroutine to run. Without one, a call that keeps its thread busy would never be checked on.
-func (r *relay) rouse() {
-	go func() {}()
+func (r *relay) rouse(in io.Reader) {
+	if l, ok := in.(lingerer); !ok || l.hasParked() {
+		go func() {}()
+	}
+}
+
+// A lingerer is an input that can wait on its own thread, so that another goes on watching the timers.
+type lingerer interface {
+	// hasParked reports whether it has waited the usual way since it was last asked.
+	hasParked() bool
 }
 
 func (r *relay) watch() {

@@ -49,9 +49,14 @@ type Server struct {
 // then get five seconds to finish, and Serve returns nil unless a stream failed.
 // It closes neither stream, and may leave one read of the input waiting.
 func (s *Server) Serve(ctx context.Context) error {
+	c := &serverConn{server: era.NewServer(s.Handler, s.Limits, s.Logger)}
+	c.relay = newRelay(func() {
+		go c.flush() // Replies that waited for company should not wait for the slow call.
+		c.read()
+	})
 	in, out := s.In, s.Out
 	if in == nil {
-		stdin, restore := claimStdin()
+		stdin, restore := claimStdin(c.relay.isAlone)
 		defer restore()
 		in = stdin
 	}
@@ -63,16 +68,11 @@ func (s *Server) Serve(ctx context.Context) error {
 		defer restore()
 		out = stdout
 	}
-	c := &serverConn{server: era.NewServer(s.Handler, s.Limits, s.Logger), out: lineWriter{w: out}}
-	c.in = lineReader{r: in, limits: c.server.Limits}
+	c.in, c.out.w = lineReader{r: in, limits: c.server.Limits}, out
 	c.calls = context.WithoutCancel(ctx)
 	c.open, c.end = context.WithCancelCause(ctx)
 	c.sender = c.send
 	c.peer = c.server.NewPeer(c.open, legacy.Default, c.sender)
-	c.relay = newRelay(func() {
-		go c.flush() // Replies that waited for company should not wait for the slow call.
-		c.read()
-	})
 
 	go c.read()
 	<-c.open.Done()
@@ -106,7 +106,7 @@ func (c *serverConn) read() {
 		waits := !c.in.hasLine()
 		_, msg, err := c.in.next()
 		if waits {
-			c.relay.rouse()
+			c.relay.rouse(c.in.r)
 		}
 		if err != nil {
 			c.end(err)
@@ -122,7 +122,9 @@ func (c *serverConn) read() {
 		if work != nil && c.relay.expectsSlowWork() {
 			later := work
 			work = nil
+			c.relay.apart.Add(1)
 			c.running.Go(func() {
+				defer c.relay.apart.Add(-1)
 				if reply := c.relay.measure(later); reply != nil {
 					c.send(reply)
 				}

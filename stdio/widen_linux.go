@@ -9,11 +9,7 @@ import (
 // widen lets a pipe hold 1 MiB in place of 64 KiB, so that a large message does
 // not cross it in many turns. Pipe memory is rationed, so only those who need it ask.
 func widen(stream any) {
-	file, ok := stream.(syscall.Conn)
-	if !ok {
-		return
-	}
-	if raw, err := file.SyscallConn(); err == nil {
-		raw.Control(func(fd uintptr) { unix.FcntlInt(fd, unix.F_SETPIPE_SZ, 1<<20) })
+	if file, ok := stream.(syscall.Conn); ok {
+		control(file, func(fd int) { unix.FcntlInt(uintptr(fd), unix.F_SETPIPE_SZ, 1<<20) })
 	}
 }
