@@ -19,6 +19,8 @@ func TestResultsAreShapedForTheClientsRevision(t *testing.T) {
 		"audio is kept": {"2025-03-26", mcp.MethodCallTool, audio, audio},
 		"audio becomes text": {"2024-11-05", mcp.MethodCallTool, audio,
 			`{"content":[{"type":"text","text":"[audio/wav audio, which this client's revision of MCP cannot carry]"}]}`},
+		"audio after text becomes text": {"2024-11-05", mcp.MethodCallTool, `{"content":[{"type":"text","text":"{\"a\":{}}"},{ "type":"audio","mimeType":"a"}]}`,
+			`{"content":[{"type":"text","text":"{\"a\":{}}"},{"type":"text","text":"[a audio, which this client's revision of MCP cannot carry]"}]}`},
 		"a link is kept": {"2025-06-18", mcp.MethodGetPrompt, link, link},
 		"a link becomes text": {"2025-03-26", mcp.MethodGetPrompt, link,
 			`{"messages":[{"role":"user","content":{"annotations":{"priority":1},"type":"text","text":"Resource one: x:1"}}]}`},

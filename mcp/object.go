@@ -78,8 +78,11 @@ func (o Object) With(name string, value json.RawMessage) Object {
 // Without returns o less the named members.
 func (o Object) Without(names ...string) Object {
 	named := func(m Member) bool { return slices.Contains(names, m.Name) }
-	if !slices.ContainsFunc(o, named) {
+	switch i := slices.IndexFunc(o, named); i {
+	case -1:
 		return o
+	case len(o) - 1:
+		return o[:i:i]
 	}
 	return slices.DeleteFunc(slices.Clone(o), named)
 }

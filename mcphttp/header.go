@@ -47,7 +47,11 @@ type mirror struct {
 }
 
 func standardHeaders(msg *jsonrpc.Message) []mirror {
-	mirrors := append(make([]mirror, 0, 3),
+	return appendStandardHeaders(make([]mirror, 0, 3), msg) // Inlined, so this stays on the caller's stack.
+}
+
+func appendStandardHeaders(mirrors []mirror, msg *jsonrpc.Message) []mirror {
+	mirrors = append(mirrors,
 		mirror{headerVersion, msg.Meta.Get(hop.MetaVersion)},
 		mirror{headerMethod, rawjson.Quote(msg.Method)})
 	if name := hop.NameParam(msg.Method); name != "" && msg.Body.Get(name) != nil {

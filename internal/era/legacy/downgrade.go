@@ -28,7 +28,10 @@ func (r Revision) result(method string, fields mcp.Object) mcp.Object {
 		if fields.Get("content") == nil {
 			fields = fields.With("content", json.RawMessage("[]"))
 		}
-		return editField(editField(fields, "content", each(r.block)), "structuredContent", wrapValue)
+		if !isOneText(fields.Get("content")) {
+			fields = editField(fields, "content", each(r.block))
+		}
+		return editField(fields, "structuredContent", wrapValue)
 	}
 	return fields
 }
@@ -62,9 +65,24 @@ func (r Revision) capabilities(declared mcp.Object) mcp.Object {
 	return editField(declared, "extensions", without(mcp.ExtensionTasks))
 }
 
+const textBlockStart = `{"type":"text","text":"`
+
+// isOneText is a quick test for the usual content, a lone text block. Finding where that
+// ends is slow if the text is JSON, but a further block shows as a brace before a bare quote.
+func isOneText(content []byte) bool {
+	rest, more := bytes.CutPrefix(content, []byte("["+textBlockStart))
+	for more {
+		if _, rest, more = bytes.Cut(rest, []byte("{")); !more {
+			return true
+		}
+		more = rawjson.Kind(rest) != '"'
+	}
+	return false
+}
+
 // block turns a content block that revision r lacks into text.
 func (r Revision) block(block []byte) []byte {
-	if bytes.HasPrefix(block, []byte(`{"type":"text","text":"`)) { // The usual block need not be read to its end.
+	if bytes.HasPrefix(block, []byte(textBlockStart)) { // The usual block need not be read to its end.
 		return nil
 	}
 	field := func(name string) string { return rawjson.String(rawjson.Get(block, name)) }
