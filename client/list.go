@@ -114,7 +114,7 @@ func decodeList[T any](ctx context.Context, c *Client, method string) iter.Seq2[
 		for entry, err := range c.List(ctx, method) {
 			var typed T
 			if err == nil {
-				if err := rawjson.Unmarshal(entry, &typed); err != nil {
+				if err := decodeEntry(entry, &typed); err != nil {
 					c.logSkipped(ctx, method, entry, err)
 					continue
 				}
@@ -124,6 +124,15 @@ func decodeList[T any](ctx context.Context, c *Client, method string) iter.Seq2[
 			}
 		}
 	}
+}
+
+// decodeEntry refuses a name that is repeated anywhere, as the JSON library does, but sooner.
+func decodeEntry(entry []byte, into any) error {
+	s := rawjson.Scan(entry, rawjson.MaxDepth)
+	if s.Value(); s.End() != rawjson.NoFault {
+		return rawjson.Unmarshal(entry, into) // It says what is wrong.
+	}
+	return into.(json.Unmarshaler).UnmarshalJSON(entry)
 }
 
 func (c *Client) logSkipped(ctx context.Context, method string, entry json.RawMessage, why error) {

@@ -9,13 +9,14 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/toolbus-mcp/toolbus/guard/audit"
+	"github.com/toolbus-mcp/toolbus/internal/rawjson"
+	"github.com/toolbus-mcp/toolbus/mcp"
 )
 
 // run runs toolbus from start to exit.
@@ -41,9 +42,6 @@ func scanTools(_ context.Context, s *stage, tools int) (round, error) {
 	return repeat(1, func(ctx context.Context) error {
 		var out strings.Builder
 		err := s.run(ctx, &out, "scan")
-		if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.ExitCode() == 1 {
-			err = nil // Real tools give it things to block.
-		}
 		_, rest, _ := strings.Cut(out.String(), "Tools scanned: ")
 		scanned, _, _ := strings.Cut(rest, ".")
 		return expect(scanned, strconv.Itoa(tools), err)
@@ -60,7 +58,11 @@ func pinTools(_ context.Context, s *stage, tools int) (round, error) {
 			return err
 		}
 		pins, err := os.ReadFile(lock)
-		return expect(bytes.Count(pins, []byte(`"inputSchema": {`)), tools, err)
+		pinned := 0
+		for _, server := range rawjson.Members(rawjson.Get(pins, "servers")) {
+			pinned += len(mcp.Split(rawjson.Get(server, "tools")))
+		}
+		return expect(pinned, tools, err)
 	}), s.configureCatalogs(tools)
 }
 

@@ -18,7 +18,11 @@ const definitionLevels = 3
 
 // encode returns a lock file. It keeps each record's text as it is.
 func encode(stored records) []byte {
-	content := fmt.Appendf(nil, "{\n\t\"version\": %d,\n\t\"servers\": {", formatVersion)
+	size := 64
+	for name, r := range stored {
+		size += len(name) + len(r.text) + 16
+	}
+	content := fmt.Appendf(make([]byte, 0, size), "{\n\t\"version\": %d,\n\t\"servers\": {", formatVersion)
 	for i, name := range slices.Sorted(maps.Keys(stored)) {
 		content = append(appendName(appendLine(content, i, 2), name), stored[name].text...)
 	}
@@ -74,6 +78,9 @@ func appendName(dst []byte, name string) []byte {
 
 // appendVisible appends compact JSON with an escape for each character that a reader would not see.
 func appendVisible(dst, value []byte) []byte {
+	if !slices.ContainsFunc(value, func(c byte) bool { return c >= unicode.MaxASCII }) {
+		return append(dst, value...)
+	}
 	for _, r := range string(value) {
 		if r < unicode.MaxASCII || unicode.IsPrint(r) && !unicode.In(r, unicode.Variation_Selector, unicode.Other_Default_Ignorable_Code_Point) {
 			dst = utf8.AppendRune(dst, r)
