@@ -42,7 +42,7 @@ func TestInstall(t *testing.T) {
 
 	u.run(installed, "add", "shop", "--", "./shop")
 	for _, toolbus := range []string{unpacked, installed} {
-		u.sees("spring-sale", toolbus, "call", "shop", "get_campaign", "campaign_id=spring-sale")
-		u.sees("spring-sale", toolbus, "call", "shop__get_campaign", "campaign_id=spring-sale", "--", toolbus, "serve")
+		u.sees("Spring sale", toolbus, "call", "shop", "get_campaign", "campaign_id=spring-sale")
+		u.sees("Spring sale", toolbus, "call", "shop__get_campaign", "campaign_id=spring-sale", "--", toolbus, "serve")
 	}
 }
