@@ -13,6 +13,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/toolbus-mcp/toolbus/internal/listing"
 	"github.com/toolbus-mcp/toolbus/internal/rawjson"
 	"github.com/toolbus-mcp/toolbus/internal/scan"
 	"github.com/toolbus-mcp/toolbus/mcp"
@@ -105,7 +106,7 @@ func (p *Pinned) Refusal(ctx context.Context, req *mcp.Request) error {
 	}
 	v, err := p.find(ctx, req, k, name)
 	switch {
-	case err != nil && !lacksMethod(err):
+	case err != nil && !listing.LacksMethod(err):
 		return err
 	case v.served != nil:
 		return nil

@@ -88,7 +88,7 @@ type offer struct {
 func (s source) offer(ctx context.Context) (*offer, error) {
 	o := &offer{}
 	found, err := s.handler().ServeMCP(ctx, &mcp.Request{Method: mcp.MethodDiscover})
-	if err != nil && !lacksMethod(err) {
+	if err != nil && !listing.LacksMethod(err) {
 		return nil, err
 	}
 	if found != nil {
@@ -101,7 +101,7 @@ func (s source) offer(ctx context.Context) (*offer, error) {
 		}
 		o.definitions[k], err = s.list(ctx, k)
 		switch _, refused := errors.AsType[*mcp.Error](err); {
-		case err == nil || lacksMethod(err):
+		case err == nil || listing.LacksMethod(err):
 		case refused && (k != toolKind || !declared):
 			o.refused[k] = true
 			s.logger.Warn("a list failed, so what it holds is not pinned", "method", kinds[k].list, "error", err)
@@ -118,9 +118,4 @@ func instructionsOf(discovery *mcp.Result) []definition {
 	}
 	raw := discovery.Fields.Get("instructions")
 	return []definition{{raw: raw, canonical: rawjson.Canonical(raw)}}
-}
-
-func lacksMethod(err error) bool {
-	refusal, ok := errors.AsType[*mcp.Error](err)
-	return ok && refusal.Code == mcp.CodeMethodNotFound
 }

@@ -2,12 +2,12 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"strings"
 
 	"github.com/toolbus-mcp/toolbus/client"
 	"github.com/toolbus-mcp/toolbus/internal/cli/keyvalue"
+	"github.com/toolbus-mcp/toolbus/internal/listing"
 	"github.com/toolbus-mcp/toolbus/internal/suggest"
 	"github.com/toolbus-mcp/toolbus/mcp"
 )
@@ -60,7 +60,7 @@ func (k catalog) schemaOf(entry mcp.Object) keyvalue.Schema {
 func (k catalog) find(ctx context.Context, c *client.Client, name string) (mcp.Object, error) {
 	var names []string
 	for raw, err := range c.List(ctx, k.method) {
-		if lacksMethod(err) {
+		if listing.LacksMethod(err) {
 			return nil, nil
 		}
 		if err != nil {
@@ -92,9 +92,4 @@ func (k catalog) notFound(name string, names []string) error {
 		return usagef("the server has no %s %q; 'toolbus list' shows the %d that it has", k.noun, name, len(names))
 	}
 	return usagef("the server has no %s %q; it has %s", k.noun, name, strings.Join(names, ", "))
-}
-
-func lacksMethod(err error) bool {
-	refusal, ok := errors.AsType[*mcp.Error](err)
-	return ok && refusal.Code == mcp.CodeMethodNotFound
 }

@@ -227,7 +227,7 @@ func (w *witness) ServeMCP(ctx context.Context, req *mcp.Request) (*mcp.Result, 
 	switch {
 	case req.Method == mcp.MethodListen:
 	case err != nil:
-		if req.Method == mcp.MethodDiscover || !refused || req.Method == mcp.MethodListTools && !lacksMethod(err) {
+		if req.Method == mcp.MethodDiscover || !refused || req.Method == mcp.MethodListTools && !listing.LacksMethod(err) {
 			w.seen.err = cmp.Or(w.seen.err, err)
 		}
 	case req.Method == mcp.MethodDiscover:

@@ -10,6 +10,7 @@ import (
 	"github.com/toolbus-mcp/toolbus/guard"
 	"github.com/toolbus-mcp/toolbus/internal/config"
 	"github.com/toolbus-mcp/toolbus/internal/glob"
+	"github.com/toolbus-mcp/toolbus/internal/listing"
 	"github.com/toolbus-mcp/toolbus/internal/names"
 	"github.com/toolbus-mcp/toolbus/internal/rawjson"
 	"github.com/toolbus-mcp/toolbus/mcp"
@@ -62,7 +63,7 @@ func (c *listedConn) ServeMCP(ctx context.Context, req *mcp.Request) (*mcp.Resul
 	case mcp.MethodDiscover, mcp.MethodListTools, mcp.MethodListPrompts:
 		if err == nil {
 			c.check.note(c.seen, req, res.Fields)
-		} else if lacksMethod(err) {
+		} else if listing.LacksMethod(err) {
 			c.check.note(c.seen, req, nil)
 		}
 	}

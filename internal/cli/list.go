@@ -12,6 +12,7 @@ import (
 
 	"github.com/toolbus-mcp/toolbus/client"
 	"github.com/toolbus-mcp/toolbus/internal/cli/keyvalue"
+	"github.com/toolbus-mcp/toolbus/internal/listing"
 	"github.com/toolbus-mcp/toolbus/internal/rawjson"
 	"github.com/toolbus-mcp/toolbus/internal/safetext"
 	"github.com/toolbus-mcp/toolbus/mcp"
@@ -48,7 +49,7 @@ func (a *app) list(ctx context.Context, c *client.Client, _ []string) error {
 			if _, refused := errors.AsType[*mcp.Error](err); err != nil && !refused {
 				return err // The server is gone or silent, and the other lists would fare no better.
 			}
-			if err != nil && !lacksMethod(err) {
+			if err != nil && !listing.LacksMethod(err) {
 				failures = errors.Join(failures, fmt.Errorf("listing %ss: %w", k.noun, err))
 			}
 		}

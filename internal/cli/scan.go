@@ -18,6 +18,7 @@ import (
 	"github.com/toolbus-mcp/toolbus/internal/config"
 	"github.com/toolbus-mcp/toolbus/internal/config/presets"
 	"github.com/toolbus-mcp/toolbus/internal/glob"
+	"github.com/toolbus-mcp/toolbus/internal/listing"
 	"github.com/toolbus-mcp/toolbus/internal/rawjson"
 	"github.com/toolbus-mcp/toolbus/internal/safetext"
 	"github.com/toolbus-mcp/toolbus/internal/scan"
@@ -139,7 +140,7 @@ func (s *scanned) read(ctx context.Context, c *client.Client) (failures error) {
 		}
 		if _, refused := errors.AsType[*mcp.Error](err); err != nil && !refused {
 			return err
-		} else if err != nil && !lacksMethod(err) {
+		} else if err != nil && !listing.LacksMethod(err) {
 			failures = errors.Join(failures, fmt.Errorf("listing %ss: %w", k.noun, err))
 		}
 	}

@@ -4,6 +4,7 @@ package listing
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"time"
 
 	"github.com/toolbus-mcp/toolbus/internal/rawjson"
@@ -29,6 +30,12 @@ func As(h mcp.Handler, info, capabilities json.RawMessage) mcp.Handler {
 		own.Meta = meta
 		return h.ServeMCP(ctx, &own)
 	})
+}
+
+// LacksMethod reports whether err is a server's answer that it has no such method, as for a list that it does not offer.
+func LacksMethod(err error) bool {
+	refusal, ok := errors.AsType[*mcp.Error](err)
+	return ok && refusal.Code == mcp.CodeMethodNotFound
 }
 
 // BytesPerToken is the estimate of what text costs a model.
