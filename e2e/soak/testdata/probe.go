@@ -16,6 +16,7 @@ func init() {
 	if socket == "" {
 		return
 	}
+	runtime.MemProfileRate = 8 << 10 // Fine enough to find a slow leak in /debug/pprof/heap.
 	l, err := net.Listen("unix", socket)
 	if err != nil {
 		log.Fatal(err)
