@@ -132,14 +132,26 @@ func (c *headerCache) lookup(ctx context.Context, h mcp.Handler, meta mcp.Object
 			close(entry.ready)
 			return entry.byTool[tool], entry.err
 		}
-		select {
-		case <-entry.ready:
-			if entry.err == nil { // Otherwise the failure may have been that request's alone.
-				return entry.byTool[tool], nil
-			}
-		case <-ctx.Done():
-			return nil, context.Cause(ctx)
+		if err := entry.await(ctx); err != nil {
+			return nil, err
 		}
+		if entry.err == nil { // Otherwise the failure may have been that request's alone.
+			return entry.byTool[tool], nil
+		}
+	}
+}
+
+func (p *toolParams) await(ctx context.Context) error {
+	select {
+	case <-p.ready: // As a rule it is, and then ctx need not make its channel.
+		return nil
+	default:
+	}
+	select {
+	case <-p.ready:
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/toolbus-mcp/toolbus/internal/era"
@@ -184,6 +185,7 @@ func (r *response) finishPlain(status int, msg *jsonrpc.Message) bool {
 	*body = msg.Append((*body)[:0])
 	h := r.w.Header()
 	h["Content-Type"], h["Content-Length"] = jsonType, []string{strconv.Itoa(len(*body))}
+	h["Date"] = date()
 	// A batch gets no challenge: its other calls have run, and the client would repeat them.
 	if msg.Error != nil && msg.Error.RequiredScopes() != nil && r.challenge != nil {
 		status = http.StatusForbidden
@@ -195,6 +197,23 @@ func (r *response) finishPlain(status int, msg *jsonrpc.Message) bool {
 	r.w.WriteHeader(status)
 	r.w.Write(*body)
 	return true
+}
+
+type dateHeader struct {
+	second int64
+	value  []string
+}
+
+var lastDate atomic.Pointer[dateHeader]
+
+// date returns the Date header, which net/http would format anew for each response.
+func date() []string {
+	now, last := time.Now(), lastDate.Load()
+	if last == nil || last.second != now.Unix() {
+		last = &dateHeader{now.Unix(), []string{now.UTC().Format(http.TimeFormat)}}
+		lastDate.Store(last)
+	}
+	return last.value
 }
 
 // refuse answers with an error that belongs to no message.

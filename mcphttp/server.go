@@ -112,33 +112,46 @@ func (s *Server) Close() error {
 func (s *Server) route(w http.ResponseWriter, r *http.Request) {
 	out := s.newResponse(w, r)
 	defer out.close()
+	if r.Method != http.MethodPost {
+		s.routeOther(out, r)
+	} else if body, msg := s.read(out, r); msg != nil {
+		s.post(out, r, body, msg)
+	}
+}
+
+// routeOther serves the methods that only a legacy session has.
+func (s *Server) routeOther(out *response, r *http.Request) {
+	hasSession, version := header(r.Header, headerSession) != "", header(r.Header, headerVersion)
 	switch {
-	case r.Method == http.MethodPost:
-		s.post(out, r)
-	case r.Header.Get(headerSession) != "" && r.Header.Get(headerVersion) != "" && !slices.Contains(mcp.Versions(), r.Header.Get(headerVersion)):
-		out.finish(http.StatusBadRequest, &jsonrpc.Message{Error: modern.Unsupported(r.Header.Get(headerVersion))})
-	case r.Method == http.MethodGet && r.Header.Get(headerSession) != "":
+	case hasSession && version != "" && !slices.Contains(mcp.Versions(), version):
+		out.finish(http.StatusBadRequest, &jsonrpc.Message{Error: modern.Unsupported(version)})
+	case hasSession && r.Method == http.MethodGet:
 		s.get(out, r)
-	case r.Method == http.MethodDelete && r.Header.Get(headerSession) != "":
+	case hasSession && r.Method == http.MethodDelete:
 		s.delete(out, r)
 	default:
-		w.Header().Set("Allow", http.MethodPost)
+		out.w.Header().Set("Allow", http.MethodPost)
 		out.refuse(http.StatusMethodNotAllowed, "this is an MCP endpoint: POST a JSON-RPC message to it")
 	}
 }
 
-func (s *Server) post(out *response, r *http.Request) {
+// read returns a request's body and its message, or answers the request and returns nil.
+func (s *Server) read(out *response, r *http.Request) ([]byte, *jsonrpc.Message) {
 	limits := s.edge.Limits
 	body, err := readAtMost(r.Body, r.ContentLength, limits.MessageBytes)
-	if errors.Is(err, errTooLarge) {
+	switch {
+	case err == nil:
+		return body, jsonrpc.Parse(body, limits)
+	case errors.Is(err, errTooLarge):
 		msg := jsonrpc.TooLarge(body, nil, limits)
 		out.finish(http.StatusRequestEntityTooLarge, msg.Fail(msg.Invalid))
-		return
-	} else if err != nil {
+	default:
 		out.refuse(http.StatusBadRequest, "the body could not be read in full")
-		return
 	}
-	msg := jsonrpc.Parse(body, limits)
+	return nil, nil
+}
+
+func (s *Server) post(out *response, r *http.Request, body []byte, msg *jsonrpc.Message) {
 	version := legacy.Revision(header(r.Header, headerVersion))
 	isAnswer := msg.Method == "" && msg.ID != nil && header(r.Header, headerSession) != ""
 	switch {
@@ -225,15 +238,7 @@ func (s *Server) postLegacy(out *response, r *http.Request, body []byte, msg *js
 	case msg.Method == hop.Initialize && msg.ID != nil:
 		s.initialize(ctx, out, r, msg)
 	case header(r.Header, headerSession) == "":
-		var send hop.Sender
-		if out.canStream {
-			send = out.send
-		}
-		peer := s.edge.NewPeer(ctx, revision, nil)
-		peer.LimitsCallTime = true
-		work := peer.Accept(ctx, msg, send)
-		defer context.AfterFunc(s.closed, peer.CancelAll)()
-		out.run(work, msg)
+		s.postSessionless(ctx, out, msg, revision)
 	default:
 		session := s.enter(out, r, msg)
 		if session == nil {
@@ -242,13 +247,28 @@ func (s *Server) postLegacy(out *response, r *http.Request, body []byte, msg *js
 		defer s.sessions.leave(session)
 		if session.shared != nil && session.peer.RefersElsewhere(msg) {
 			if err := session.shared.tell(notice{Kind: noticeMessage, Message: body}); err != nil {
-				s.replica.refuse(out, &jsonrpc.Message{}, err)
+				s.replica.refuse(out, noMessage, err)
 				return
 			}
 		}
 		session.post(ctx, out, msg)
 	}
 }
+
+func (s *Server) postSessionless(ctx context.Context, out *response, msg *jsonrpc.Message, revision legacy.Revision) {
+	var send hop.Sender
+	if out.canStream {
+		send = out.send
+	}
+	peer := s.edge.NewPeer(ctx, revision, nil)
+	peer.LimitsCallTime = true
+	work := peer.Accept(ctx, msg, send)
+	defer context.AfterFunc(s.closed, peer.CancelAll)()
+	out.run(work, msg)
+}
+
+// noMessage stands for the request of an error that belongs to none.
+var noMessage = &jsonrpc.Message{}
 
 var errNoSession = mcp.Errorf(mcp.CodeInvalidRequest, "the session is unknown or has ended; send initialize for a new one")
 
@@ -317,14 +337,14 @@ func (s *Server) enter(out *response, r *http.Request, msg *jsonrpc.Message) *se
 }
 
 func (s *Server) delete(out *response, r *http.Request) {
-	session := s.enter(out, r, &jsonrpc.Message{})
+	session := s.enter(out, r, noMessage)
 	if session == nil {
 		return
 	}
 	defer s.sessions.leave(session)
 	if session.shared != nil {
 		if err := session.shared.delete(r.Context()); err != nil {
-			s.replica.refuse(out, &jsonrpc.Message{}, err)
+			s.replica.refuse(out, noMessage, err)
 			return
 		}
 	}
@@ -337,7 +357,7 @@ func (s *Server) get(out *response, r *http.Request) {
 		out.refuse(http.StatusNotAcceptable, "a GET opens a stream, so Accept must name text/event-stream")
 		return
 	}
-	if session := s.enter(out, r, &jsonrpc.Message{}); session != nil {
+	if session := s.enter(out, r, noMessage); session != nil {
 		defer s.sessions.leave(session)
 		ctx, cancel := whileAuthorized(r.Context())
 		defer cancel()

@@ -68,12 +68,16 @@ func (s *Server) ServeMCP(ctx context.Context, req *mcp.Request) (res *mcp.Resul
 	if res, err = s.dispatch(c); err != nil {
 		return nil, err
 	}
-	if len(res.Meta) == 0 {
-		res.Meta = s.meta
-	} else {
-		res.Meta = res.Meta.With(mcp.MetaServerInfo, s.meta.Get(mcp.MetaServerInfo))
-	}
+	res.Meta = s.sign(res.Meta)
 	return res, nil
+}
+
+// sign returns a result's _meta with the server's name in it.
+func (s *Server) sign(meta mcp.Object) mcp.Object {
+	if len(meta) == 0 {
+		return s.meta
+	}
+	return meta.With(mcp.MetaServerInfo, s.meta.Get(mcp.MetaServerInfo))
 }
 
 func (s *Server) logger() *slog.Logger { return cmp.Or(s.config.Logger, slog.Default()) }
@@ -106,14 +110,18 @@ func (s *Server) dispatch(c *call) (*mcp.Result, error) {
 	case mcp.MethodGetTask, mcp.MethodUpdateTask, mcp.MethodCancelTask:
 		return c.serveTask()
 	case mcp.MethodDiscover:
-		return mcp.NewResult(mcp.Discovery{
-			SupportedVersions: mcp.Versions(),
-			Capabilities:      s.capabilities(catalog),
-			Instructions:      s.config.Instructions,
-			CacheHint:         s.config.ListCache.hint(),
-		})
+		return s.discover(catalog)
 	}
 	return s.extensions.serve(c)
+}
+
+func (s *Server) discover(catalog *catalog) (*mcp.Result, error) {
+	return mcp.NewResult(mcp.Discovery{
+		SupportedVersions: mcp.Versions(),
+		Capabilities:      s.capabilities(catalog),
+		Instructions:      s.config.Instructions,
+		CacheHint:         s.config.ListCache.hint(),
+	})
 }
 
 // capabilities offers every kind of feature, even one of which there is none yet:

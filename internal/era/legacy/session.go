@@ -168,14 +168,7 @@ func (s *Session) call(ctx context.Context, msg, reply *jsonrpc.Message, send ho
 		return invalid
 	}
 	c := s.client.Load()
-	meta := c.meta
-	if send == nil || s.push == nil { // No question could go out, or no answer come back.
-		meta = meta.With(mcp.MetaClientCapabilities, json.RawMessage("{}"))
-	}
-	if own := req.Meta.Without(mcp.MetaClientCapabilities, mcp.MetaClientInfo, mcp.MetaLogLevel); len(own) > 0 {
-		meta = slices.Concat(meta, own)
-	}
-	req.Meta, req.Params, req.Answers, req.State = meta, req.Params.Without("task"), nil, ""
+	c.fillIn(req, send != nil && s.push != nil)
 
 	var progress *roundsProgress
 	if req.WantsProgress {
@@ -201,6 +194,18 @@ func (s *Session) call(ctx context.Context, msg, reply *jsonrpc.Message, send ho
 	}
 	reply.Body, reply.Meta = c.revision.result(msg.Method, res.Fields), res.Meta.Without(mcp.MetaServerInfo)
 	return nil
+}
+
+// fillIn gives a request what the client said in its handshake, and takes away what its era lacks.
+func (c *client) fillIn(req *mcp.Request, canAsk bool) {
+	meta := c.meta
+	if !canAsk { // No question could go out, or no answer come back.
+		meta = meta.With(mcp.MetaClientCapabilities, json.RawMessage("{}"))
+	}
+	if own := req.Meta.Without(mcp.MetaClientCapabilities, mcp.MetaClientInfo, mcp.MetaLogLevel); len(own) > 0 {
+		meta = slices.Concat(meta, own)
+	}
+	req.Meta, req.Params, req.Answers, req.State = meta, req.Params.Without("task"), nil, ""
 }
 
 func (s *Session) ask(ctx context.Context, q mcp.Question, send hop.Sender) (json.RawMessage, error) {
