@@ -117,11 +117,7 @@ func (l *link) send(ctx context.Context, msg *jsonrpc.Message) error {
 		}
 		return fmt.Errorf("%w: %w", hop.ErrNotSent, err)
 	}
-	go func() {
-		if l.out.flush() != nil {
-			l.stream.stop()
-		}
-	}()
+	l.out.flushSoon(l.Calls() > 1, func(error) { l.stream.stop() })
 	return nil
 }
 

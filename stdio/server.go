@@ -171,16 +171,22 @@ func (c *serverConn) send(msg *jsonrpc.Message) error {
 	if _, err := c.out.queue(c.calls, msg); err != nil {
 		return err
 	}
+	if msg.Method == mcp.NotifyProgress { // These come in runs.
+		c.out.flushSoon(false, c.failed)
+		return nil
+	}
 	return c.flush()
 }
 
 func (c *serverConn) flush() error {
 	err := c.out.flush()
 	if err != nil {
-		c.end(fmt.Errorf("writing to the client: %w", err))
+		c.failed(err)
 	}
 	return err
 }
+
+func (c *serverConn) failed(write error) { c.end(fmt.Errorf("writing to the client: %w", write)) }
 
 func (c *serverConn) finish() {
 	c.admit.Lock() // From here on, begin fails.

@@ -3,6 +3,7 @@ package stdio
 import (
 	"context"
 	"io"
+	"runtime"
 	"sync"
 	"sync/atomic"
 
@@ -19,6 +20,7 @@ type lineWriter struct {
 	trace func(sent bool, message []byte)
 
 	held atomic.Int64 // senders that wait for room
+	due  atomic.Bool  // A goroutine is about to flush.
 
 	mu      sync.Mutex
 	pending []byte
@@ -87,6 +89,22 @@ func (w *lineWriter) flush() error {
 	w.writing = false
 	w.wake()
 	return w.err
+}
+
+// flushSoon leaves the flush to another goroutine, so that what is queued meanwhile shares its write.
+func (w *lineWriter) flushSoon(crowded bool, failed func(error)) {
+	if !w.due.CompareAndSwap(false, true) {
+		return
+	}
+	go func() {
+		if crowded { // Senders that are ready to run are worth the wait.
+			runtime.Gosched()
+		}
+		w.due.Store(false)
+		if err := w.flush(); err != nil {
+			failed(err)
+		}
+	}()
 }
 
 // drain waits until everything queued has been written.

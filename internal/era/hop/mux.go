@@ -86,6 +86,13 @@ func (m *Mux) Listen(context.Context) {}
 // Done implements [Link].
 func (m *Mux) Done() <-chan struct{} { return m.done }
 
+// Calls returns how many calls wait for their reply.
+func (m *Mux) Calls() int {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return len(m.calls)
+}
+
 // End fails the calls that wait, and all later ones, with cause.
 func (m *Mux) End(cause error) {
 	m.mu.Lock()
