@@ -41,6 +41,7 @@ type response struct {
 
 	mu        sync.Mutex
 	streaming bool
+	flushDue  bool
 	err       error // not nil once nothing more can be written
 	quiet     *lazytimer.Timer
 }
@@ -102,7 +103,18 @@ func (r *response) commentAfter(interval time.Duration) {
 
 // send writes a message as an event. It is a [hop.Sender].
 func (r *response) send(msg *jsonrpc.Message) error {
-	return r.write(encodeEvent("", msg))
+	event := encodeEvent("", msg)
+	if msg.Method != mcp.NotifyProgress {
+		return r.write(event)
+	}
+	// Progress comes in runs. Another goroutine flushes, so that a run shares few packets.
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if !r.flushDue {
+		r.flushDue = true
+		go r.write(nil)
+	}
+	return r.buffer(event)
 }
 
 func encodeEvent(id string, msg *jsonrpc.Message) []byte {
@@ -126,6 +138,21 @@ func (r *response) isStreaming() bool {
 }
 
 func (r *response) stream(events []byte) error {
+	r.flushDue = false
+	if r.buffer(events) != nil {
+		return r.err
+	}
+	control := http.NewResponseController(r.w)
+	if err := control.Flush(); err != nil && !errors.Is(err, http.ErrNotSupported) {
+		r.err = err
+	} else {
+		control.SetWriteDeadline(time.Time{})
+	}
+	return r.err
+}
+
+// buffer is stream without the flush.
+func (r *response) buffer(events []byte) error {
 	if r.err != nil {
 		return r.err
 	}
@@ -139,16 +166,8 @@ func (r *response) stream(events []byte) error {
 			events = append(r.opening(), events...)
 		}
 	}
-	control := http.NewResponseController(r.w)
-	control.SetWriteDeadline(deadline(len(events)))
-	if _, r.err = r.w.Write(events); r.err == nil {
-		if err := control.Flush(); !errors.Is(err, http.ErrNotSupported) {
-			r.err = err
-		}
-	}
-	if r.err == nil {
-		control.SetWriteDeadline(time.Time{})
-	}
+	http.NewResponseController(r.w).SetWriteDeadline(deadline(len(events)))
+	_, r.err = r.w.Write(events)
 	return r.err
 }
 
