@@ -27,7 +27,7 @@ var (
 	only      = flag.String("only", "", "run only the contenders whose name fits this `REGEXP`")
 	roundTime = flag.Duration("round", 200*time.Millisecond, "the length of one round")
 	dataDir   = flag.String("data", "../../shared/data", "a `FOLDER` with catalogs/*.jsonl of real tools; without it, tools are generated")
-	nodeDir   = flag.String("node", "", "a `FOLDER` whose node_modules has @modelcontextprotocol/client, to time the TypeScript client too")
+	nodeDir   = flag.String("node", "../build/bench/ts", "a `FOLDER` whose node_modules has @modelcontextprotocol/client; bench/run installs it")
 )
 
 func main() {
@@ -69,6 +69,11 @@ func run() error {
 	}
 	if err := build(ctx, s.yardstick, "internal/fixture/yardstick"); err != nil {
 		return err
+	}
+
+	if _, err := os.Stat(filepath.Join(*nodeDir, "node_modules", "@modelcontextprotocol", "client")); err != nil {
+		log.Printf("the TypeScript client is left out, since %s does not have it; see -node", *nodeDir)
+		*nodeDir = ""
 	}
 
 	printHeader()

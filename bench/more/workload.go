@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"iter"
@@ -108,13 +109,14 @@ func review(code string) string { return "Review this code:\n" + code }
 
 var pictures sync.Map
 
-// picture returns bytes that do not compress, as those of a PNG do not. They are made once.
+// picture returns random bytes, as those of a PNG nearly are. They are made once.
 func picture(megabytes int) []byte {
 	if data, ok := pictures.Load(megabytes); ok {
 		return data.([]byte)
 	}
-	data := make([]byte, megabytes*1e6)
-	rand.NewChaCha8([32]byte{}).Read(data)
+	noise := make([]byte, 1e6)
+	rand.NewChaCha8([32]byte{}).Read(noise)
+	data := bytes.Repeat(noise, megabytes)
 	pictures.Store(megabytes, data)
 	return data
 }
