@@ -140,6 +140,11 @@ func TestLimitsOfServing(t *testing.T) {
 				return converse(t, server, numbered(call(`"wanted%d"`, "hang", `{}`, tasks), "\n", n), n)
 			}},
 		}
+		if name == "server" { // A gateway passes on only the ids that it gave out.
+			limits = append(limits, limit{"subscribed tasks", 1000, "at most 1000 task ids", one(func(n int) string {
+				return listen(id, `"taskIds":[`+numbered(`"%d"`, ",", n)+`]`)
+			})})
+		}
 		t.Run(name, func(t *testing.T) {
 			for _, l := range limits {
 				l.check(t)

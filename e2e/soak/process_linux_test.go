@@ -23,6 +23,7 @@ var hastened = map[string][]string{
 	"mcphttp/session.go":          {"2 * time.Minute"},
 	"internal/era/legacy/park.go": {"30 * time.Minute"},
 	"gateway/question.go":         {"10 * time.Minute"},
+	"guard/round.go":              {"time.Hour"},
 }
 
 // build returns a folder that holds toolbus and workhorse, each with the probe and the hastened times.
