@@ -1,6 +1,7 @@
 package pin
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -130,6 +131,13 @@ func (c Change) kind() (kind, error) {
 // unchanged ones are left out. Characters that a reader would not see are spelled as escapes.
 func (c Change) Diff() string {
 	var out strings.Builder
+	if len(c.Pinned) == 0 { // As each definition is at first sight.
+		for line := range bytes.Lines(reviewText(c.Offered)) {
+			out.WriteByte('+')
+			out.Write(line)
+		}
+		return out.String()
+	}
 	inHunk := false
 	for line := range strings.Lines(string(diff.Diff("", reviewText(c.Pinned), "", reviewText(c.Offered)))) {
 		if starts := strings.HasPrefix(line, "@@"); starts && inHunk {
