@@ -25,7 +25,7 @@ import (
 var (
 	chosen    = flag.String("cases", "", "run only the cases whose name fits this `REGEXP`")
 	only      = flag.String("only", "", "run only the contenders whose name fits this `REGEXP`")
-	roundTime = flag.Duration("round", 200*time.Millisecond, "the length of one round")
+	roundTime = flag.Duration("round", 150*time.Millisecond, "the length of one round")
 	dataDir   = flag.String("data", "../../shared/data", "a `FOLDER` with catalogs/*.jsonl of real tools; without it, tools are generated")
 	nodeDir   = flag.String("node", "../build/bench/ts", "a `FOLDER` whose node_modules has @modelcontextprotocol/client; bench/run installs it")
 )
