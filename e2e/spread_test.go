@@ -1,6 +1,8 @@
 package e2e_test
 
 import (
+	"bytes"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
@@ -22,6 +24,11 @@ func TestReplicasConform(t *testing.T) {
 		// This only counts what nginx sends to the replica.
 		counter := httptest.NewServer(&httputil.ReverseProxy{FlushInterval: -1, Rewrite: func(r *httputil.ProxyRequest) {
 			r.Out.URL.Scheme, r.Out.URL.Host = target.Scheme, target.Host
+			if r.Out.Body != nil {
+				// A reply's first byte closes the incoming body, and a proxy that still reads it then drops the stream.
+				body, _ := io.ReadAll(r.Out.Body)
+				r.Out.Body = io.NopCloser(bytes.NewReader(body))
+			}
 			if r.In.Header.Get("Mcp-Session-Id") != "" {
 				inSession[i].Add(1)
 			} else if r.In.Method == http.MethodPost {
