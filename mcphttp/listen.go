@@ -68,7 +68,7 @@ func (s *Server) Serve(ctx context.Context, l net.Listener) error {
 	web.RegisterOnShutdown(func() { all.each((*Server).Drain) })
 	defer web.Close()
 	failed := make(chan error, 1)
-	go func() { failed <- web.Serve(l) }()
+	go func() { failed <- web.Serve(lazyListener{l}) }()
 	select {
 	case err := <-failed:
 		return err

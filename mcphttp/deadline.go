@@ -1,0 +1,56 @@
+package mcphttp
+
+import (
+	"errors"
+	"net"
+	"sync"
+	"time"
+)
+
+// lazyTime is how long a read deadline may wait to be set, if it is further off than that.
+const lazyTime = time.Second
+
+// A lazyListener makes each TCP connection a [lazyConn].
+type lazyListener struct{ net.Listener }
+
+func (l lazyListener) Accept() (net.Conn, error) {
+	conn, err := l.Listener.Accept()
+	if tcp, ok := conn.(*net.TCPConn); ok {
+		conn = &lazyConn{TCPConn: tcp}
+	}
+	return conn, err
+}
+
+// A lazyConn keeps every read deadline, but sets a distant one only if it still holds a little later.
+// Net/http moves the deadline several times a request, and moving its timer can wake another thread.
+type lazyConn struct {
+	*net.TCPConn
+
+	mu       sync.Mutex
+	deadline time.Time
+	pending  bool // catchUp will run
+}
+
+func (c *lazyConn) SetDeadline(t time.Time) error {
+	return errors.Join(c.SetReadDeadline(t), c.SetWriteDeadline(t))
+}
+
+func (c *lazyConn) SetReadDeadline(t time.Time) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.deadline = t; t.IsZero() || time.Until(t) <= lazyTime {
+		return c.TCPConn.SetReadDeadline(t)
+	}
+	if !c.pending {
+		c.pending = true
+		time.AfterFunc(lazyTime, c.catchUp)
+	}
+	return c.TCPConn.SetReadDeadline(time.Time{})
+}
+
+func (c *lazyConn) catchUp() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.pending = false
+	c.TCPConn.SetReadDeadline(c.deadline) // It fails only once the connection is closed.
+}
