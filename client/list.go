@@ -128,9 +128,8 @@ func decodeList[T any](ctx context.Context, c *Client, method string) iter.Seq2[
 
 // decodeEntry refuses a name that is repeated anywhere, as the JSON library does, but sooner.
 func decodeEntry(entry []byte, into any) error {
-	s := rawjson.Scan(entry, rawjson.MaxDepth)
-	if s.Value(); s.End() != rawjson.NoFault {
-		return rawjson.Unmarshal(entry, into) // It says what is wrong.
+	if err := rawjson.Check(entry); err != nil {
+		return err
 	}
 	return into.(json.Unmarshaler).UnmarshalJSON(entry)
 }

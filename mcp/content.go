@@ -136,6 +136,9 @@ func (c *Content) UnmarshalJSON(data []byte) error {
 	if _, known := c.required(); known {
 		return decodeOpen(data, c)
 	}
+	if err := rawjson.Check(data); err != nil {
+		return err
+	}
 	err := c.Extra.UnmarshalJSON(data)
 	c.Extra = c.Extra.Without("type")
 	return err

@@ -159,11 +159,17 @@ func (l *layout) decode(members Object, v reflect.Value) error {
 	var extra Object
 	var seen uint64
 	for _, m := range members {
+		if len(m.Value) == 0 {
+			m.Value = json.RawMessage("null")
+		}
 		i := slices.IndexFunc(l.fields, func(f layoutField) bool { return f.name == m.Name })
 		if i < 0 || l.fields[i].omitZero && isZero(m.Value) {
 			extra = append(extra, Member{strings.Clone(m.Name), bytes.Clone(m.Value)})
 		}
 		if i < 0 {
+			if err := rawjson.Check(m.Value); err != nil {
+				return fmt.Errorf("%.100q: %w", m.Name, err)
+			}
 			continue
 		}
 		if seen&(1<<i) != 0 {
@@ -192,6 +198,11 @@ func isZero(value []byte) bool {
 func decodeValue(data []byte, v reflect.Value) error {
 	target, t, kind := v.Addr().Interface(), v.Type(), rawjson.Kind(data)
 	if own, ok := target.(json.Unmarshaler); ok {
+		if layoutOf(t) == nil { // It may keep data whole, and a repeated name could not be encoded again.
+			if err := rawjson.Check(data); err != nil {
+				return err
+			}
+		}
 		return own.UnmarshalJSON(data)
 	}
 	switch {

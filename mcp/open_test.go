@@ -19,6 +19,10 @@ func TestResultsAreDecodedAndEncodedAgain(t *testing.T) {
 		{in: `{"content":[{"type":"resource","resource":{"uri":"a:b","blob":""}},{"type":"new","text":1}]}`},
 		{in: `{"content":[{"type":"resource","resource":{"uri":"a:b","text":""}}]}`},
 		{in: `{"content":[],"content":[]}`, err: `"content" is repeated`},
+		{in: `{"structuredContent":{"a":1,"a":2}}`, err: `name "a"`},
+		{in: `{"x":[{"a":1,"\u0061":2}]}`, err: `name "a"`},
+		{in: `{"content":[{"type":"text","text":"","_meta":{"a":1,"a":2}}]}`, err: `name "a"`},
+		{in: `{"content":[{"type":"new","type":"text","text":""}]}`, err: `name "type"`},
 		{in: `{"content":[7]}`, err: "content: want a JSON object"},
 		{in: `{"content":{}}`, err: "content: "},
 		{in: `{"content":[{"type":"text","text":7}]}`, err: "content: text: "},
@@ -46,6 +50,13 @@ func TestResultsAreDecodedAndEncodedAgain(t *testing.T) {
 	}
 }
 
+func TestAMemberWithNoValueIsDecodedAsNull(t *testing.T) {
+	var typed mcp.ToolResult
+	if err := (mcp.Object{{Name: "content"}, {Name: "x"}}).Decode(&typed); err != nil || string(typed.Extra.JSON()) != `{"x":null}` {
+		t.Errorf("got %+v and %v", typed, err)
+	}
+}
+
 func TestInvalidRawValuesAreNotEncoded(t *testing.T) {
 	broken := json.RawMessage(`{"a":`)
 	for _, r := range []mcp.ToolResult{
@@ -68,7 +79,7 @@ func FuzzPromptResult(f *testing.F) {
 		}
 		once, err := first.MarshalJSON()
 		if err != nil {
-			return // A raw value repeats a name.
+			t.Fatalf("%s was decoded, and cannot be encoded: %v", data, err)
 		}
 		if err := json.Unmarshal(once, &second); err != nil {
 			t.Fatalf("%s: %v", once, err)

@@ -31,6 +31,15 @@ func Unmarshal(data []byte, v any) error {
 	return json.Unmarshal(data, v, Options)
 }
 
+// Check returns the error that [Unmarshal] has for the syntax of data or for a repeated name, and is quicker if there is none.
+func Check(data []byte) error {
+	s := Scan(data, MaxDepth)
+	if s.Value(); s.End() == NoFault {
+		return nil
+	}
+	return Unmarshal(data, new(jsontext.Value))
+}
+
 // Canonical returns bytes that are equal for two values that differ only in
 // white space, the order of members, or the spelling of strings and floats.
 // Integers keep every digit. Invalid JSON is returned as it is.
