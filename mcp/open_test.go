@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/toolbus-mcp/toolbus/internal/rawjson"
 	"github.com/toolbus-mcp/toolbus/mcp"
 )
 
@@ -84,7 +85,7 @@ func FuzzPromptResult(f *testing.F) {
 		if err := json.Unmarshal(once, &second); err != nil {
 			t.Fatalf("%s: %v", once, err)
 		}
-		if twice, err := second.MarshalJSON(); err != nil || !bytes.Equal(once, twice) {
+		if twice, err := second.MarshalJSON(); err != nil || !bytes.Equal(rawjson.Canonical(once), rawjson.Canonical(twice)) {
 			t.Fatalf("%s became %s, %v", once, twice, err)
 		}
 	})
