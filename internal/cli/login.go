@@ -127,7 +127,7 @@ func (a *app) withLogin(ctx context.Context, t target, run func() error) error {
 		met = err.Error()
 		terminal, absent := openTerminal()
 		if absent != nil {
-			return fmt.Errorf("%w\nRun: %s\nIf it takes a fixed token instead, as toolbus serve does, give --bearer-env VARIABLE.", err, a.loginLine(t))
+			return fmt.Errorf("%w\nRun: %s\nIf it takes a fixed token instead, as toolbus serve does, give --bearer-env VARIABLE", err, a.loginLine(t))
 		}
 		a.screen.clearProgress()
 		a.screen.say("%v", err)
