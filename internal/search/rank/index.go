@@ -125,6 +125,7 @@ func (b *builder) read(text *[fields][]int32, doc Doc) {
 			title = cmp.Or(title, rawjson.String(rawjson.Get(value, "title")))
 		case "description":
 			description := strings.TrimSpace(rawjson.String(value))
+			description = description[:min(len(description), maxText)]
 			lead, _, _ := strings.Cut(description, ". ")
 			lead, _, _ = strings.Cut(lead, "\n")
 			b.add(text, leadField, lead)
