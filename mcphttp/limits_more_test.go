@@ -1,0 +1,106 @@
+package mcphttp_test
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	wire "github.com/toolbus-mcp/toolbus/internal/testkit/wiretest"
+	"github.com/toolbus-mcp/toolbus/mcp"
+	"github.com/toolbus-mcp/toolbus/mcphttp"
+)
+
+// reporting returns a session in which each call reports progress some times, and then gives a text.
+func reporting(t *testing.T, times int, message, text string) peer {
+	s := wire.NewServer()
+	return serve(t, &mcphttp.Server{Handler: mcp.HandlerFunc(func(ctx context.Context, req *mcp.Request) (*mcp.Result, error) {
+		if req.Method != mcp.MethodCallTool {
+			return s.ServeMCP(ctx, req)
+		}
+		for i := range times {
+			params := fmt.Appendf(nil, `{"progressToken":1,"progress":%d,"message":%q}`, i+1, message)
+			req.Notify(mcp.Notification{Method: mcp.NotifyProgress, Params: mcp.Split(params)})
+		}
+		return mcp.NewResult(mcp.ToolResult{Content: []mcp.Content{mcp.Text(text)}})
+	})}).with(acceptBoth).session(legacy, "{}")
+}
+
+var callWithProgress = wire.Call(1, "report", `"_meta":{"progressToken":1}`)
+
+// resumerAfterFirstEvent reads a whole call, and returns a peer that claims to have got only its first event.
+func resumerAfterFirstEvent(p peer) peer {
+	resp := p.do("POST", callWithProgress)
+	stream := events(p.t, resp)
+	stream.expect("params.progress", "1")
+	read(p.t, resp, http.StatusOK)
+	return p.with("Last-Event-ID: " + stream.lastID)
+}
+
+func TestAStreamKeepsOnlyItsNewestEvents(t *testing.T) {
+	for name, test := range map[string]struct {
+		times, size int
+		oldestKept  string
+	}{
+		"256 events": {300, 1, "46"}, // The result is one of them.
+		"1 MiB":      {6, 300 << 10, "4"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			resumer := resumerAfterFirstEvent(reporting(t, test.times, strings.Repeat("x", test.size), "done"))
+			events(t, resumer.do("GET", "")).expect("params.progress", test.oldestKept)
+		})
+	}
+}
+
+func TestEndedStreamsAreKeptInNumberAndTime(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := reporting(t, 1, "", "done")
+		var resumers []peer
+		for range 33 {
+			resumers = append(resumers, resumerAfterFirstEvent(p))
+			synctest.Wait()
+		}
+		read(t, resumers[0].do("GET", ""), http.StatusGone)
+		<-time.After(2*time.Minute - time.Second)
+		events(t, resumers[1].do("GET", "")).expect("result.content", "~done")
+		<-time.After(2 * time.Second)
+		read(t, resumers[2].do("GET", ""), http.StatusGone)
+	})
+}
+
+func TestAClientThatStopsReadingIsDropped(t *testing.T) {
+	for pause, wantDropped := range map[time.Duration]bool{31 * time.Second: false, 33 * time.Second: true} {
+		synctest.Test(t, func(t *testing.T) {
+			// A stream's keep-alive would wait on a mutex, which stops the fake clock.
+			resp := reporting(t, 0, "", strings.Repeat("x", 2*64<<10)).with("Accept: application/json").do("POST", callWithProgress)
+			<-time.After(pause)
+			if _, err := io.ReadAll(resp.Body); (err != nil) != wantDropped {
+				t.Errorf("after a pause of %v: got %v", pause, err)
+			}
+		})
+	}
+}
+
+func TestServeClosesARequestThatNeverEnds(t *testing.T) {
+	const head = "POST /mcp HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json\r\n"
+	for _, start := range []string{head, head + "Content-Length: 100\r\n\r\n{"} {
+		synctest.Test(t, func(t *testing.T) {
+			n := newPipeNet()
+			go (&mcphttp.Server{Handler: wire.NewServer()}).Serve(t.Context(), n)
+			near, far := net.Pipe()
+			defer near.Close()
+			n.conns <- far
+			began := time.Now()
+			near.SetDeadline(began.Add(time.Hour))
+			io.WriteString(near, start)
+			if _, err := io.ReadAll(near); err != nil || time.Since(began).Truncate(time.Second) != time.Minute {
+				t.Errorf("%q: got %v after %v", start, err, time.Since(began))
+			}
+		})
+	}
+}
