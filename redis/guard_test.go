@@ -232,6 +232,25 @@ func TestPins(t *testing.T) {
 	newGate(t, s.URL, gateOptions{extra: true, lockFile: stale}).want(t, "ann", "extra", "ran")
 }
 
+func TestALockFileOutranksAFirstSightAfterAnOutage(t *testing.T) {
+	s, gates := pair(t)
+	gates[0].want(t, "ann", "plain", "ran")
+	for _, g := range gates {
+		g.Close()
+	}
+	s.Kill()
+	pinned, fresh := newGate(t, s.URL, gateOptions{extra: true, lockFile: gates[0].lockFile}), newGate(t, s.URL, gateOptions{extra: true})
+	s.Restart()
+	next(t, fresh.resumed)
+	fresh.want(t, "ann", "plain", "ran") // Its first sight reaches the empty server first.
+	next(t, pinned.resumed)
+	for _, g := range []*gate{pinned, fresh} {
+		_, err := g.lock.Reload()
+		check(t, err)
+		g.want(t, "ann", "extra", "is withheld")
+	}
+}
+
 func BenchmarkGuardedCall(b *testing.B) {
 	g := newGate(b, redistest.Start(b).URL, gateOptions{})
 	for _, tool := range []string{"plain", "send", "read"} {

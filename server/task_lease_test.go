@@ -37,7 +37,7 @@ func TestATaskSurvivesAnOutageButNotItsReplica(t *testing.T) {
 		owner, other := replica(way), replica(way.Store)
 		slow, endless := startTask(t, owner, callRequest("slow", "{}")), startTask(t, owner, callRequest("endless", "{}"))
 		way.cut.Store(true)
-		<-time.After(2 * time.Minute)
+		<-time.After(2*time.Minute + time.Millisecond) // Off the beat, so that no read coincides with a renewal.
 		way.cut.Store(false)
 		wantText(t, settled(t, other, slow), "at last")
 		wantText(t, settled(t, other, endless), `"working"`)

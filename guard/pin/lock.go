@@ -130,9 +130,10 @@ func (l *Lock) pinFirstSight(server string, r *record) error {
 	defer l.mu.Unlock()
 	err := l.saveFirstSights()
 	if l.record(server) == nil {
+		if !l.changed[server] { // Callers see the error, and the cause may hold an address.
+			l.logger().Warn("could not reach the replicas' pins", "server", server, "error", err)
+		}
 		l.changed[server] = true // The next Reload has it listed again.
-		// Callers see the error, and the cause may hold an address.
-		l.logger().Warn("could not reach the replicas' pins", "server", server, "error", err)
 		return errors.New("the server has no pins here yet, and those of the replicas are out of reach")
 	} else if err != nil && !l.isShared() {
 		l.logger().Error("could not save pins: they hold until this process ends, and a change after that would go unnoticed",

@@ -24,7 +24,7 @@ const LedgerKey = "pins1"
 //
 // After an error the Lock holds the file's pins, and shares them at the next [Lock.Reload] that works.
 func (l *Lock) Share(ledger store.Ledger) error {
-	l.storage = &shared{lock: l, ledger: ledger, copy: l.storage}
+	l.storage = &shared{lock: l, ledger: ledger, copy: l.storage, began: time.Now()}
 	_, err := l.Reload()
 	return err
 }
@@ -41,7 +41,14 @@ type shared struct {
 	copy     storage
 	known    map[string]version // as last read or written, to put back if the ledger loses them
 	warnCopy sync.Once
+
+	began  time.Time
+	cutOff bool      // the ledger was out of reach at the last try
+	back   time.Time // when that last ended
 }
+
+// settleTime is how long a change waits after an outage, for other replicas to give an emptied ledger their older pins.
+const settleTime = time.Second
 
 // A version is one server's pins in the ledger. Its times are in Unix milliseconds.
 type version struct {
@@ -74,6 +81,12 @@ func (s *shared) load() (records, error) {
 }
 
 func (s *shared) update(change func(records) records) (records, error) {
+	if s.cutOff {
+		if _, err := s.load(); err != nil {
+			return nil, err
+		}
+	}
+	time.Sleep(time.Until(s.back.Add(settleTime)))
 	stored, err := s.exchange(change)
 	if s.lock.Frozen && err == nil {
 		return s.copy.update(change)
@@ -91,7 +104,10 @@ func (s *shared) exchange(change func(records) records) (records, error) {
 	for {
 		values, err := s.ledger.Read(ctx, LedgerKey)
 		if err != nil {
+			s.cutOff = true
 			return nil, err
+		} else if s.cutOff {
+			s.resume(seeds)
 		}
 		theirs, err := s.parse(values[0])
 		if err != nil {
@@ -122,6 +138,18 @@ func (s *shared) exchange(change func(records) records) (records, error) {
 			s.updateCopy(seeds)
 		}
 		return recordsOf(next), nil
+	}
+}
+
+// resume ends an outage. A Lock that began in it has held its file's pins since then, so they outrank a later first sight.
+func (s *shared) resume(seeds records) {
+	s.cutOff, s.back = false, time.Now()
+	if s.known != nil {
+		return
+	}
+	s.known = map[string]version{}
+	for name, r := range seeds {
+		s.known[name] = version{Text: string(r.text), Since: s.began.UnixMilli(), record: r}
 	}
 }
 
