@@ -9,6 +9,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/toolbus-mcp/toolbus/mcp"
 	"github.com/toolbus-mcp/toolbus/server"
 	"github.com/toolbus-mcp/toolbus/store"
 )
@@ -45,5 +46,48 @@ func TestATaskSurvivesAnOutageButNotItsReplica(t *testing.T) {
 		<-time.After(time.Minute)
 		wantText(t, settled(t, other, endless), "is gone")
 		<-time.After(time.Minute)
+	})
+}
+
+// A lossyBus drops as many of the next messages as it is told to.
+type lossyBus struct {
+	store.MemoryBus
+	losses atomic.Int32
+}
+
+func (b *lossyBus) Publish(ctx context.Context, topic string, message []byte) error {
+	if b.losses.Add(-1) >= 0 {
+		return nil
+	}
+	return b.MemoryBus.Publish(ctx, topic, message)
+}
+
+func TestAnotherReplicaAcknowledgesOnlyWhatTheTaskHasTaken(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		bus := &lossyBus{}
+		config := server.Config{Store: &store.Memory{}, Bus: bus}
+		patient := tool("patient", func(ctx context.Context, _ none) (none, error) {
+			if err := server.Confirm(ctx, "Sure?", "sure"); err != nil {
+				return none{}, err
+			}
+			return untilDone(ctx, none{})
+		}).Task(server.TaskRequired)
+		owner, other := serve(t, config, patient), serve(t, config, patient)
+		id := startTask(t, owner, callRequest("patient", "{}"))
+		wantText(t, settled(t, other, id), "input_required")
+		answer := answering(taskRequest(mcp.MethodUpdateTask, id), "sure", accept)
+
+		bus.losses.Store(1000)
+		_, err := other.ServeMCP(t.Context(), answer)
+		wantError(t, err, mcp.CodeInternal, "try again")
+
+		bus.losses.Store(1)
+		outcome(t, other, answer)
+		wantText(t, outcome(t, other, taskRequest(mcp.MethodGetTask, id)), `"working"`)
+
+		synctest.Wait()
+		bus.losses.Store(1)
+		outcome(t, other, taskRequest(mcp.MethodCancelTask, id))
+		wantText(t, outcome(t, other, taskRequest(mcp.MethodGetTask, id)), `"cancelled"`)
 	})
 }

@@ -289,24 +289,3 @@ func (t *task) withdraw(key string) {
 	delete(t.waiting, key)
 	delete(t.record.Questions, key)
 }
-
-// obey cancels the task, or hands on the answers to questions that are open.
-func (t *task) obey(o order) {
-	if o.Cancel {
-		t.end(mcp.TaskCancelled, nil, nil)
-		return
-	}
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	open := len(t.record.Questions)
-	for _, answer := range o.Answers {
-		if _, ok := t.record.Questions[answer.Name]; ok && !rawjson.IsNull(answer.Value) {
-			t.waiting[answer.Name] <- answer.Value
-			t.withdraw(answer.Name)
-		}
-	}
-	if len(t.record.Questions) < open {
-		t.record.Message = "" // It may have been about an invalid answer.
-		t.log(t.save())
-	}
-}

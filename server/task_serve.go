@@ -10,7 +10,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/toolbus-mcp/toolbus/internal/rawjson"
 	"github.com/toolbus-mcp/toolbus/mcp"
 	"github.com/toolbus-mcp/toolbus/store"
 )
@@ -24,12 +23,6 @@ const (
 // maxWatchedTasks bounds the task ids of one subscription.
 const maxWatchedTasks = 1000
 
-// An order is what a client wants of a running task.
-type order struct {
-	Cancel  bool       `json:"cancel,omitzero"`
-	Answers mcp.Object `json:"answers,omitzero"`
-}
-
 // taskKey places a task in the store. The caller is part of it, so no other finds the task.
 func taskKey(ctx context.Context, id string) string {
 	return fmt.Sprintf("task/%x", sha256.Sum256(fmt.Appendf(nil, "%q%s", mcp.CallerFrom(ctx).ID(), id)))
@@ -40,23 +33,22 @@ func (c *call) serveTask() (*mcp.Result, error) {
 	if err := c.checkTasks(); err != nil {
 		return nil, err
 	}
-	key, config := taskKey(c, c.req.Name), &c.server.config
-	data, err := c.server.readTask(c, key)
+	key := taskKey(c, c.req.Name)
+	record, err := c.server.readTask(c, key)
 	if errors.Is(err, store.ErrNotFound) {
 		return nil, mcp.Errorf(mcp.CodeInvalidParams, "unknown task %.200q: it has expired, or was not made for this caller", c.req.Name)
 	} else if err != nil {
 		return nil, fmt.Errorf("reading a task: %w", err)
 	}
-	record := mcp.Split(data)
 	if c.req.Method == mcp.MethodGetTask {
-		return &mcp.Result{Fields: record}, nil
+		return &mcp.Result{Fields: mcp.Split(record)}, nil
 	}
 	o := order{Cancel: c.req.Method == mcp.MethodCancelTask, Answers: c.req.Answers}
 	if t := c.server.tasks.find(key); t != nil {
 		t.obey(o)
-	} else if !ended(mcp.TaskStatus(record.Text("status"))) {
-		if err := config.Bus.Publish(c, key+ordersTopic, rawjson.MustMarshal(o)); err != nil {
-			return nil, fmt.Errorf("reaching a task: %w", err)
+	} else if o.outstanding(record) {
+		if err := c.server.sendOrder(c, key, o); err != nil {
+			return nil, err
 		}
 	}
 	return &mcp.Result{}, nil
