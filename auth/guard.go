@@ -7,11 +7,11 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http"
-	"net/netip"
 	"net/url"
 	"slices"
 	"strings"
 
+	"github.com/toolbus-mcp/toolbus/internal/loopback"
 	"github.com/toolbus-mcp/toolbus/internal/scope"
 	"github.com/toolbus-mcp/toolbus/mcp"
 	"github.com/toolbus-mcp/toolbus/mcphttp"
@@ -87,7 +87,7 @@ func Protect(s *mcphttp.Server, g Guard) error {
 		if err != nil {
 			return err
 		}
-		if !namesLoopback(resource) {
+		if !loopback.IsHost(resource.Hostname()) {
 			s.AllowedHosts = append(slices.Clip(s.AllowedHosts), resource.Hostname())
 		}
 		if g.Issuer != "" {
@@ -145,10 +145,5 @@ func parseGuardURL(what, text string) (*url.URL, error) {
 
 // isPrivateChannel reports whether the network can neither read nor change what is sent to u.
 func isPrivateChannel(u *url.URL) bool {
-	return u.Scheme == "https" || u.Scheme == "http" && namesLoopback(u)
-}
-
-func namesLoopback(u *url.URL) bool {
-	addr, _ := netip.ParseAddr(u.Hostname())
-	return addr.IsLoopback() || strings.EqualFold(u.Hostname(), "localhost")
+	return u.Scheme == "https" || u.Scheme == "http" && loopback.IsHost(u.Hostname())
 }

@@ -3,17 +3,17 @@ package auth
 import (
 	"cmp"
 	"context"
-	"crypto/subtle"
 	"errors"
 	"fmt"
 	"io"
 	"net"
 	"net/http"
-	"net/netip"
 	"net/url"
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/toolbus-mcp/toolbus/internal/loopback"
 )
 
 // A Browser is the step of a login that needs the user: they visit a page, which
@@ -70,7 +70,7 @@ func listenOnLoopback(host string, port int) ([]net.Listener, error) {
 		v6, _ := listenOnLoopback("::1", portOf(v4[0])) // Not every machine has it.
 		return append(v4, v6...), nil
 	}
-	if addr, err := netip.ParseAddr(host); err != nil || !addr.IsLoopback() {
+	if !loopback.IsHost(host) {
 		return nil, fmt.Errorf("%q is neither localhost nor a loopback address", host)
 	}
 	l, err := net.Listen("tcp", net.JoinHostPort(host, strconv.Itoa(port)))
@@ -85,7 +85,7 @@ func portOf(l net.Listener) int { return l.Addr().(*net.TCPAddr).Port }
 // await sends the user to authorizationURL, and returns the query of the first redirect that
 // carries state, be it a code or an error. It is called once.
 func (c *callback) await(ctx context.Context, authorizationURL, state string) (url.Values, error) {
-	if u, err := url.Parse(authorizationURL); err != nil || u.Scheme != "https" && u.Scheme != "http" || u.Host == "" {
+	if _, err := parseWebURL(authorizationURL); err != nil {
 		return nil, errors.New("the login page's address is not an http or https URL")
 	}
 	if c.browser.Open == nil {
@@ -135,7 +135,7 @@ type redirectCatcher struct {
 }
 
 func (r redirectCatcher) catch(query url.Values) bool {
-	if subtle.ConstantTimeCompare([]byte(query.Get("state")), []byte(r.state)) != 1 {
+	if !sameSecret(r.state, query.Get("state")) {
 		return false
 	}
 	select {

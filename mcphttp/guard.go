@@ -4,11 +4,11 @@ import (
 	"context"
 	"net"
 	"net/http"
-	"net/netip"
 	"net/url"
 	"slices"
 	"strings"
 
+	"github.com/toolbus-mcp/toolbus/internal/loopback"
 	"github.com/toolbus-mcp/toolbus/mcp"
 )
 
@@ -69,14 +69,14 @@ func whileAuthorized(ctx context.Context) (context.Context, context.CancelFunc) 
 
 func (s *Server) isKnownHost(host string) bool {
 	name := hostname(host)
-	return isLoopback(name) || slices.ContainsFunc(s.AllowedHosts, func(allowed string) bool {
+	return loopback.IsHost(name) || slices.ContainsFunc(s.AllowedHosts, func(allowed string) bool {
 		return strings.EqualFold(allowed, host) || strings.EqualFold(allowed, name)
 	})
 }
 
 func isOwnOrigin(origin, host string) bool {
 	u, err := url.Parse(origin)
-	return err == nil && (strings.EqualFold(u.Host, host) || isLoopback(u.Hostname()) && isLoopback(hostname(host)))
+	return err == nil && (strings.EqualFold(u.Host, host) || loopback.IsHost(u.Hostname()) && loopback.IsHost(hostname(host)))
 }
 
 // allowCrossOrigin sets the CORS headers, and reports whether that answered the request.
@@ -104,12 +104,4 @@ func arrivedOnLoopback(r *http.Request) bool {
 
 func hostname(hostPort string) string {
 	return (&url.URL{Host: hostPort}).Hostname()
-}
-
-func isLoopback(name string) bool {
-	if strings.EqualFold(name, "localhost") {
-		return true
-	}
-	addr, err := netip.ParseAddr(name)
-	return err == nil && addr.IsLoopback()
 }

@@ -7,10 +7,11 @@ import (
 	"fmt"
 	"net"
 	"net/http"
-	"net/netip"
 	"net/url"
 	"strings"
 	"sync"
+
+	"github.com/toolbus-mcp/toolbus/internal/loopback"
 )
 
 const contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; img-src 'self' data:; " +
@@ -25,15 +26,10 @@ func Listen(addr string) (net.Listener, error) {
 	if strings.EqualFold(host, "localhost") {
 		host = ""
 	}
-	if host = cmp.Or(host, "127.0.0.1"); !isLoopback(host) {
+	if host = cmp.Or(host, "127.0.0.1"); !loopback.IsHost(host) {
 		return nil, fmt.Errorf("the console listens on loopback only, not on %s; use :%s, and an SSH tunnel from another machine", host, port)
 	}
 	return net.Listen("tcp", net.JoinHostPort(host, port))
-}
-
-func isLoopback(host string) bool {
-	ip, err := netip.ParseAddr(host)
-	return err == nil && ip.IsLoopback() || strings.EqualFold(host, "localhost")
 }
 
 // protect keeps other sites from reading, framing or calling next. Host may have any port, as behind a tunnel.
@@ -47,7 +43,7 @@ func protect(next http.Handler) http.Handler {
 		h.Set("X-Content-Type-Options", "nosniff")
 		h.Set("Cache-Control", "no-store")
 		switch origin := r.Header.Get("Origin"); {
-		case !isLoopback((&url.URL{Host: r.Host}).Hostname()):
+		case !loopback.IsHost((&url.URL{Host: r.Host}).Hostname()):
 			http.Error(w, "the console answers only at localhost or a loopback address", http.StatusForbidden)
 		case origin != "" && origin != "http://"+r.Host:
 			http.Error(w, "only the console's own page may call it", http.StatusForbidden)
