@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"testing/fstest"
 )
 
 const module = "github.com/toolbus-mcp/toolbus"
@@ -25,11 +26,11 @@ func list(t *testing.T, format, pkg string) []string {
 	return slices.Compact(lines)
 }
 
-// eachFile visits the project's files that have an extension, by slash-separated path.
+// eachFile visits the project's files that have an extension, by slash-separated path. It skips what is built or installed.
 func eachFile(t *testing.T, ext string, visit func(path, text string)) {
 	t.Helper()
 	err := filepath.WalkDir(".", func(path string, d fs.DirEntry, err error) error {
-		if err == nil && d.IsDir() && path != "." && (d.Name()[0] == '.' || d.Name() == "node_modules") {
+		if err == nil && d.IsDir() && path != "." && (d.Name()[0] == '.' || d.Name() == "node_modules" || path == "build") {
 			return fs.SkipDir
 		}
 		if err != nil || filepath.Ext(path) != ext {
@@ -41,6 +42,19 @@ func eachFile(t *testing.T, ext string, visit func(path, text string)) {
 	})
 	if err != nil {
 		t.Fatal(err)
+	}
+}
+
+func TestOnlyTheProjectsFilesAreChecked(t *testing.T) {
+	t.Chdir(t.TempDir())
+	tree := fstest.MapFS{"docs/a.md": {}, "docs/build/b.md": {}, "build/c.md": {}, "e2e/.peers/d.md": {}, "bench/node_modules/e.md": {}}
+	if err := os.CopyFS(".", tree); err != nil {
+		t.Fatal(err)
+	}
+	var seen []string
+	eachFile(t, ".md", func(path, _ string) { seen = append(seen, path) })
+	if want := []string{"docs/a.md", "docs/build/b.md"}; !slices.Equal(seen, want) {
+		t.Errorf("got %q, want %q", seen, want)
 	}
 }
 
