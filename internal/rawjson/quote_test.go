@@ -34,6 +34,12 @@ func FuzzString(f *testing.F) {
 	} {
 		f.Add(seed)
 	}
+	for _, escapes := range []string{`\"`, `\\`, `\\\"`, `\"\\`, `\n\u0041`} {
+		for shift := range 70 { // Each meets every place in a word and in a block.
+			f.Add(`\"` + strings.Repeat("x", shift) + escapes)
+			f.Add(`\"` + strings.Repeat("x", shift) + strings.Repeat(escapes, 150))
+		}
+	}
 	f.Fuzz(func(t *testing.T, inner string) {
 		quoted := []byte(`"` + inner + `"`)
 		got, end := rawjson.String(quoted), rawjson.StringEnd([]byte(string(quoted)+`,"more text"`), 0)

@@ -2,6 +2,7 @@ package rawjson
 
 import (
 	"iter"
+	"math/bits"
 	"slices"
 	"unsafe"
 )
@@ -176,7 +177,7 @@ func (s *Scanner) text() (isPlain bool) {
 			s.pos = i + 1
 			return seen&topBits == 0
 		} else if shortEscape(data, i) != 0 {
-			seen, i = topBits, i+shortEscapeBytes
+			seen, i = topBits, skipShortEscapes(data, i+shortEscapeBytes)
 		} else if !isSpecial(c) {
 			seen, i = seen|word(c), i+1
 		} else if _, ok := longEscape(data, i); ok {
@@ -187,6 +188,23 @@ func (s *Scanner) text() (isPlain bool) {
 	}
 	s.stop(Malformed)
 	return false
+}
+
+// skipShortEscapes reads on in a string while it has no other special bytes, and stops within a block of the data's end.
+func skipShortEscapes(data []byte, i int) int {
+	for i+blockBytes < len(data) {
+		text, next := (*[blockBytes + 1]byte)(data[i:]), blockBytes
+		for specials := (*block)(text[:]).specials(); specials != 0; {
+			at := bits.TrailingZeros64(specials) % blockBytes
+			if text[at] != '\\' || shortEscaped[text[at+1]] == 0 {
+				return i + at
+			}
+			specials &^= 0b11 << at
+			next = max(next, at+shortEscapeBytes)
+		}
+		i += next
+	}
+	return i
 }
 
 func (s *Scanner) literal(want string) {

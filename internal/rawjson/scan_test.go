@@ -29,6 +29,9 @@ func FuzzScan(f *testing.F) {
 	}
 	for c := range 256 {
 		f.Add([]byte(`"` + strings.Repeat("a", c%9) + string([]byte{byte(c)}) + strings.Repeat("b", c%11) + `"`))
+		for _, lead := range []string{``, `\`} { // Behind an escape, the Scanner reads by blocks.
+			f.Add([]byte(`"\n` + strings.Repeat("a", 60+c%7) + lead + string([]byte{byte(c)}) + strings.Repeat(`b\\`, 50) + `"`))
+		}
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
 		const depth = 4

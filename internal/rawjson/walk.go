@@ -160,5 +160,25 @@ func StringEnd(data []byte, i int) int {
 		if escapes%2 == 0 {
 			return i + 1
 		}
+		if n < 2*wordBytes {
+			i = skipEscapedQuotes(data, i+1) - 1
+		}
 	}
+}
+
+// skipEscapedQuotes reads on from just behind an escaped quote, up to a word that may end the
+// string, or for a stretch. Text that is JSON has so many quotes that a search for each is slow.
+func skipEscapedQuotes(data []byte, i int) int {
+	const stretch = 32 * wordBytes
+	var before marks
+	for end := min(len(data), i+stretch); i+wordBytes <= end; i += wordBytes {
+		w := load(data, i)
+		backslashes := w.equal('\\')
+		oneBack, twoBack := backslashes<<8|before>>56, backslashes<<16|before>>48
+		if w.equal('"')&^(oneBack&^twoBack) != 0 {
+			break
+		}
+		before = backslashes
+	}
+	return i
 }
