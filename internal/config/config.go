@@ -10,7 +10,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -24,6 +23,9 @@ import (
 const (
 	version  = 1
 	maxBytes = 4 << 20
+
+	// MaxMessageMB is the most that the limit on a message can be raised to.
+	MaxMessageMB = 1024
 )
 
 // A Config is the content of a config file.
@@ -65,10 +67,11 @@ type Server struct {
 
 	PerCaller PerCaller
 
-	Protocol string
-	Roots    []string // folders
-	Tools    ToolFilter
-	Disabled bool
+	Protocol  string
+	MessageMB int      // the limit on each of its messages; zero for the default
+	Roots     []string // folders
+	Tools     ToolFilter
+	Disabled  bool
 
 	ReadOnly bool
 	Unpinned bool
@@ -105,6 +108,9 @@ func (s Server) Key() string {
 	if s.PerCaller.Mode != "" {
 		text = fmt.Appendf(text, "%q", s.PerCaller)
 	}
+	if s.MessageMB != 0 {
+		text = fmt.Appendf(text, "%d MB", s.MessageMB)
+	}
 	if box := s.Sandbox; box != nil {
 		text = fmt.Appendf(text, "%q %q %t %q", box.Read, box.Write, box.Network, box.EnvFiles)
 	}
@@ -136,12 +142,9 @@ func Path(flag string) (string, error) {
 	return home.Path("toolbus.json")
 }
 
-// Load reads the config at path. The error for a missing file wraps [fs.ErrNotExist].
+// Load reads the config at path. The error for a missing file wraps [os.ErrNotExist].
 func Load(path string) (*Config, error) {
 	data, err := readFile(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("%s: %w; 'toolbus add' or 'toolbus import' makes it", path, fs.ErrNotExist)
-	}
 	if err != nil {
 		return nil, err
 	}

@@ -142,7 +142,7 @@ func (e *entry) noteArgs(args []string) {
 			flag = args[i-1]
 		}
 		e.noteCredentials(flag, arg)
-		if end := strings.IndexAny(arg, "=:"); end > 0 && headerName.MatchString(arg[:end]) && (flag != "" || arg[end] == '=') {
+		if end := strings.IndexAny(arg, "=:"); end > 0 && IsHeaderName(arg[:end]) && (flag != "" || arg[end] == '=') {
 			e.noteCredentials(arg[:end], arg[end+1:])
 		}
 	}
@@ -168,7 +168,7 @@ func (e *entry) noteValue(m member) {
 		e.noteListed(m, value)
 		return
 	}
-	value, err := e.substitute(text, 0)
+	value, err := e.substitute(text)
 	if err != nil {
 		e.warn(m, "this secret is not hidden: %v", err)
 		return

@@ -9,7 +9,7 @@ import (
 )
 
 func (e *entry) readEnvFile(m member) {
-	name, err := e.substitute(e.text(m), 0)
+	name, err := e.substitute(e.text(m))
 	if err != nil {
 		e.problem(m, "%v", err)
 	}

@@ -60,7 +60,7 @@ func (l *loader) condition(arg member) json.RawMessage {
 	value := hujson.Value{Value: arg.value}.Clone()
 	for part := range value.All() {
 		if part.Value.Kind() == '"' {
-			text, err := (&entry{loader: l}).substitute(part.Value.(hujson.Literal).String(), 0)
+			text, err := (&entry{loader: l}).substitute(part.Value.(hujson.Literal).String())
 			if err != nil {
 				l.fail(arg, "%v", err)
 			}

@@ -1,7 +1,6 @@
 package config
 
 import (
-	"net/url"
 	"strings"
 
 	"github.com/toolbus-mcp/toolbus/gateway"
@@ -65,7 +64,7 @@ func (l *loader) readEmbeddings(root member) {
 		case "url":
 			found.URL = value
 			e.hideURL(value)
-			if u, err := url.Parse(value); err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
+			if !isWebURL(value) {
 				e.problem(m, `"url" is not an http or https URL; it should look like http://localhost:11434/v1`)
 			}
 		case "model":

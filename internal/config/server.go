@@ -94,6 +94,8 @@ func (e *entry) read(m member) {
 		s.PerCaller.Audience = e.expand(m, e.text(m))
 	case "protocol":
 		s.Protocol = e.choice(m, mcp.Versions()...)
+	case "maxMessageMB":
+		s.MessageMB = e.count(m, MaxMessageMB)
 	case "shared":
 		s.Shared = e.flag(m)
 	case "disabled":

@@ -14,18 +14,26 @@ func (e *entry) readURL(m member) {
 	s.URL = strings.TrimSpace(e.expand(m, e.text(m)))
 	e.hideURL(s.URL)
 	e.noteCredentials("", s.URL)
-	if u, err := url.Parse(s.URL); err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
+	if !isWebURL(s.URL) {
 		e.problem(m, "%q is not an http or https URL; it should look like https://example.com/mcp", m.key)
 	}
 }
 
+func isWebURL(text string) bool {
+	u, err := url.Parse(text)
+	return err == nil && u.Host != "" && (u.Scheme == "http" || u.Scheme == "https")
+}
+
 var headerName = regexp.MustCompile("^[-!#$%&'*+.^_`|~0-9A-Za-z]+$")
+
+// IsHeaderName reports whether HTTP allows name for a header.
+func IsHeaderName(name string) bool { return headerName.MatchString(name) }
 
 func (e *entry) readHeaders(headers member) {
 	e.server.Header = http.Header{}
 	for _, m := range e.object(headers) {
 		switch {
-		case !headerName.MatchString(m.key):
+		case !IsHeaderName(m.key):
 			e.fail(m, `a name in "headers" is not valid in HTTP; write "Name": "VALUE"`)
 		case e.server.Header.Values(m.key) != nil:
 			e.fail(m, "the header %q is given twice, as letter case does not count; remove one", m.key)

@@ -14,12 +14,12 @@ const maxDefaultDepth = 8
 var (
 	variableName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*(\(x86\))?$`)
 	inputName    = regexp.MustCompile(`^input:[\w.-]+$`)
-	bareVariable = regexp.MustCompile(`^(?:Bearer )?(?:\$[A-Z_]+|%[A-Z_]+%)$`)
+	bareVariable = regexp.MustCompile(`^(?:Bearer )?(?:\$[A-Z_][A-Z0-9_]*|%[A-Z_][A-Z0-9_]*%)$`)
 )
 
 // expand returns text, which is m's, with its variables filled in. If that fails, the server has a problem.
 func (e *entry) expand(m member, text string) string {
-	expanded, err := e.substitute(text, 0)
+	expanded, err := e.substitute(text)
 	if err != nil {
 		e.problem(m, "%v", err)
 		return text
@@ -36,15 +36,43 @@ func (e *entry) setting(m member) string {
 	return e.expand(m, text)
 }
 
-func (e *entry) substitute(text string, depth int) (string, error) {
+// substitute fills in text from this process's environment, and notes the values as secrets.
+func (e *entry) substitute(text string) (string, error) {
+	return Expander{os.UserHomeDir, func(name string, hasDefault bool) (string, error) {
+		value, isSet := os.LookupEnv(name)
+		if !isSet && !hasDefault {
+			return "", fmt.Errorf("the variable %s is not set; set it where Toolbus is started, or give a default as in ${%[1]s:-default}", name)
+		}
+		e.hideVariable(name, value)
+		return value, nil
+	}}.Expand(text)
+}
+
+// VariablesIn returns the environment variables that text refers to, also in its defaults.
+func VariablesIn(text string) (names []string) {
+	noHome := func() (string, error) { return "", nil }
+	Expander{noHome, func(name string, _ bool) (string, error) {
+		names = append(names, name)
+		return "", nil
+	}}.Expand(text) // What cannot be expanded is reported when the config loads.
+	return names
+}
+
+// An Expander fills in the config's ${...} forms.
+type Expander struct {
+	Home func() (string, error)
+
+	// Variable returns a value, which gives way to the default if it is empty.
+	Variable func(name string, hasDefault bool) (string, error)
+}
+
+// Expand replaces each ${reference} by its value, which is not searched again, and each $${ by ${.
+func (x Expander) Expand(text string) (string, error) { return x.expand(text, 0) }
+
+func (x Expander) expand(text string, depth int) (string, error) {
 	if depth > maxDefaultDepth {
 		return "", fmt.Errorf("defaults are nested more than %d deep; use fewer", maxDefaultDepth)
 	}
-	return Substitute(text, func(reference string) (string, error) { return e.resolve(reference, depth) })
-}
-
-// Substitute replaces each ${reference} by what resolve gives, which is not searched again, and each $${ by ${.
-func Substitute(text string, resolve func(reference string) (string, error)) (string, error) {
 	var out strings.Builder
 	for {
 		before, rest, found := strings.Cut(text, "${")
@@ -63,7 +91,7 @@ func Substitute(text string, resolve func(reference string) (string, error)) (st
 		if end < 0 {
 			return "", errors.New("a ${ is never closed; add the }, or write $${ for a plain ${")
 		}
-		value, err := resolve(rest[:end])
+		value, err := x.resolve(rest[:end], depth)
 		if err != nil {
 			return "", err
 		}
@@ -88,11 +116,11 @@ func closingBrace(text string) int {
 }
 
 // resolve returns the value of ${reference}.
-func (e *entry) resolve(reference string, depth int) (string, error) {
+func (x Expander) resolve(reference string, depth int) (string, error) {
 	name, _, hasFallback := strings.Cut(reference, ":-")
 	switch {
 	case name == "userHome":
-		return os.UserHomeDir()
+		return x.Home()
 	case name == "pathSeparator", name == "/":
 		return string(filepath.Separator), nil
 	case strings.HasPrefix(name, "workspaceFolder"), name == "workspaceRoot":
@@ -104,15 +132,11 @@ func (e *entry) resolve(reference string, depth int) (string, error) {
 	if !ok {
 		return "", errors.New("a ${...} is of no known form; write ${NAME} or ${NAME:-default}, or $${ for a plain ${")
 	}
-	value, isSet := os.LookupEnv(name)
-	switch {
-	case value == "" && hasFallback:
-		return e.substitute(fallback, depth+1)
-	case !isSet:
-		return "", fmt.Errorf("the variable %s is not set; set it where Toolbus is started, or give a default as in ${%[1]s:-default}", name)
+	value, err := x.Variable(name, hasFallback)
+	if err == nil && value == "" && hasFallback {
+		return x.expand(fallback, depth+1)
 	}
-	e.hideVariable(name, value)
-	return value, nil
+	return value, err
 }
 
 // Variable returns the name and the default in ${reference}, and whether that has the form of an environment variable.

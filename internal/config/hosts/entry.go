@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/toolbus-mcp/toolbus/internal/config"
 	"github.com/toolbus-mcp/toolbus/internal/config/fileedit"
 	"github.com/toolbus-mcp/toolbus/internal/rawjson"
 )
@@ -23,6 +22,7 @@ type entry struct {
 	limits           []string // what the host does for it that the gateway would not
 	filters          []string // its tool filters, which the config's entry can have too
 	notes            []string
+	written          []byte // as JSON
 }
 
 // beyond returns what the host does for e that the gateway would not do for a configured server.
@@ -68,7 +68,7 @@ func (h *Host) entries(env Env, file *fileedit.File, project string, within ...s
 	}
 	switchedOff := h.switchedOff(env, file.Path, project, plain)
 	for name, value := range rawjson.Members(servers) {
-		c := converter{entry{host: h.Name, file: file.Path, name: string(name)}, env, h.variables, project}
+		c := converter{entry{host: h.Name, file: file.Path, name: string(name), written: value}, env, h.variables, project}
 		c.convert(value)
 		c.spec.Disabled = c.spec.Disabled || switchedOff(c.name)
 		c.self = env.runsToolbus(c.name, c.spec)
@@ -92,29 +92,4 @@ func (env Env) runsToolbus(name string, s spec) bool {
 	program, err := exec.LookPath(s.Command)
 	return toolbusProgram.MatchString(s.Command) || err == nil && sameFile(program, env.Executable) ||
 		toolbusLine.MatchString(s.Command+" "+strings.Join(s.Args, " "))
-}
-
-// A Duplicate is a configured server that a host also reaches by itself, past the gateway.
-type Duplicate struct {
-	Host   string // the host's name
-	Path   string // its file
-	Name   string // the entry in that file
-	Server string // the server's name in the config
-}
-
-// Duplicates looks through every host's user-level files. It returns what it found even if some could not be read.
-func Duplicates(env Env, configured []config.Server) (found []Duplicate, err error) {
-	for _, h := range All {
-		entries, fault := h.read(env, "")
-		err = errors.Join(err, fault)
-		for _, e := range entries {
-			i := slices.IndexFunc(configured, func(s config.Server) bool {
-				return !s.Disabled && e.spec.expanded(env).sameTarget(spec{Command: s.Command, Args: s.Args, URL: s.URL})
-			})
-			if i >= 0 && !e.self && !e.spec.Disabled {
-				found = append(found, Duplicate{h.Name, e.file, e.name, configured[i].Name})
-			}
-		}
-	}
-	return found, err
 }

@@ -283,6 +283,39 @@ func TestVariablesReachTheGateway(t *testing.T) {
 	}
 }
 
+func TestEveryVariableInUseIsPassedOn(t *testing.T) {
+	t.Setenv("RULE", "main")
+	m := newMachine(t, "codex", "")
+	m.write(m.config, `{"mcpServers": {
+			"a": {"command": "x", "args": ["${userHome}${pathSeparator}${OUTER:-${INNER}}", "$${PLAIN}"], "roots": ["${ROOT}"]},
+			"off": {"command": "${UNUSED}", "disabled": true}},
+		"rules": [{"tool": "a__push", "args": {"branch": "${RULE}"}, "action": "deny"}],
+		"redis": "${REDIS}", "auth": {"tokens": {"ci": {"token": "${CI}"}}}}`)
+	if m.install(""); !strings.Contains(m.read(), `env_vars = ["INNER", "OUTER", "REDIS", "ROOT", "RULE"]`) {
+		t.Error(m.read())
+	}
+}
+
+func TestOtherSettingsMakeAnotherServer(t *testing.T) {
+	t.Setenv("DB", "staging")
+	for entry, want := range map[string]int{
+		`{"command": "db", "env": {"DB": "staging"}}`:                     1,
+		`{"command": "db", "env": {"DB": "${env:DB}"}}`:                   1,
+		`{"command": "db", "env": {"DB": "production"}}`:                  0,
+		`{"command": "db"}`:                                               0,
+		`{"command": "db", "env": {"DB": "staging"}, "cwd": "/other"}`:    0,
+		`{"url": "https://wiki.example/mcp", "headers": {"x-team": "a"}}`: 1,
+		`{"url": "https://wiki.example/mcp", "headers": {"X-Team": "b"}}`: 0,
+	} {
+		m := newMachine(t, "cursor", `{"mcpServers": {"mine": `+entry+`}}`)
+		m.write(filepath.Join(m.env.Home, "db.env"), "DB=staging")
+		m.write(m.config, `{"mcpServers": {"db": {"command": "db", "envFile": "db.env"}, "wiki": {"url": "https://wiki.example/mcp", "headers": {"X-Team": "a"}}}}`)
+		if got := m.duplicates(); got != want {
+			t.Errorf("%s: %d duplicates, want %d", entry, got, want)
+		}
+	}
+}
+
 func TestReinstallKeepsTheUsersAdditions(t *testing.T) {
 	m := newMachine(t, "zed", `{"context_servers": {"toolbus": {"command": "toolbus", "args": ["serve"], "env": {"T": "mine"}, "timeout": 9}}}`)
 	if m.install(""); !strings.Contains(m.read(), `"T": "mine"`) || !strings.Contains(m.read(), `"timeout": 9`) || !strings.Contains(m.read(), m.env.Executable) {

@@ -41,8 +41,9 @@ func (h *Host) PlanInstall(env Env, in Install) ([]*Edit, error) {
 		return nil, err
 	}
 	served = slices.DeleteFunc(served, func(s entry) bool { return s.spec.Disabled || in.Server != "" && s.name != in.Server })
+	variables := neededVariables(file.Content, served)
 	return h.edits(env, func(e *Edit) error {
-		i := installer{e, in, env, served}
+		i := installer{e, in, env, served, variables}
 		if err := errors.Join(i.takeOut(), i.register()); err != nil {
 			return err
 		}
@@ -55,8 +56,9 @@ func (h *Host) PlanInstall(env Env, in Install) ([]*Edit, error) {
 type installer struct {
 	*Edit
 	Install
-	env    Env
-	served []entry
+	env       Env
+	served    []entry
+	variables []string // that the host must pass on
 }
 
 func (i installer) takeOut() error {
@@ -92,7 +94,7 @@ func (i installer) whyKeep(e, server entry) string {
 		return "there it lacks " + strings.Join(e.beyond(server), " and ")
 	case !server.spec.same(i.env, e.spec):
 		return "its settings differ from the config's"
-	case len(server.spec.variables()) > 0 && !i.host.passesVariables():
+	case len(variablesIn(server.written)) > 0 && !i.host.passesVariables():
 		return "there it needs variables, which " + i.host.Name + " cannot pass on"
 	case slices.ContainsFunc(i.Config.Servers, func(s config.Server) bool { return s.Name == server.name && s.Problem != nil }):
 		return "there it cannot start yet; `toolbus doctor` says why"
@@ -118,7 +120,7 @@ func (i installer) register() error {
 		return err
 	}
 	if i.host.Name == "gemini" && geminiSwitches([]string{i.file.Path}, nil)(name) {
-		return fmt.Errorf("%s: Gemini CLI would not start %q; add it to mcp.allowed, take it out of mcp.excluded, or run `gemini mcp enable %[2]s`, and install again", i.file.Path, name)
+		return fmt.Errorf("%q would not be started by Gemini CLI; add it to mcp.allowed, take it out of mcp.excluded, or run `gemini mcp enable %[1]s`, and install again", name)
 	}
 	value, err := i.entryValue(name, old)
 	if err != nil {
@@ -206,7 +208,7 @@ func (i installer) entryValue(name string, old []byte) ([]byte, error) {
 			set(variable, text)
 		}
 	}
-	for _, variable := range i.variables() {
+	for _, variable := range i.variables {
 		switch quoted := rawjson.Quote(variable); {
 		case value.Env[variable] != nil:
 		case i.host.passOn != "":
@@ -228,11 +230,27 @@ func (i installer) entryValue(name string, old []byte) ([]byte, error) {
 	return text, nil
 }
 
-// variables returns the names that the served servers need, beyond those that every host passes on.
-func (i installer) variables() (names []string) {
-	for _, s := range i.served {
-		names = append(names, s.spec.variables()...)
+// neededVariables returns those of the served servers and of the config's own settings, beyond those that every host passes on.
+func neededVariables(doc []byte, served []entry) (names []string) {
+	for _, s := range served {
+		names = append(names, variablesIn(s.written)...)
+	}
+	plain, _ := jsonFormat{}.plain(doc)                                              // The servers were read from it.
+	for _, key := range []string{"rules", "secrets", "sandbox", "search", "redis"} { // On stdio, "auth" is not used.
+		names = append(names, variablesIn(rawjson.Get(plain, key))...)
 	}
 	slices.Sort(names)
 	return slices.DeleteFunc(slices.Compact(names), func(name string) bool { return name == "HOME" || name == "PATH" })
+}
+
+// variablesIn returns those that the strings in a part of the config refer to.
+func variablesIn(value []byte) []string {
+	names := config.VariablesIn(rawjson.String(value))
+	for _, member := range rawjson.Members(value) {
+		names = append(names, variablesIn(member)...)
+	}
+	for element := range rawjson.Elements(value) {
+		names = append(names, variablesIn(element)...)
+	}
+	return names
 }

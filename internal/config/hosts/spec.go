@@ -1,7 +1,6 @@
 package hosts
 
 import (
-	"cmp"
 	"maps"
 	"path/filepath"
 	"slices"
@@ -47,42 +46,26 @@ func (s spec) mapText(f func(string) string) spec {
 	return s
 }
 
-const homeReference = "userHome"
-
 // expanded fills in the variables that have a value.
 func (s spec) expanded(env Env) spec {
 	if rest, ok := strings.CutPrefix(s.Command, "~/"); ok {
 		s.Command = filepath.Join(env.Home, rest)
 	}
+	expander := config.Expander{
+		Home: func() (string, error) { return env.Home, nil },
+		Variable: func(name string, hasDefault bool) (string, error) {
+			if value := env.Getenv(name); value != "" || hasDefault {
+				return value, nil
+			}
+			return "${" + name + "}", nil
+		},
+	}
 	return s.mapText(func(text string) string {
-		filled, err := config.Substitute(text, func(reference string) (string, error) {
-			switch name, fallback, ok := config.Variable(reference); {
-			case reference == homeReference:
-				return env.Home, nil
-			case ok:
-				return cmp.Or(env.Getenv(name), fallback, "${"+name+"}"), nil
-			}
-			return "${" + reference + "}", nil
-		})
-		if err != nil {
-			return text
+		if filled, err := expander.Expand(text); err == nil {
+			return filled
 		}
-		return filled
-	})
-}
-
-// variables returns the names that s refers to.
-func (s spec) variables() (names []string) {
-	s.mapText(func(text string) string {
-		config.Substitute(text, func(reference string) (string, error) {
-			if name, _, ok := config.Variable(reference); ok && reference != homeReference {
-				names = append(names, name)
-			}
-			return "", nil
-		})
 		return text
 	})
-	return names
 }
 
 // same reports whether two specs reach one server with the same settings, enabled or not.
