@@ -9,6 +9,7 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/toolbus-mcp/toolbus/mcp"
 	"github.com/toolbus-mcp/toolbus/mcphttp"
@@ -80,7 +81,8 @@ type accountKey struct{ upstream, caller string }
 type account struct {
 	Client
 	owner   string
-	lastUse int64 // guarded by Broker.mu
+	lastUse int64                     // guarded by Broker.mu
+	checked atomic.Pointer[time.Time] // when the store was last asked for the login
 
 	mu      sync.Mutex
 	secrets []string
@@ -103,6 +105,20 @@ func (b *Broker) init() {
 // Transport returns a transport that authorizes each request to u as the caller in its context.
 // A request from anyone but the endpoint's callers is not sent.
 func (b *Broker) Transport(u Upstream) http.RoundTripper { return b.delegate(u) }
+
+// LogOut forgets a caller's login to u, asks the issuer to revoke it, and reports whether there was one.
+// Within five seconds it is out of use behind [Broker.OfferLogin] in every process that has the same store.
+func (b *Broker) LogOut(ctx context.Context, u Upstream, caller mcp.Caller) (wasLoggedIn bool, err error) {
+	a, err := b.delegate(u).account(caller)
+	if err != nil {
+		return false, err
+	}
+	record, err := a.store.Load(ctx, a.key)
+	if err != nil || record == nil {
+		return false, err
+	}
+	return true, a.LogOut(ctx)
+}
 
 // A delegate acts for callers at one server.
 type delegate struct {
@@ -150,7 +166,7 @@ func (d *delegate) account(caller mcp.Caller) (*account, error) {
 	}
 	b.uses++
 	a.lastUse = b.uses
-	return a, nil
+	return a, a.ready()
 }
 
 func (d *delegate) newAccount(caller mcp.Caller) *account {

@@ -150,11 +150,7 @@ func (d *desk) account(v *visit) (*account, error) {
 	if !ok {
 		return nil, errStale
 	}
-	a, err := upstream.(*delegate).account(v.caller())
-	if err != nil {
-		return nil, err
-	}
-	return a, a.ready()
+	return upstream.(*delegate).account(v.caller())
 }
 
 func (d *desk) sendToUpstream(w http.ResponseWriter, r *http.Request, v *visit) error {

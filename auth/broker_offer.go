@@ -18,6 +18,7 @@ const (
 	loginQuestion = "toolbus-login"
 	loginState    = loginQuestion + ":" // and then the edition of the login that would not do
 	loginWait     = 2 * time.Minute
+	logoutDelay   = 5 * time.Second // how long a login is used with no look at the store
 )
 
 // OfferLogin returns next, which reaches u through [Broker.Transport], with a way for callers to log in.
@@ -55,9 +56,6 @@ func (c *credential) edition() string {
 
 func (o *loginOffer) ServeMCP(ctx context.Context, req *mcp.Request) (*mcp.Result, error) {
 	a, err := o.account(mcp.CallerFrom(ctx))
-	if err == nil {
-		err = a.ready()
-	}
 	if err != nil {
 		return nil, err
 	}
@@ -75,11 +73,9 @@ func (o *loginOffer) ServeMCP(ctx context.Context, req *mcp.Request) (*mcp.Resul
 		first.State, first.Answers = "", nil
 		req = &first
 	}
-	held := a.held.Load()
-	if held.edition() == "" {
-		if held, err = a.reload(ctx); err != nil {
-			return nil, fmt.Errorf("reading the caller's login: %w", err)
-		}
+	held, err := a.standing(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("reading the caller's login: %w", err)
 	}
 	isLoginTool := req.Method == mcp.MethodCallTool && req.Name == LoginTool
 	switch {
@@ -91,6 +87,22 @@ func (o *loginOffer) ServeMCP(ctx context.Context, req *mcp.Request) (*mcp.Resul
 		}
 	}
 	return o.serveLoggedOut(ctx, req, a, !wasAsked)
+}
+
+// standing returns the caller's login, which another process may have made or ended. While the store is down, the last one stays in use.
+func (a *account) standing(ctx context.Context) (*credential, error) {
+	held, now := a.held.Load(), time.Now()
+	if checked := a.checked.Load(); held.edition() != "" && checked != nil && now.Sub(*checked) < logoutDelay {
+		return held, nil
+	}
+	stored, err := a.reload(ctx)
+	if ctx.Err() == nil {
+		a.checked.Store(&now)
+	}
+	if err != nil && held.edition() != "" {
+		return held, nil
+	}
+	return stored, err
 }
 
 func (o *loginOffer) serveLoggedOut(ctx context.Context, req *mcp.Request, a *account, mayAsk bool) (*mcp.Result, error) {

@@ -3,6 +3,7 @@ package auth_test
 import (
 	"bytes"
 	"context"
+	"errors"
 	"io"
 	"net/http"
 	"net/http/cookiejar"
@@ -13,6 +14,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/toolbus-mcp/toolbus/auth"
 	"github.com/toolbus-mcp/toolbus/internal/testkit/authtest"
@@ -105,4 +108,36 @@ func TestReplicasShareALogin(t *testing.T) {
 			t.Errorf("%d secrets are kept, or one is readable in the store", len(known))
 		}
 	}
+
+	// A replica outlasts an outage of the store, and soon learns of a logout by another process.
+	synctest.Test(t, func(t *testing.T) {
+		ctx, down := mcp.WithCaller(t.Context(), caller), false
+		replica := &auth.Broker{Shared: &shared, Key: func(ctx context.Context) ([]byte, error) {
+			if down {
+				return nil, errors.New("down")
+			}
+			return brokers[0].Key(ctx)
+		}}
+		reached := errors.New("the server was reached")
+		offer := replica.OfferLogin(u, mcp.HandlerFunc(func(context.Context, *mcp.Request) (*mcp.Result, error) { return nil, reached }))
+		isLoggedIn := func() bool {
+			time.Sleep(5 * time.Second)
+			_, err := offer.ServeMCP(ctx, &mcp.Request{Method: mcp.MethodListTools})
+			return err == reached
+		}
+		for _, down = range []bool{false, true, false} {
+			if !isLoggedIn() {
+				t.Errorf("the login is not used; the store is down: %t", down)
+			}
+		}
+		operator := &auth.Broker{Shared: &shared, Key: brokers[0].Key}
+		for _, want := range []bool{true, false} {
+			if was, err := operator.LogOut(ctx, u, caller); was != want || err != nil {
+				t.Errorf("LogOut = %t, %v; want %t", was, err, want)
+			}
+		}
+		if isLoggedIn() || len(issuer.Requests("revoke")) != 1 {
+			t.Error("the login is still in use, or was not revoked once")
+		}
+	})
 }

@@ -4,4 +4,5 @@
 // calls from [mcp.CallerFrom], and never see the token, so they cannot hand it on.
 //
 // A [Client] logs in to a protected server, and keeps its tokens in a [TokenStore].
+// A [Broker] does that for each caller of a gateway.
 package auth
