@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"os"
@@ -12,9 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/toolbus-mcp/toolbus/internal/config"
-	"github.com/toolbus-mcp/toolbus/internal/config/fileedit"
 	"github.com/toolbus-mcp/toolbus/internal/rawjson"
-	"github.com/toolbus-mcp/toolbus/internal/safetext"
 )
 
 type addFlags struct {
@@ -150,38 +147,4 @@ func namesLocalPath(arg string) bool {
 	_, err := os.Lstat(path)
 	slashed := filepath.ToSlash(path)
 	return !filepath.IsAbs(path) && (err == nil || strings.HasPrefix(slashed, "./") || strings.HasPrefix(slashed, "../"))
-}
-
-// editConfig saves a change to one server's entry, or shows it. The two formats take the server's name and the file's.
-// A preview hides every value but the public ones.
-func (a *app) editConfig(name string, dryRun bool, changed, unchanged string, edit func(path string, doc []byte) ([]byte, error), public ...string) error {
-	path, err := a.configPath()
-	if err != nil {
-		return usagef("%w", err)
-	}
-	file, err := fileedit.Open(path)
-	if err != nil {
-		return usagef("%w", err)
-	}
-	edited, err := edit(path, file.Content)
-	if err != nil {
-		return usagef("%w", err)
-	}
-	var report string
-	switch {
-	case bytes.Equal(edited, file.Content):
-		report = fmt.Sprintf(unchanged+"; nothing was changed.", name, path)
-	case dryRun:
-		report = file.Diff(edited, public...)
-	default:
-		backup, err := file.Save(edited)
-		if err != nil {
-			return usagef("%w", err)
-		}
-		if report = fmt.Sprintf(changed+".", name, path); backup != "" {
-			report += "\nThe file as it was is " + backup + "."
-		}
-	}
-	a.out.lines(safetext.Block(report))
-	return classify(a.out.finish(a.screen))
 }

@@ -19,7 +19,7 @@ import (
 // It also returns that entry of the list.
 func (a *app) arguments(ctx context.Context, c *client.Client, k catalog, name string, pairs []string) (arguments, entry mcp.Object, err error) {
 	if a.baseArgs == nil { // A command starts over after a login, and standard input does not.
-		if a.baseArgs, err = readJSONArgs(ctx, a.jsonArgs); err != nil {
+		if a.baseArgs, err = readJSONArgs(ctx, a.jsonArgs, messageLimit(a.dial.messageMB).MessageBytes); err != nil {
 			return nil, nil, err
 		}
 	}
@@ -40,7 +40,7 @@ func argumentParams(arguments mcp.Object) mcp.Object {
 }
 
 // readJSONArgs returns the object that --args gives, or nil if the flag is absent.
-func readJSONArgs(ctx context.Context, flag string) (mcp.Object, error) {
+func readJSONArgs(ctx context.Context, flag string, limit int) (mcp.Object, error) {
 	var source io.Reader = strings.NewReader(flag)
 	switch flag {
 	case "":
@@ -48,14 +48,13 @@ func readJSONArgs(ctx context.Context, flag string) (mcp.Object, error) {
 	case "-":
 		source = os.Stdin
 	}
-	limit := mcp.Limits{}.OrDefaults().MessageBytes
 	source = io.LimitReader(transform.NewReader(source, unicode.BOMOverride(transform.Nop)), int64(limit)+1)
 	text, err := interruptible(ctx, func() ([]byte, error) { return io.ReadAll(source) })
 	if err != nil {
 		return nil, usagef("reading --args: %w", err)
 	}
 	if len(text) > limit {
-		return nil, usagef("--args is larger than %d MiB, the limit of one message", limit>>20)
+		return nil, usagef("--args is larger than %d MiB, the limit of one message; --max-message-mb raises it", limit>>20)
 	}
 	value, err := keyvalue.ParseJSON(string(text))
 	if err != nil {
@@ -66,21 +65,4 @@ func readJSONArgs(ctx context.Context, flag string) (mcp.Object, error) {
 		return nil, usagef(`--args must be a JSON object, such as {"query": "refund"}`)
 	}
 	return object, nil
-}
-
-// interruptible waits for a read of standard input, which nothing can cancel, only as long as ctx lasts.
-func interruptible[T any](ctx context.Context, read func() (T, error)) (T, error) {
-	var value T
-	done := make(chan error, 1)
-	go func() {
-		var err error
-		value, err = read()
-		done <- err
-	}()
-	select {
-	case err := <-done:
-		return value, err
-	case <-ctx.Done():
-		return *new(T), context.Cause(ctx)
-	}
 }

@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 
@@ -75,7 +74,7 @@ func (a *app) runClient(spec *clientCommand, args []string) error {
 	if err == nil {
 		a.user.warnOfUnused()
 	}
-	if failure, ok := errors.AsType[*mcp.Error](err); ok && failure.Code == mcp.CodeInternal && t.command != nil && !a.dial.verbose {
+	if failure, ok := errors.AsType[*mcp.Error](err); ok && failure.Code == mcp.CodeInternal && failure.FromPeer && t.command != nil && !a.dial.verbose {
 		err = fmt.Errorf("%w; to see the server's log, run the command again with --verbose", err)
 	}
 	return errors.Join(err, a.out.finish(a.screen))
@@ -87,20 +86,14 @@ func (a *app) newClient(t target) (*client.Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	var c *client.Client
-	conn, err := a.connect(t, func(ctx context.Context, q mcp.Question) (json.RawMessage, error) {
-		if q.Method != mcp.MethodListRoots {
-			return nil, mcp.Errorf(mcp.CodeInvalidRequest, "the user can only be asked during a call")
-		}
-		return c.Answer(ctx, q)
-	})
+	conn, err := a.connect(t, answerRoots(roots))
 	if err == nil {
 		conn, err = a.attend(t, callWatcher{conn, &a.callBegan})
 	}
 	if err != nil {
 		return nil, err
 	}
-	c = client.New(conn)
+	c := client.New(conn)
 	c.Info = mcp.Implementation{Name: "toolbus", Version: version()}
 	c.Logger = a.screen.logger()
 	c.OnProgress = a.screen.progress

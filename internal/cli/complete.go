@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 	"time"
-	"unicode"
 
 	"github.com/spf13/cobra"
 
@@ -58,6 +57,7 @@ func (a *app) completeServer(_ *cobra.Command, args []string, typed string) (off
 	return offers, cobra.ShellCompDirectiveNoFileComp
 }
 
+// completeWords offers only plain words, since they land on a command line.
 func completeWords(words []string, typed string) []cobra.Completion {
 	return slices.DeleteFunc(words, func(word string) bool { return !strings.HasPrefix(word, typed) || !isPlainWord(word) })
 }
@@ -98,11 +98,4 @@ func (k catalog) offer(ctx context.Context, c *client.Client, args []string, typ
 // choicesOf returns the values that a field lists, for itself or for its items.
 func choicesOf(f keyvalue.Field) []keyvalue.Choice {
 	return append(f.Choices(), f.Items().Choices()...)
-}
-
-// isPlainWord reports whether a shell takes word as it is. Others are not offered, since they would land on a command line.
-func isPlainWord(word string) bool {
-	return !strings.HasPrefix(word, "-") && !strings.ContainsFunc(word, func(r rune) bool {
-		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("_-.:/=@+,%", r)
-	})
 }

@@ -1,12 +1,14 @@
 package cli
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io/fs"
 	"net/url"
 
 	"github.com/toolbus-mcp/toolbus/internal/config"
+	"github.com/toolbus-mcp/toolbus/internal/config/fileedit"
 	"github.com/toolbus-mcp/toolbus/internal/safetext"
 	"github.com/toolbus-mcp/toolbus/internal/suggest"
 )
@@ -85,4 +87,38 @@ func serverNames(c *config.Config) (names []string) {
 		}
 	}
 	return names
+}
+
+// editConfig saves a change to one server's entry, or shows it. The two formats take the server's name and the file's.
+// A preview hides every value but the public ones.
+func (a *app) editConfig(name string, dryRun bool, changed, unchanged string, edit func(path string, doc []byte) ([]byte, error), public ...string) error {
+	path, err := a.configPath()
+	if err != nil {
+		return err
+	}
+	file, err := fileedit.Open(path)
+	if err != nil {
+		return usagef("%w", err)
+	}
+	edited, err := edit(path, file.Content)
+	if err != nil {
+		return usagef("%w", err)
+	}
+	var report string
+	switch {
+	case bytes.Equal(edited, file.Content):
+		report = fmt.Sprintf(unchanged+"; nothing was changed.", name, path)
+	case dryRun:
+		report = file.Diff(edited, public...)
+	default:
+		backup, err := file.Save(edited)
+		if err != nil {
+			return usagef("%w", err)
+		}
+		if report = fmt.Sprintf(changed+".", name, path); backup != "" {
+			report += "\nThe file as it was is " + backup + "."
+		}
+	}
+	a.out.lines(safetext.Block(report))
+	return classify(a.out.finish(a.screen))
 }

@@ -22,7 +22,10 @@ func (a *app) connect(t target, answer mcp.AnswerFunc) (mcp.Conn, error) {
 	if p := a.dial.protocol; p != "" && !slices.Contains(mcp.Versions(), p) {
 		return nil, usagef("--protocol %q is not a revision; use one of %s", p, strings.Join(mcp.Versions(), ", "))
 	}
-	options := mcp.DialOptions{Protocol: cmp.Or(a.dial.protocol, t.entry.Protocol), Answer: answer, Logger: a.screen.logger()}
+	options := mcp.DialOptions{
+		Protocol: cmp.Or(a.dial.protocol, t.entry.Protocol), Limits: messageLimit(cmp.Or(a.dial.messageMB, t.entry.MessageMB)),
+		Answer: answer, Logger: a.screen.logger(),
+	}
 	if a.dial.verbose {
 		options.Trace = a.screen.trace
 	}
@@ -31,15 +34,18 @@ func (a *app) connect(t target, answer mcp.AnswerFunc) (mcp.Conn, error) {
 		return nil, err
 	}
 	a.screen.secrets.addHeader(header)
+	var conn mcp.Conn
 	switch {
 	case t.url != "":
-		return filterTools(a.dialURL(t, options, header), t.entry.Tools), nil
+		conn = a.dialURL(t, options, header)
 	case len(header) > 0:
 		return nil, usagef("--header and --bearer-env are for a URL; a -- COMMAND takes its keys from the environment")
 	case t.command != nil:
-		return filterTools(a.dialCommand(t, options), t.entry.Tools), nil
+		conn = a.dialCommand(t, options)
+	default:
+		return a.dialGateway()
 	}
-	return a.dialGateway()
+	return filterTools(a.withSizeCure(t, conn), t.entry.Tools), nil
 }
 
 func (a *app) dialURL(t target, options mcp.DialOptions, flagged http.Header) mcp.Conn {

@@ -14,15 +14,17 @@ import (
 // dialFlags are the flags of every command that reaches a server.
 type dialFlags struct {
 	headerFlags
-	protocol string
-	verbose  bool
-	logLevel mcp.LogLevel
-	roots    []string
-	timeout  time.Duration // zero if not given, and negative for no limit
+	protocol  string
+	messageMB int // zero if not given
+	verbose   bool
+	logLevel  mcp.LogLevel
+	roots     []string
+	timeout   time.Duration // zero if not given, and negative for no limit
 }
 
 func (f *dialFlags) register(cmd *cobra.Command) {
 	f.headerFlags.register(cmd)
+	f.registerMessageLimit(cmd)
 	flags := cmd.Flags()
 	flags.StringVar(&f.protocol, "protocol", "", "speak this `REVISION` of the protocol (default: the newest that the server knows)")
 	flags.BoolVarP(&f.verbose, "verbose", "v", false, "show each message, and the server's own log, on standard error")

@@ -7,6 +7,8 @@ import (
 	"unicode"
 
 	"github.com/spf13/cobra"
+
+	"github.com/toolbus-mcp/toolbus/internal/config"
 )
 
 // headerFlags cover servers that take a plain key.
@@ -27,7 +29,7 @@ func (f *headerFlags) header() (http.Header, error) {
 	for _, line := range f.lines {
 		name, value, _ := strings.Cut(line, ":")
 		name, value = strings.TrimSpace(name), strings.TrimSpace(value)
-		if name == "" || value == "" || strings.ContainsFunc(name, breaksHeaderName) || strings.ContainsFunc(value, unicode.IsControl) {
+		if !config.IsHeaderName(name) || value == "" || strings.ContainsFunc(value, unicode.IsControl) {
 			return nil, usagef("--header takes a name and a value on one line, in quotes, as in --header 'X-API-Key: VALUE'")
 		}
 		header.Add(name, value)
@@ -47,10 +49,6 @@ func (f *headerFlags) header() (http.Header, error) {
 	}
 	header.Set("Authorization", "Bearer "+token)
 	return header, nil
-}
-
-func breaksHeaderName(r rune) bool {
-	return r <= ' ' || r > '~' || strings.ContainsRune(`"(),/:;<=>?@[\]{}`, r)
 }
 
 // secretFromEnv reads the variable that a flag names.

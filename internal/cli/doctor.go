@@ -22,13 +22,8 @@ import (
 	"github.com/toolbus-mcp/toolbus/internal/suggest"
 )
 
-const (
-	// parallelChecks keeps the servers from slowing each other's start too much.
-	parallelChecks = 8
-
-	// maxExamples is how many findings of one kind are spelled out.
-	maxExamples = 5
-)
+// parallelChecks keeps the servers from slowing each other's start too much.
+const parallelChecks = 8
 
 // A diagnosis is what doctor found, in the shape of its JSON.
 type diagnosis struct {
@@ -161,13 +156,6 @@ func hostDuplicates(servers []config.Server) (warnings []string) {
 		warnings = append(warnings, fmt.Sprintf("not every host's config could be read: %v", err))
 	}
 	return warnings
-}
-
-func examples(items []string) string {
-	if len(items) <= maxExamples {
-		return strings.Join(items, ", ")
-	}
-	return fmt.Sprintf("%s and %d more", strings.Join(items[:maxExamples], ", "), len(items)-maxExamples)
 }
 
 func (d *diagnosis) hideSecrets(s *secrets) {

@@ -49,11 +49,12 @@ func (e *endpoint) register(cmd *cobra.Command) {
 // serveAt serves h until ctx is done or, on stdio, the input ends.
 func (a *app) serveAt(ctx context.Context, e *endpoint, h mcp.Handler) error {
 	h = a.observer.serving(e, h)
+	limits := messageLimit(a.dial.messageMB)
 	if e.addr == "" {
 		e.open.Store(true)
-		return (&stdio.Server{Handler: h, Logger: a.screen.logger()}).Serve(ctx)
+		return (&stdio.Server{Handler: h, Limits: limits, Logger: a.screen.logger()}).Serve(ctx)
 	}
-	e.http.Handler, e.http.Logger = h, a.screen.logger()
+	e.http.Handler, e.http.Limits, e.http.Logger = h, limits, a.screen.logger()
 	if !e.noAuth && a.identities == nil {
 		token, err := a.endpointToken(ctx)
 		if err == nil {

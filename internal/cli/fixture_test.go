@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"log"
 	"os"
+	"strings"
 
 	"github.com/toolbus-mcp/toolbus/internal/rawjson"
 	"github.com/toolbus-mcp/toolbus/mcp"
@@ -131,6 +132,8 @@ func odd(_ context.Context, req *mcp.Request) (*mcp.Result, error) {
 		return &mcp.Result{Type: mcp.TaskCreated, Fields: mcp.Split([]byte(`{"taskId":"1","status":"working","statusMessage":"grinding","pollIntervalMs":1}`))}, nil
 	case "tasks/get 1":
 		return result(`{"taskId":"1","status":"completed","result":{"content":[{"type":"text","text":"finished"}]}}`)
+	case "resources/read large://a":
+		return result(`{"contents":[{"uri":"large://a","text":"` + strings.Repeat("x", 3<<19) + `end"}]}`)
 	case "resources/read blob://a":
 		return result(`{"contents":[{"uri":"blob://a","blob":"G/8ACg=="}]}`)
 	}

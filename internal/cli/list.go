@@ -147,17 +147,3 @@ func defaultNote(f keyvalue.Field) string {
 	}
 	return ""
 }
-
-// oneLine folds a server's prose onto one safe line.
-func oneLine(text string) string {
-	return safetext.Line(strings.Join(strings.Fields(text), " "))
-}
-
-// indent returns whole lines, each after prefix, with no blank ones at either end.
-func indent(text, prefix string) string {
-	var b strings.Builder
-	for line := range strings.Lines(strings.TrimSpace(text)) {
-		b.WriteString(strings.TrimRight(prefix+line, " \t\r\n") + "\n")
-	}
-	return b.String()
-}

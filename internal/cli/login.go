@@ -41,7 +41,11 @@ token, and these flags, until you log out.`,
 	flags.BoolVar(&f.ClientCredentials, "client-credentials", false, "log in as the client itself, with no browser")
 	flags.StringVar(&f.CallbackHost, "callback-host", "", "the `HOST` that the browser comes back to: localhost or a loopback address (default 127.0.0.1)")
 	flags.Uint16Var(&f.CallbackPort, "callback-port", 0, "the `PORT` that the browser comes back to (default: the last one, or any that is free)")
-	return a.accountCommand(cmd, func(ctx context.Context, t target, acct *account) error {
+	return a.accountCommand(cmd, func(ctx context.Context, t target) error {
+		acct, err := a.openAccount(ctx, t)
+		if err != nil {
+			return err
+		}
 		if err := f.apply(flags, &acct.loginSettings); err != nil {
 			return err
 		}
@@ -59,11 +63,11 @@ func (f *loginFlags) apply(flags *pflag.FlagSet, s *loginSettings) (err error) {
 	if flags.Changed("scope") {
 		s.Scopes = strings.Fields(strings.Join(f.Scopes, " "))
 	}
-	if flags.Changed("issuer") && f.Issuer != s.Issuer {
-		s.Issuer, s.ClientSecret = f.Issuer, "" // A stored secret is for one client at one issuer.
+	if flags.Changed("issuer") {
+		s.useClient(f.Issuer, s.ClientID)
 	}
-	if flags.Changed("client-id") && f.ClientID != s.ClientID {
-		s.ClientID, s.ClientSecret = f.ClientID, ""
+	if flags.Changed("client-id") {
+		s.useClient(s.Issuer, f.ClientID)
 	}
 	if flags.Changed("client-credentials") {
 		s.ClientCredentials = f.ClientCredentials
@@ -88,8 +92,8 @@ func (f *loginFlags) apply(flags *pflag.FlagSet, s *loginSettings) (err error) {
 	return nil
 }
 
-// accountCommand makes cmd take one SERVER, and run with its account open.
-func (a *app) accountCommand(cmd *cobra.Command, run func(context.Context, target, *account) error) *cobra.Command {
+// accountCommand makes cmd take one SERVER, of the kind that can have a login.
+func (a *app) accountCommand(cmd *cobra.Command, run func(context.Context, target) error) *cobra.Command {
 	cmd.ValidArgsFunction = a.completeServer
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if len(args) != 1 || cmd.ArgsLenAtDash() >= 0 {
@@ -102,11 +106,7 @@ func (a *app) accountCommand(cmd *cobra.Command, run func(context.Context, targe
 		if t.url == "" {
 			return usagef("%s is a command, which has no login; give it its keys by \"env\" in the config", t.label)
 		}
-		acct, err := a.openAccount(cmd.Context(), t)
-		if err == nil {
-			err = run(cmd.Context(), t, acct)
-		}
-		return classify(err)
+		return classify(run(cmd.Context(), t))
 	}
 	return cmd
 }
@@ -160,13 +160,6 @@ func (a *app) loginLine(t target) string {
 		return "toolbus login " + shellWord(t.entry.Name) + " --config " + shellWord(a.configFlag)
 	}
 	return "toolbus login " + shellWord(t.entry.Name)
-}
-
-func shellWord(word string) string {
-	if isPlainWord(word) {
-		return word
-	}
-	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 }
 
 // A callWatcher notes when a server may have begun a tool's work, after which a command must not start over.

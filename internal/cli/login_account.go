@@ -67,15 +67,17 @@ func (s *loginSettings) adopt(o *config.OAuth) {
 	if o == nil {
 		return
 	}
-	if o.Issuer != "" && o.Issuer != s.Issuer {
-		s.Issuer, s.ClientSecret = o.Issuer, "" // A stored secret is for one client at one issuer.
-	}
-	if o.ClientID != "" && o.ClientID != s.ClientID {
-		s.ClientID, s.ClientSecret = o.ClientID, ""
-	}
+	s.useClient(cmp.Or(o.Issuer, s.Issuer), cmp.Or(o.ClientID, s.ClientID))
 	s.ClientSecret = cmp.Or(o.ClientSecret, s.ClientSecret)
 	if len(o.Scopes) > 0 {
 		s.Scopes = o.Scopes
+	}
+}
+
+// useClient drops the secret if either changes, since it is for one client at one issuer.
+func (s *loginSettings) useClient(issuer, id string) {
+	if issuer != s.Issuer || id != s.ClientID {
+		s.Issuer, s.ClientID, s.ClientSecret = issuer, id, ""
 	}
 }
 

@@ -2,17 +2,73 @@ package cli
 
 import (
 	"context"
+	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
+
+	"github.com/toolbus-mcp/toolbus/mcp"
 )
 
 func (a *app) logoutCommand() *cobra.Command {
+	var caller string
 	cmd := &cobra.Command{Use: "logout SERVER", Short: "Forget a server's tokens and login settings"}
-	return a.accountCommand(cmd, func(ctx context.Context, t target, acct *account) error {
-		if err := acct.logOut(ctx); err != nil {
+	cmd.Flags().StringVar(&caller, "caller", "", "end not your own login, but that of the gateway's caller of this `NAME`")
+	return a.accountCommand(cmd, func(ctx context.Context, t target) error {
+		if cmd.Flags().Changed("caller") { // An unset variable must not log the operator out.
+			return a.logOutCaller(ctx, t, caller)
+		}
+		acct, err := a.openAccount(ctx, t)
+		if err == nil {
+			err = acct.logOut(ctx)
+		}
+		if err != nil {
 			return err
 		}
 		a.screen.show("No login to " + t.label + " is stored now.")
 		return nil
 	})
+}
+
+func (a *app) logOutCaller(ctx context.Context, t target, name string) error {
+	if t.entry.PerCaller.Mode != "login" {
+		return usagef(`callers have no logins to %s; --caller takes the name of a server that has "perCaller": "login" in the config`, t.label)
+	}
+	settings := t.config.Auth
+	if settings.Problem != nil {
+		return usagef("%w", settings.Problem)
+	}
+	if err := a.openRedis(t.config); err != nil {
+		return err
+	}
+	broker, err := a.newBroker(settings.EncryptionKey)
+	if err != nil {
+		return usagef("%w", err)
+	}
+	found := false
+	for _, caller := range callersNamed(name, settings.Issuer) {
+		wasLoggedIn, err := broker.LogOut(ctx, upstreamOf(t.entry), caller)
+		if err != nil {
+			return err
+		}
+		found = found || wasLoggedIn
+	}
+	if !found {
+		return usagef("%q has no login to %s; give a token's name, a subject or ISSUER#SUBJECT, and use the gateway's own config, folder and variables", name, t.label)
+	}
+	a.screen.show(fmt.Sprintf("%q is logged out of %s.", name, t.label))
+	return nil
+}
+
+// callersNamed reads a name as rules do: it means a named token and the issuer's subject alike, unless it is ISSUER#SUBJECT.
+func callersNamed(name, issuer string) []mcp.Caller {
+	switch named, subject, _ := strings.Cut(name, "#"); {
+	case name == "":
+		return nil
+	case isURL(named) && subject != "":
+		return []mcp.Caller{{Issuer: named, Subject: subject}}
+	case issuer == "":
+		return []mcp.Caller{{Subject: name}}
+	}
+	return []mcp.Caller{{Subject: name}, {Issuer: issuer, Subject: name}}
 }

@@ -147,29 +147,3 @@ func progressLine(p mcp.Progress) string {
 	part := min(max(p.Progress/p.Total, 0), 1)
 	return fmt.Sprintf("[%-*s] %3d%% %s", cells, strings.Repeat("=", int(part*cells)), int(part*100), message)
 }
-
-// width is the most columns that text can take.
-func width(text string) (columns int) {
-	for _, r := range text {
-		columns += runeWidth(r)
-	}
-	return columns
-}
-
-func runeWidth(r rune) int {
-	const firstWide = 0x1100
-	if r >= firstWide {
-		return 2
-	}
-	return 1
-}
-
-// clip returns the start of text that is sure to fit in so many columns.
-func clip(text string, columns int) string {
-	for i, r := range text {
-		if columns -= runeWidth(r); columns < 0 {
-			return text[:i]
-		}
-	}
-	return text
-}

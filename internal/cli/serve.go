@@ -47,6 +47,7 @@ waits for 'toolbus approve'. Calls follow the config's rules, and are logged.`,
 		},
 	}
 	at.register(cmd)
+	a.dial.registerMessageLimit(cmd)
 	cmd.Flags().StringVar(&profile, "profile", "", "serve only what the config's profile of this `NAME` chooses")
 	cmd.Flags().StringVar(&at.metrics, "metrics", "", "serve /metrics, /healthz and /readyz at `ADDR`; a bare :PORT means this machine only")
 	cmd.Flags().StringVar(&at.console.addr, "console", "", "serve the console too, at the loopback `ADDR`, and print its link")

@@ -48,13 +48,15 @@ func (a *app) openIdentities(c *config.Config, at *endpoint) error {
 	case at.noAuth:
 		return usagef(`--no-auth contradicts "auth" in %s; leave one out`, c.Path)
 	}
-	ids := &identities{app: a, broker: &auth.Broker{OnSecrets: func(owner string, secrets ...string) {
-		a.screen.secrets.values.Set(owner, secrets...)
-		a.guards.SetSecrets(owner, secrets...)
-	}}}
-	if err := ids.chooseStore(c.Auth.EncryptionKey); err != nil {
+	broker, err := a.newBroker(c.Auth.EncryptionKey)
+	if err != nil {
 		return usagef("%w", err)
 	}
+	broker.OnSecrets = func(owner string, secrets ...string) {
+		a.screen.secrets.values.Set(owner, secrets...)
+		a.guards.SetSecrets(owner, secrets...)
+	}
+	ids := &identities{app: a, broker: broker}
 	d, err := ids.newDoor(c)
 	if err != nil {
 		return usagef("%w", err)
@@ -69,22 +71,20 @@ func (a *app) openIdentities(c *config.Config, at *endpoint) error {
 	return nil
 }
 
-// chooseStore keeps callers' logins in Redis, or else in a folder apart from the operator's own.
-func (ids *identities) chooseStore(encryptionKey string) error {
-	if shared := ids.app.redis; shared != nil {
-		ids.broker.Shared = shared.Store()
-		ids.broker.Key = func(ctx context.Context) ([]byte, error) {
-			key, err := shared.Key(ctx)
+// newBroker keeps callers' logins in Redis, or else in a folder apart from the operator's own.
+func (a *app) newBroker(encryptionKey string) (*auth.Broker, error) {
+	if a.redis != nil {
+		return &auth.Broker{Shared: a.redis.Store(), Key: func(ctx context.Context) ([]byte, error) {
+			key, err := a.redis.Key(ctx)
 			return slices.Concat(key, []byte(encryptionKey)), err
-		}
-		return nil
+		}}, nil
 	}
 	dir, err := home.Path("tokens/callers")
 	if err != nil {
-		return nil // With no home, logins end with the process.
+		return &auth.Broker{}, nil // With no home, logins end with the process.
 	}
-	ids.broker.Tokens, err = auth.OpenStore(dir)
-	return err
+	tokens, err := auth.OpenStore(dir)
+	return &auth.Broker{Tokens: tokens}, err
 }
 
 func (ids *identities) newDoor(c *config.Config) (*door, error) {

@@ -11,6 +11,7 @@ import (
 	"net/http/httptest"
 	"net/url"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -165,7 +166,7 @@ func startTeam(t *testing.T, issuer *authtest.Issuer, office, mode, revision str
 	if err != nil {
 		t.Fatal(err)
 	}
-	l.Close()
+	t.Cleanup(func() { l.Close() })
 	setTokens(t)
 	home := t.TempDir()
 	writeConfig(t, home, fmt.Sprintf(`{"mcpServers": {"office": {"url": %q, "perCaller": %q, "protocol": %q}},
@@ -173,7 +174,31 @@ func startTeam(t *testing.T, issuer *authtest.Issuer, office, mode, revision str
 			"tokens": {"named": {"token": "${TOKEN_A}", "groups": ["staff"]}, "other": {"token": "${TOKEN_B}"}}},
 		"profiles": {"staff": {"tools": ["office__whoami"], "groups": ["staff"]},
 			"clock": {"tools": ["office__login"], "callers": ["u2"]}}}`, office, mode, revision, issuer.URL, l.Addr()))
-	return startServe(t, home, "--http", l.Addr().String()).listening()
+	s := startServe(t, home).listening()
+	go relay(l, strings.TrimSuffix(strings.TrimPrefix(s.url, "http://"), "/mcp"))
+	s.url = fmt.Sprintf("http://%s/mcp", l.Addr())
+	return s
+}
+
+// relay passes the connections of l on to an address. To free l's port for a gateway would let another program take it.
+func relay(l net.Listener, address string) {
+	pass := func(to, from net.Conn) {
+		io.Copy(to, from)
+		to.Close()
+	}
+	for {
+		front, err := l.Accept()
+		if err != nil {
+			return
+		}
+		back, err := net.Dial("tcp", address)
+		if err != nil {
+			front.Close()
+			continue
+		}
+		go pass(front, back)
+		go pass(back, front)
+	}
 }
 
 var staff = map[string]any{"realm": map[string]any{"roles": []string{"staff"}}}
@@ -309,6 +334,37 @@ func TestLoginsKeepCallersApart(t *testing.T) {
 			theirs.Revoke()
 			loginLink(t, s.dialAs(tokens["u1"], "", ""), "office__whoami")
 		})
+	}
+}
+
+func TestTheOperatorLogsOneCallerOut(t *testing.T) {
+	issuer, theirs := authtest.Start(t), authtest.Start(t)
+	s := startTeam(t, issuer, startOffice(t, theirs), "login", bothEras[0])
+	for _, user := range []string{"u1", "u2"} {
+		link := loginLink(t, s.dialAs(issuer.Mint(user, s.url, staff), "", ""), "office__toolbus_login")
+		wantIn(t, newPerson(t, issuer, user).open(link), "You are logged in")
+	}
+	link := loginLink(t, s.dialAs(tokenA, "", ""), "office__toolbus_login")
+	wantIn(t, newPerson(t, theirs, "u3").enterToken(link, tokenA), "You are logged in")
+
+	for _, step := range [][3]string{
+		{"office", "", "has no login"},
+		{s.url, "u1", `"perCaller": "login"`},
+		{"office", "u1", `"u1" is logged out of office`},
+		{"office", "u1", `"u1" has no login`},
+		{"office", issuer.URL + "#named", "has no login"},
+		{"office", "named", "is logged out"},
+		{"office", issuer.URL + "#u2", "is logged out"},
+	} {
+		cmd := exec.Command("toolbus", "logout", step[0], "--caller", step[1])
+		cmd.Env = append(os.Environ(), "TOOLBUS_HOME="+s.home, "TOOLBUS_KEYRING=off", "GORACE=atexit_sleep_ms=0")
+		said, err := cmd.CombinedOutput()
+		if wantIn(t, string(said), step[2]); (err == nil) != strings.Contains(step[2], "logged out") {
+			t.Errorf("%q: %v", step, err)
+		}
+	}
+	if n := len(theirs.Requests("revoke")); n != 3 {
+		t.Errorf("%d logins were revoked, want 3", n)
 	}
 }
 
