@@ -12,6 +12,9 @@ import (
 	"github.com/toolbus-mcp/toolbus/mcp"
 )
 
+// DefaultBaseURL is Anthropic's own service.
+const DefaultBaseURL = "https://api.anthropic.com"
+
 // A Model is a model behind the Messages API. Set its fields before its first use.
 type Model struct {
 	Name       string
@@ -34,15 +37,8 @@ func New(name string) *Model {
 	}
 }
 
-// DefaultBaseURL is Anthropic's own service.
-const DefaultBaseURL = "https://api.anthropic.com"
-
 // Info implements [host.Model].
-func (m *Model) Info() host.ModelInfo {
-	return host.ModelInfo{Name: "anthropic" + "/" + m.Name, MaxTools: adapt.Anthropic.MaxTools()}
-}
+func (m *Model) Info() host.ModelInfo { return adapt.Anthropic.Info(m.Name) }
 
 // Adapt implements [host.Model].
-func (m *Model) Adapt(tool mcp.Tool) (host.Tool, error) {
-	return adapt.Anthropic.Tool(tool)
-}
+func (m *Model) Adapt(tool mcp.Tool) (host.Tool, error) { return adapt.Anthropic.Tool(tool) }

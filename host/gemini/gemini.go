@@ -12,6 +12,9 @@ import (
 	"github.com/toolbus-mcp/toolbus/mcp"
 )
 
+// DefaultBaseURL is Google's own service.
+const DefaultBaseURL = "https://generativelanguage.googleapis.com"
+
 // A Model is a model behind the Gemini API. Set its fields before its first use.
 type Model struct {
 	Name       string
@@ -32,15 +35,8 @@ func New(name string) *Model {
 	}
 }
 
-// DefaultBaseURL is Google's own service.
-const DefaultBaseURL = "https://generativelanguage.googleapis.com"
-
 // Info implements [host.Model].
-func (m *Model) Info() host.ModelInfo {
-	return host.ModelInfo{Name: "gemini" + "/" + m.Name, MaxTools: adapt.Gemini.MaxTools()}
-}
+func (m *Model) Info() host.ModelInfo { return adapt.Gemini.Info(m.Name) }
 
 // Adapt implements [host.Model].
-func (m *Model) Adapt(tool mcp.Tool) (host.Tool, error) {
-	return adapt.Gemini.Tool(tool)
-}
+func (m *Model) Adapt(tool mcp.Tool) (host.Tool, error) { return adapt.Gemini.Tool(tool) }

@@ -20,36 +20,36 @@ func Open(spec string) (host.Model, error) {
 	if name == "" {
 		return nil, fmt.Errorf("%q names no model: write %s", spec, forms)
 	}
-	var model host.Model
-	var missing string // Only a vendor's own service is known to need a key.
+	// Only a vendor's own service is known to need a key.
 	switch strings.ToLower(provider) {
 	case "anthropic":
 		m := anthropic.New(name)
-		if model = m; m.APIKey == "" && m.AuthToken == "" && m.BaseURL == anthropic.DefaultBaseURL {
-			missing = "a key: set ANTHROPIC_API_KEY"
+		if m.APIKey == "" && m.AuthToken == "" && m.BaseURL == anthropic.DefaultBaseURL {
+			return nil, noKey(spec, "ANTHROPIC_API_KEY")
 		}
+		return m, nil
 	case "openai":
 		m := openai.New(name)
-		if model = m; m.APIKey == "" && m.BaseURL == openai.DefaultBaseURL {
-			missing = "a key: set OPENAI_API_KEY"
+		if m.APIKey == "" && m.BaseURL == openai.DefaultBaseURL {
+			return nil, noKey(spec, "OPENAI_API_KEY")
 		}
+		return m, nil
 	case "gemini":
 		m := gemini.New(name)
-		if model = m; m.APIKey == "" && m.BaseURL == gemini.DefaultBaseURL {
-			missing = "a key: set GEMINI_API_KEY"
+		if m.APIKey == "" && m.BaseURL == gemini.DefaultBaseURL {
+			return nil, noKey(spec, "GEMINI_API_KEY")
 		}
+		return m, nil
 	case "ollama":
-		model = openai.NewOllama(name)
+		return openai.NewOllama(name), nil
 	case "compatible":
 		m := openai.NewChat(name)
-		if model = m; m.BaseURL == "" {
-			missing = "a server: set OPENAI_BASE_URL to an address such as http://localhost:8080/v1"
+		if m.BaseURL == "" {
+			return nil, fmt.Errorf("%s needs a server: set OPENAI_BASE_URL to an address such as http://localhost:8080/v1", spec)
 		}
-	default:
-		return nil, fmt.Errorf("unknown provider %q: write %s", provider, forms)
+		return m, nil
 	}
-	if missing != "" {
-		return nil, fmt.Errorf("%s needs %s", spec, missing)
-	}
-	return model, nil
+	return nil, fmt.Errorf("unknown provider %q: write %s", provider, forms)
 }
+
+func noKey(spec, variable string) error { return fmt.Errorf("%s needs a key: set %s", spec, variable) }

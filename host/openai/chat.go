@@ -59,21 +59,15 @@ func ollamaURL(setting string) string {
 	return strings.TrimSuffix(strings.TrimRight(scheme+"://"+address+"/"+path, "/"), "/v1") + "/v1"
 }
 
-func (m *Chat) provider() (name string, dialect *adapt.Dialect) {
+func (m *Chat) dialect() *adapt.Dialect {
 	if m.ollama {
-		return "ollama", &adapt.Ollama
+		return &adapt.Ollama
 	}
-	return "compatible", &adapt.Compatible
+	return &adapt.Compatible
 }
 
 // Info implements [host.Model].
-func (m *Chat) Info() host.ModelInfo {
-	provider, dialect := m.provider()
-	return host.ModelInfo{Name: provider + "/" + m.Name, MaxTools: dialect.MaxTools()}
-}
+func (m *Chat) Info() host.ModelInfo { return m.dialect().Info(m.Name) }
 
 // Adapt implements [host.Model].
-func (m *Chat) Adapt(tool mcp.Tool) (host.Tool, error) {
-	_, dialect := m.provider()
-	return dialect.Tool(tool)
-}
+func (m *Chat) Adapt(tool mcp.Tool) (host.Tool, error) { return m.dialect().Tool(tool) }

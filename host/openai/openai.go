@@ -14,6 +14,9 @@ import (
 	"github.com/toolbus-mcp/toolbus/mcp"
 )
 
+// DefaultBaseURL is OpenAI's own service.
+const DefaultBaseURL = "https://api.openai.com/v1"
+
 // A Model is a model behind the Responses API. Set its fields before its first use.
 type Model struct {
 	Name       string
@@ -32,15 +35,8 @@ func New(name string) *Model {
 	return &Model{Name: name, APIKey: os.Getenv("OPENAI_API_KEY"), BaseURL: cmp.Or(os.Getenv("OPENAI_BASE_URL"), DefaultBaseURL)}
 }
 
-// DefaultBaseURL is OpenAI's own service.
-const DefaultBaseURL = "https://api.openai.com/v1"
-
 // Info implements [host.Model].
-func (m *Model) Info() host.ModelInfo {
-	return host.ModelInfo{Name: "openai" + "/" + m.Name, MaxTools: adapt.OpenAI.MaxTools()}
-}
+func (m *Model) Info() host.ModelInfo { return adapt.OpenAI.Info(m.Name) }
 
 // Adapt implements [host.Model].
-func (m *Model) Adapt(tool mcp.Tool) (host.Tool, error) {
-	return adapt.OpenAI.Tool(tool)
-}
+func (m *Model) Adapt(tool mcp.Tool) (host.Tool, error) { return adapt.OpenAI.Tool(tool) }

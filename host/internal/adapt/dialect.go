@@ -27,6 +27,7 @@ const (
 
 // A Dialect is what one API accepts as a tool.
 type Dialect struct {
+	provider string
 	maxTools int
 	keys     *nameRule // for property names; nil allows any
 	keywords []string  // those that the API keeps; nil means all
@@ -39,19 +40,19 @@ type Dialect struct {
 
 // The dialects of the APIs.
 var (
-	Anthropic = Dialect{maxTools: 128, keys: &nameRule{marks: ".-", anyStart: true}}
-	OpenAI    = Dialect{maxTools: 128}
+	Anthropic = Dialect{provider: "anthropic", maxTools: 128, keys: &nameRule{marks: ".-", anyStart: true}}
+	OpenAI    = Dialect{provider: "openai", maxTools: 128}
 
 	// Gemini is for parametersJsonSchema. What that refuses is not documented, so
 	// names, references and types keep to the limits of the older field, parameters.
-	Gemini = Dialect{maxTools: 512, keys: &nameRule{}, inlineRefs: true, singleType: true}
+	Gemini = Dialect{provider: "gemini", maxTools: 512, keys: &nameRule{}, inlineRefs: true, singleType: true}
 
-	Ollama = Dialect{maxTools: 128, inlineRefs: true, bareRoot: true, keywords: []string{
+	Ollama = Dialect{provider: "ollama", maxTools: 128, inlineRefs: true, bareRoot: true, keywords: []string{
 		"type", "description", "properties", "required", "items", "enum", "anyOf",
 	}}
 
 	// Compatible is for any server that imitates OpenAI's chat API.
-	Compatible = Dialect{maxTools: 128, inlineRefs: true, singleType: true, grammar: true, keywords: []string{
+	Compatible = Dialect{provider: "compatible", maxTools: 128, inlineRefs: true, singleType: true, grammar: true, keywords: []string{
 		"type", "description", "properties", "required", "items", "enum", "anyOf",
 		"title", "default", "const", "format", "additionalProperties",
 		"minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum",
@@ -59,8 +60,10 @@ var (
 	}}
 )
 
-// MaxTools returns how many tools one request may have.
-func (d *Dialect) MaxTools() int { return d.maxTools }
+// Info describes one of the API's models.
+func (d *Dialect) Info(model string) host.ModelInfo {
+	return host.ModelInfo{Name: d.provider + "/" + model, MaxTools: d.maxTools}
+}
 
 // Tool returns t as the API takes it, or the reason why it cannot.
 // The name depends on t.Name alone, and is the same in every dialect.
