@@ -177,7 +177,7 @@ func aliasOf(t *testing.T, d *adapt.Dialect, key string) (alias string) {
 
 func TestRestoreUndoesRenaming(t *testing.T) {
 	rng := rand.New(rand.NewPCG(1, 2))
-	for range 100 {
+	for range 100 / thinning {
 		var defs []string
 		s := randomSample(rng, 4, &defs)
 		schema := `{"properties":{"v":` + s.schema + `},"$defs":{` + strings.Join(defs, ",") + `}}`
@@ -234,7 +234,7 @@ func TestRandomKeywords(t *testing.T) {
 		}
 		return string(rawjson.MustMarshal(members))
 	}
-	for range 1500 {
+	for range 1500 / thinning {
 		schema := `{"properties":{"v":` + random(4) + `},"anyOf":[{"properties":{"w":` + random(2) + `}},` + random(3) + `]}`
 		for _, a := range apis {
 			if err := a.check(mustAdapt(t, a.dialect, schema)); err != nil {

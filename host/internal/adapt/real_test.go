@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"os"
+	"slices"
 	"testing"
 
 	"github.com/toolbus-mcp/toolbus/internal/rawjson"
@@ -39,9 +40,13 @@ func realTools(t testing.TB) (tools []mcp.Tool) {
 }
 
 func TestRealTools(t *testing.T) {
-	tools := realTools(t)
+	var tools []mcp.Tool
+	for group := range slices.Chunk(realTools(t), thinning) {
+		tools = append(tools, group[0])
+	}
 	for _, a := range apis {
 		t.Run(a.name, func(t *testing.T) {
+			t.Parallel()
 			var leftOut, renamed, before, after int
 			owners := map[string]string{}
 			for _, tool := range tools {
