@@ -20,6 +20,7 @@ type Conversation struct {
 	busy     atomic.Bool
 	person   person
 	emitting sync.Mutex
+	memo     sync.Map // the model's
 
 	mu    sync.Mutex
 	state state

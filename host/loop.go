@@ -18,14 +18,6 @@ import (
 // ErrBudget is wrapped by the error of a Send that has used up Config.MaxTurns or Config.MaxTokens.
 var ErrBudget = errors.New("the budget for one message is used up")
 
-// An Answer is the outcome of one [Conversation.Send].
-type Answer struct {
-	Text  string // of the model's last message
-	Stop  Stop   // why that ended; look for StopLength and StopRefusal
-	Turns int
-	Usage Usage
-}
-
 // A run is one Send.
 type run struct {
 	*Conversation
@@ -139,7 +131,7 @@ func (r *run) generate(ctx context.Context, history []Message) (*Reply, error) {
 			r.emit(Event{Kind: kind, Text: d.Text})
 		}
 	}
-	req := &Request{System: r.snapshot().System, Tools: r.offer.tools, Messages: slices.Clip(history), MaxTokens: r.config.ReplyTokens}
+	req := &Request{System: r.snapshot().System, Tools: r.offer.tools, Messages: slices.Clip(history), MaxTokens: r.config.ReplyTokens, Memo: &r.memo}
 	return r.ask(ctx, req, stream)
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"sync"
 
 	"github.com/toolbus-mcp/toolbus/mcp"
 )
@@ -17,8 +18,8 @@ type Model interface {
 	// Equal tools give equal results, and tools of different names get different names.
 	Adapt(mcp.Tool) (Tool, error)
 
-	// Generate returns the model's next message, and changes nothing in req. It passes each
-	// piece of text to stream, if that is not nil, and tries again only while it has passed none.
+	// Generate returns the model's next message, and changes nothing in req but its Memo. It passes
+	// each piece of text to stream, if that is not nil, and tries again only while it has passed none.
 	// A reply that is cut off is an error.
 	Generate(ctx context.Context, req *Request, stream func(Delta)) (*Reply, error)
 }
@@ -29,7 +30,7 @@ var ErrContextFull = errors.New("the conversation no longer fits the model's con
 // ModelInfo is what the loop must know of a [Model].
 type ModelInfo struct {
 	Name     string // PROVIDER/NAME
-	MaxTools int    // in one request
+	MaxTools int    // in one request; zero means any number
 }
 
 // A Tool is a tool as one API takes it.
@@ -48,6 +49,10 @@ type Request struct {
 	Tools     []Tool
 	Messages  []Message // the last is the user's, unless the model has paused
 	MaxTokens int       // of the reply; zero means the provider's default
+
+	// Memo is the same for each request of a conversation, and nil for one that stands alone. A Model may keep
+	// work there for the next turn, under a key type of its own, but must check that it still fits Messages.
+	Memo *sync.Map
 }
 
 // A Message is one turn of a conversation. Once made, it never changes.

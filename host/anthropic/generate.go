@@ -58,7 +58,7 @@ func (m *Model) encode(req *host.Request) *modelhttp.Body {
 		b.Next(`"system":[{"type":"text","text":`).String(req.System).Raw(`,"cache_control":` + cacheMark + "}]")
 	}
 	b.Next(`"messages":[`)
-	for message := range modelhttp.History(req.Messages, format) {
+	for message := range b.History(req, modelhttp.Encoding{Format: format}) {
 		b.Next(`{"role":`).String(string(message.Role)).Raw(`,"content":`)
 		if message.Native != nil {
 			b.JSON(message.Native).Raw("}")

@@ -50,7 +50,7 @@ func (m *Model) encode(req *host.Request) *modelhttp.Body {
 		b.Next(`"systemInstruction":{"parts":[{"text":`).String(req.System).Raw("}]}")
 	}
 	b.Next(`"contents":[`)
-	for message := range modelhttp.History(req.Messages, format) {
+	for message := range b.History(req, modelhttp.Encoding{Format: format}) {
 		switch {
 		case message.Native != nil:
 			b.Next(`{"role":"model","parts":`).JSON(message.Native).Raw("}")

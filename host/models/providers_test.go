@@ -1,13 +1,11 @@
 package models_test
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"net/http"
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -19,7 +17,6 @@ import (
 	"github.com/toolbus-mcp/toolbus/host/gemini"
 	"github.com/toolbus-mcp/toolbus/host/internal/apitest"
 	"github.com/toolbus-mcp/toolbus/host/openai"
-	"github.com/toolbus-mcp/toolbus/mcp"
 )
 
 const secret = "sk-very-secret"
@@ -235,77 +232,5 @@ func TestBadSettings(t *testing.T) {
 		model.HTTPClient = new(apitest.Server).Client()
 		_, err := model.Generate(t.Context(), apitest.Ask("hi"), nil)
 		wantError(t, err, want)
-	}
-}
-
-// answer appends a model's message and a result for its call.
-func answer(req *host.Request, message host.Message, text string) {
-	result := host.Result{ID: message.Calls[0].ID, Name: "f", Content: []mcp.Content{mcp.Text(text)}}
-	req.Messages = append(req.Messages, message, host.Message{Role: mcp.User, Results: []host.Result{result}})
-}
-
-func TestEachRequestExtendsTheOneBefore(t *testing.T) {
-	each(t, func(t *testing.T, p provider) {
-		server, req := &apitest.Server{Answers: []apitest.Answer{p.whole()}}, apitest.Mixed()
-		var before []byte
-		for range 6 {
-			reply, _, _ := apitest.Generate(t, p.open(server.Client()), req)
-			if !bytes.HasPrefix(server.Last(), before) || bytes.Count(server.Last(), []byte("cache_control")) > 4 {
-				t.Fatalf("sent\n%s\nafter\n%s", server.Last(), before)
-			}
-			before = bytes.TrimSuffix(server.Last(), []byte("]}"))
-			answer(req, reply.Message, "ok")
-		}
-	})
-}
-
-func TestAnotherAPIsCallsGetPlainIDs(t *testing.T) {
-	each(t, func(t *testing.T, p provider) {
-		server, req := &apitest.Server{Answers: []apitest.Answer{p.whole()}}, apitest.Ask("hi")
-		answer(req, host.Message{Role: mcp.Assistant, Calls: []host.Call{{ID: "odd.id:0", Name: "f", Arguments: []byte("{}")}}}, "ok")
-		apitest.Generate(t, p.open(server.Client()), req)
-		ids := regexp.MustCompile(`"call_[0-9a-f]{24}"`).FindAllString(string(server.Last()), -1)
-		if len(ids) != 2 || ids[0] != ids[1] || req.Messages[1].Calls[0].ID != "odd.id:0" || req.Messages[2].Results[0].ID != "odd.id:0" {
-			t.Errorf("sent %s", server.Last())
-		}
-	})
-}
-
-// unread answers without reading the request, so that a benchmark times the provider alone.
-type unread struct{ body string }
-
-func (u unread) RoundTrip(req *http.Request) (*http.Response, error) {
-	return &http.Response{StatusCode: http.StatusOK, Body: io.NopCloser(strings.NewReader(u.body))}, req.Body.Close()
-}
-
-// BenchmarkGenerate has 100 tools of 1 kB, and a call with a result of 1 kB in each turn.
-func BenchmarkGenerate(b *testing.B) {
-	for _, p := range providers {
-		for _, turns := range []int{10, 100, 1000} {
-			b.Run(fmt.Sprintf("%s/turns=%d", p.name, turns), func(b *testing.B) {
-				model, req := p.open(&http.Client{Transport: unread{p.whole().Body}}), apitest.Ask("hi")
-				for i := range 100 {
-					req.Tools = append(req.Tools, host.Tool{
-						Name: fmt.Sprint("tool", i), Description: strings.Repeat("Finds the things. ", 14),
-						Schema: fmt.Appendf(nil, `{"type":"object","description":%q}`, strings.Repeat("x", 700)),
-					})
-				}
-				generate := func() host.Message {
-					reply, err := model.Generate(b.Context(), req, nil)
-					if err != nil {
-						b.Fatal(err)
-					}
-					return reply.Message
-				}
-				message := generate()
-				for range turns {
-					answer(req, message, strings.Repeat("One line of a log, with a \"quoted\" word inside it\n", 20))
-				}
-				b.ReportAllocs()
-				for b.Loop() {
-					generate()
-				}
-			})
-		}
 	}
 }

@@ -64,7 +64,7 @@ func (m *Chat) encode(req *host.Request, textOnly bool) *modelhttp.Body {
 	// Many chat templates refuse two user messages in a row, so their content waits here.
 	var user []mcp.Content
 	unanswered := false // the model has not replied to the last results
-	for message := range modelhttp.History(req.Messages, chatFormat) {
+	for message := range b.History(req, modelhttp.Encoding{Format: chatFormat, TextOnly: textOnly}) {
 		if message.Role == mcp.Assistant {
 			writeUser(b, user)
 			writeAssistant(b, message)

@@ -2,6 +2,7 @@ package openai_test
 
 import (
 	"bytes"
+	"sync"
 	"testing"
 
 	"github.com/toolbus-mcp/toolbus/host"
@@ -83,8 +84,10 @@ func TestAnImageDoesNotBreakAModelThatReadsOnlyText(t *testing.T) {
 	refusal := apitest.Answer{Status: 500, Body: `{"error":{"code":500,"message":"image input is not supported","type":"server_error"}}`}
 	server := &apitest.Server{Answers: []apitest.Answer{refusal, fullChat}}
 	model := openChat(server)
-	apitest.Generate(t, model, apitest.Mixed())
-	apitest.Generate(t, model, apitest.Mixed())
+	req := apitest.Mixed()
+	req.Messages, req.Memo = append(req.Messages, turn("c", "f")...), new(sync.Map) // The image is in the part that a Memo keeps.
+	apitest.Generate(t, model, req)
+	apitest.Generate(t, model, req)
 	if len(server.Requests) != 3 || bytes.Contains(server.Last(), []byte("image_url")) || !bytes.Contains(server.Last(), []byte("left out")) {
 		t.Errorf("request %d is %s", len(server.Requests), server.Last())
 	}

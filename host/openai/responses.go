@@ -70,7 +70,7 @@ func (m *Model) encode(req *host.Request) *modelhttp.Body {
 		b.Next(`"instructions":`).String(req.System)
 	}
 	b.Next(`"input":[`)
-	for message := range modelhttp.History(req.Messages, responsesFormat) {
+	for message := range b.History(req, modelhttp.Encoding{Format: responsesFormat}) {
 		if message.Native != nil {
 			for item := range rawjson.Elements(message.Native) {
 				b.Next("").JSON(item)

@@ -4,6 +4,7 @@ package apitest
 import (
 	"bytes"
 	"encoding/json"
+	"fmt"
 	"io"
 	"net/http"
 	"strings"
@@ -66,6 +67,9 @@ func (s *Server) Last(path ...string) []byte {
 func (s *Server) RoundTrip(req *http.Request) (*http.Response, error) {
 	defer req.Body.Close()
 	sent, _ := io.ReadAll(req.Body)
+	if int64(len(sent)) != req.ContentLength {
+		return nil, fmt.Errorf("the body has %d bytes, and Content-Length says %d", len(sent), req.ContentLength)
+	}
 	answer := s.Answers[min(len(s.Requests), len(s.Answers)-1)]
 	s.Requests = append(s.Requests, Request{req, sent, time.Now()})
 	if answer.Err != nil {

@@ -5,6 +5,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/toolbus-mcp/toolbus/host"
@@ -15,14 +19,15 @@ import (
 // A Body is a request being written. It is appended to by hand, because the whole
 // history goes out on each turn, and an encoder would parse every schema and native message again.
 type Body struct {
-	buf []byte
-	err error
+	written [][]byte // what goes before buf, in parts that are not empty
+	buf     []byte
+	err     error
 }
 
 // NewBody opens the request's object with settings, as changed by the user's extra members: null
 // removes one, and objects are merged. Extra may not hold the reserved names, which the caller writes.
 func NewBody(req *host.Request, settings mcp.Object, extra json.RawMessage, reserved ...string) *Body {
-	b := &Body{buf: make([]byte, 0, size(req))}
+	b := &Body{buf: make([]byte, 0, headSize(req))}
 	if len(extra) > 0 && (rawjson.Kind(extra) != '{' || !isValid(extra)) {
 		b.err = errors.New("the model's Extra must be a JSON object")
 	}
@@ -50,26 +55,46 @@ func merge(object mcp.Object, changes []byte) mcp.Object {
 	return object
 }
 
-// size estimates the length of a request's body.
-func size(req *host.Request) int {
-	const frame = 96
-	contentSize := func(content []mcp.Content) (n int) {
-		for i := range content {
-			n += frame + rawjson.QuotedSize(len(content[i].Text)) + base64.StdEncoding.EncodedLen(len(content[i].Data))
-		}
-		return n
-	}
+// frame is room for the JSON around a tool, a message or a block.
+const frame = 96
+
+// headSize estimates the length of what goes before a request's messages.
+func headSize(req *host.Request) int {
 	n := 1024 + rawjson.QuotedSize(len(req.System))
 	for _, tool := range req.Tools {
 		n += frame + len(tool.Name) + len(tool.Description) + len(tool.Schema)
 	}
-	for _, m := range req.Messages {
+	return n
+}
+
+func messagesSize(messages []host.Message) (n int) {
+	for _, m := range messages {
 		n += frame + max(len(m.Native), contentSize(m.Content))
 		for _, result := range m.Results {
 			n += frame + contentSize(result.Content)
 		}
 	}
 	return n
+}
+
+func contentSize(content []mcp.Content) (n int) {
+	for i := range content {
+		n += frame + rawjson.QuotedSize(len(content[i].Text)) + base64.StdEncoding.EncodedLen(len(content[i].Data))
+	}
+	return n
+}
+
+// attach makes b the body of a request.
+func (b *Body) attach(req *http.Request) {
+	parts := append(slices.Clip(b.written), b.buf)
+	for _, part := range parts {
+		req.ContentLength += int64(len(part))
+	}
+	req.GetBody = func() (io.ReadCloser, error) {
+		unread := net.Buffers(slices.Clone(parts))
+		return io.NopCloser(&unread), nil
+	}
+	req.Body, _ = req.GetBody()
 }
 
 // Raw appends JSON text.
@@ -80,7 +105,11 @@ func (b *Body) Raw(text string) *Body {
 
 // Next starts a member or an element with JSON text, after a comma unless it is the first.
 func (b *Body) Next(text string) *Body {
-	if last := b.buf[len(b.buf)-1]; last != '[' && last != '{' {
+	before := b.buf
+	if len(before) == 0 {
+		before = b.written[len(b.written)-1]
+	}
+	if last := before[len(before)-1]; last != '[' && last != '{' {
 		b.buf = append(b.buf, ',')
 	}
 	return b.Raw(text)

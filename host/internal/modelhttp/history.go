@@ -18,13 +18,13 @@ const (
 	maxNameBytes = 64
 )
 
-// History yields messages as an API of some format takes them. Only its own keep Native, the calls of the
-// others get IDs and names that every API allows, and a model's message with nothing in it is left out.
-func History(messages []host.Message, format string) iter.Seq[host.Message] {
-	return func(yield func(host.Message) bool) {
+// portable yields messages, with their places, as an API of some format takes them. Only its own keep Native, the calls
+// of the others get IDs and names that every API allows, and a model's message with nothing in it is left out.
+func portable(messages []host.Message, format string) iter.Seq2[int, host.Message] {
+	return func(yield func(int, host.Message) bool) {
 		var foreign []host.Call // of the model's last message
 		taken := takenIDs{}
-		for _, m := range messages {
+		for place, m := range messages {
 			switch {
 			case m.Role != mcp.Assistant:
 				if len(foreign) > 0 {
@@ -44,7 +44,7 @@ func History(messages []host.Message, format string) iter.Seq[host.Message] {
 				}
 				m.Native, m.Calls = nil, foreign
 			}
-			if !yield(m) {
+			if !yield(place, m) {
 				return
 			}
 		}

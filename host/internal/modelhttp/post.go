@@ -4,7 +4,6 @@ package modelhttp
 
 import (
 	"bufio"
-	"bytes"
 	"cmp"
 	"context"
 	"crypto/tls"
@@ -81,7 +80,7 @@ func (a *API) Generate(ctx context.Context, body *Body, stream func(host.Delta))
 		}
 	}
 	for attempt := 1; ; attempt++ {
-		reply, err := a.attempt(ctx, body.buf, a.NewDecoder(pass))
+		reply, err := a.attempt(ctx, body, a.NewDecoder(pass))
 		if err == nil {
 			if !answered {
 				pass(host.Delta{Text: Text(reply.Message.Content)})
@@ -104,7 +103,7 @@ func (a *API) Generate(ctx context.Context, body *Body, stream func(host.Delta))
 	}
 }
 
-func (a *API) attempt(ctx context.Context, body []byte, decoder Decoder) (*host.Reply, error) {
+func (a *API) attempt(ctx context.Context, body *Body, decoder Decoder) (*host.Reply, error) {
 	ctx, stop := context.WithTimeoutCause(ctx, maxDuration, errEndless)
 	defer stop()
 	ctx, cancel := context.WithCancelCause(ctx)
@@ -131,17 +130,18 @@ func (a *API) attempt(ctx context.Context, body []byte, decoder Decoder) (*host.
 	return reply, nil
 }
 
-func (a *API) post(ctx context.Context, body []byte) (*http.Response, error) {
+func (a *API) post(ctx context.Context, body *Body) (*http.Response, error) {
 	base, err := url.Parse(strings.TrimSpace(a.BaseURL))
 	if err != nil || base.Host == "" || base.Scheme != "http" && base.Scheme != "https" {
 		return nil, fmt.Errorf("the server's address is not valid: set %s to a URL that starts with https:// or http://", a.URLVariable)
 	}
 	target := base.JoinPath(a.Path)
 	target.RawQuery = strings.Trim(target.RawQuery+"&"+a.Query, "&")
-	req, err := http.NewRequestWithContext(ctx, http.MethodPost, target.String(), bytes.NewReader(body))
+	req, err := http.NewRequestWithContext(ctx, http.MethodPost, target.String(), nil)
 	if err != nil {
 		return nil, err
 	}
+	body.attach(req)
 	req.Header.Set("Content-Type", "application/json")
 	req.Header.Set("User-Agent", "toolbus")
 	for name, value := range a.Header {
