@@ -3,6 +3,7 @@ package host
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -27,6 +28,12 @@ type notice string
 func (n notice) Error() string { return string(n) }
 
 func noticef(format string, args ...any) error { return notice(fmt.Sprintf(format, args...)) }
+
+// A step is a call as it goes to the gateway. Through call_tool, that is not the call that its events tell of.
+type step struct {
+	tool      string
+	arguments json.RawMessage
+}
 
 // callAll returns one result for each call, in their order. If there is an obstacle, none runs.
 func (r *run) callAll(ctx context.Context, calls []Call, obstacle error) []Result {

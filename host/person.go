@@ -82,6 +82,9 @@ type grant struct {
 	Reason string `json:"reason"`
 }
 
+// ForgetApprovals drops the answers of [Always], so that those calls need approval again.
+func (c *Conversation) ForgetApprovals() { c.update(func(s *state) { s.Always = nil }) }
+
 func (x *exchange) approve(ctx context.Context, a guard.Approval) (bool, error) {
 	g := grant{a.Server, a.Method, a.Name, a.Reason}
 	granted := func() bool { return !a.Flow && slices.Contains(x.snapshot().Always, g) }

@@ -1,6 +1,7 @@
 package host
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"slices"
@@ -79,6 +80,17 @@ func (h *Host) Resume(saved []byte) (*Conversation, error) {
 	c := h.conversation(s)
 	c.offer = newOffer(s.Tools)
 	return c, nil
+}
+
+// SavedModel returns the name of the model that a saved conversation last had, or "" if saved names none.
+// With it a program can open that model before [Host.Resume].
+func SavedModel(saved []byte) string {
+	return rawjson.String(rawjson.Get(trimSaved(saved), "model"))
+}
+
+// trimSaved removes what an editor may put around a saved conversation.
+func trimSaved(saved []byte) []byte {
+	return bytes.TrimSpace(bytes.TrimPrefix(saved, []byte("\ufeff")))
 }
 
 func (s *state) check() error {

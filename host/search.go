@@ -2,17 +2,10 @@ package host
 
 import (
 	"context"
-	"encoding/json"
 	"slices"
 
 	"github.com/toolbus-mcp/toolbus/internal/search/toolsearch"
 )
-
-// A step is a call as it goes to the gateway. Through call_tool, that is not the call that its events tell of.
-type step struct {
-	tool      string
-	arguments json.RawMessage
-}
 
 // scope has the gateway leave out the servers that are off, and search where the model could not take every tool.
 // If findable is not nil, a list adds to it the tools that only a search finds.

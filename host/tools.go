@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/toolbus-mcp/toolbus/client"
 	"github.com/toolbus-mcp/toolbus/gateway"
 	"github.com/toolbus-mcp/toolbus/internal/names"
 	"github.com/toolbus-mcp/toolbus/mcp"
@@ -57,34 +56,18 @@ func owner(name string, servers []string) string {
 	return ""
 }
 
-// without returns a client for lists. With a gateway, those have nothing of the servers that are off.
-func (h *Host) without(off []string) *client.Client {
-	whole, ok := h.source.(*gateway.Gateway)
-	if len(off) == 0 || !ok {
-		return h.client
-	}
-	var patterns []string
-	for _, name := range h.servers {
-		if !slices.Contains(off, name) {
-			patterns = append(patterns, name+names.Separator+"*")
-		}
-	}
-	return h.newClient(whole.Profile(patterns...))
-}
-
 // list sets the tools and the system prompt from what the servers offer now.
 func (c *Conversation) list(ctx context.Context, off []string) error {
 	var findable []string
-	source := c.host.client
 	ctx = c.host.scope(ctx, off, &findable)
-	tools, err := collect(source.Tools(ctx))
+	tools, err := collect(c.host.client.Tools(ctx))
 	if err != nil {
 		return fmt.Errorf("listing tools: %w", err)
 	}
 	tools = slices.DeleteFunc(tools, func(t mcp.Tool) bool { return owner(t.Name, off) != "" })
 	var instructions string
 	if _, exact := c.host.source.(*gateway.Gateway); exact || len(off) == 0 { // Another Handler may ignore the scope.
-		found, err := source.Discover(ctx)
+		found, err := c.host.client.Discover(ctx)
 		if err != nil {
 			return fmt.Errorf("reading the servers' instructions: %w", err)
 		}

@@ -7,7 +7,9 @@ import (
 	"slices"
 
 	"github.com/toolbus-mcp/toolbus/client"
+	"github.com/toolbus-mcp/toolbus/gateway"
 	"github.com/toolbus-mcp/toolbus/guard"
+	"github.com/toolbus-mcp/toolbus/internal/names"
 	"github.com/toolbus-mcp/toolbus/mcp"
 )
 
@@ -76,9 +78,20 @@ func (c *Conversation) Complete(ctx context.Context, req mcp.CompletionRequest) 
 	return c.host.client.Complete(guard.WithConversation(ctx, guard.Conversation{ID: s.ID, Flow: s.Flow, Admit: c.checkOn}), req)
 }
 
+// lister returns a client for lists. With a gateway, those have nothing of the servers that are off.
 func (c *Conversation) lister() *client.Client {
-	source := c.host.without(c.snapshot().Off)
-	return source
+	off := c.snapshot().Off
+	whole, ok := c.host.source.(*gateway.Gateway)
+	if len(off) == 0 || !ok {
+		return c.host.client
+	}
+	var patterns []string
+	for _, name := range c.host.servers {
+		if !slices.Contains(off, name) {
+			patterns = append(patterns, name+names.Separator+"*")
+		}
+	}
+	return c.host.newClient(whole.Profile(patterns...))
 }
 
 func collect[T any](list iter.Seq2[T, error]) ([]T, error) {

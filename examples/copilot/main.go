@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"log"
 	"os"
-	"regexp"
 
 	"github.com/toolbus-mcp/toolbus/guard"
 	"github.com/toolbus-mcp/toolbus/host"
@@ -47,20 +46,10 @@ func run(ctx context.Context, modelName, question string) error {
 	}
 	defer h.Close()
 
-	conversation, err := h.Start(ctx, host.Options{})
+	answer, err := h.Ask(ctx, question)
 	if err != nil {
 		return err
 	}
-	answer, err := conversation.Send(ctx, question)
-	if err != nil {
-		return err
-	}
-	fmt.Println(controls.ReplaceAllString(answer.Text, ""))
-	if answer.Stop != host.StopEnd {
-		return fmt.Errorf("the model stopped early: %s", answer.Stop)
-	}
+	fmt.Println(answer)
 	return nil
 }
-
-// controls could command the terminal.
-var controls = regexp.MustCompile(`[^\P{Cc}\n\t]`)
