@@ -92,7 +92,7 @@ func TestCallsThatWaitAtALegacyServerAreBoundedInNumberAndTime(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var cancelled atomic.Int32
 		conn := dialInMemory(t, "2025-11-25", func(_ context.Context, end net.Conn) {
-			serveOn(cancelCounter{end, &cancelled}, wire.NewServer())
+			serveOn(&cancelCounter{Conn: end, count: &cancelled}, wire.NewServer())
 		})
 		call := mcp.Request{Method: mcp.MethodCallTool, Name: "confirm", Meta: mcp.Object{{Name: mcp.MetaClientCapabilities, Value: []byte(`{"elicitation":{}}`)}}}
 		late := call
@@ -123,10 +123,12 @@ func TestCallsThatWaitAtALegacyServerAreBoundedInNumberAndTime(t *testing.T) {
 type cancelCounter struct {
 	net.Conn
 	count *atomic.Int32
+	seen  string // A read may end inside a message.
 }
 
-func (c cancelCounter) Read(p []byte) (int, error) {
+func (c *cancelCounter) Read(p []byte) (int, error) {
 	n, err := c.Conn.Read(p)
-	c.count.Add(int32(strings.Count(string(p[:n]), "notifications/cancelled")))
+	c.seen += string(p[:n])
+	c.count.Store(int32(strings.Count(c.seen, "notifications/cancelled")))
 	return n, err
 }

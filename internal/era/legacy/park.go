@@ -31,6 +31,7 @@ const (
 // A call is a request to the server that may outlive the request that started it.
 type call struct {
 	id      json.RawMessage
+	number  int64 // from 1, in the order of starting
 	first   mcp.Request
 	cancel  context.CancelFunc
 	notices *mailbox.Box
@@ -41,7 +42,7 @@ type call struct {
 	err  error
 
 	// Guarded by Upstream.mu.
-	questions map[string]*jsonrpc.Message
+	questions map[string]rider
 	expiry    *time.Timer // not nil while the call is parked
 }
 
@@ -54,7 +55,8 @@ func (u *Upstream) start(ctx context.Context, req *mcp.Request) *call {
 	}
 	c.first.Notify = nil
 	u.mu.Lock()
-	u.calls = append(u.calls, c)
+	u.started++
+	c.number, u.calls = u.started, append(u.calls, c)
 	u.mu.Unlock()
 	go func() {
 		defer cancel()
@@ -75,6 +77,9 @@ func (u *Upstream) attend(ctx context.Context, c *call, req *mcp.Request) (*mcp.
 		case <-c.notices.Ready:
 			c.notices.Drain(req.Notify)
 		case <-c.asked:
+			if ctx.Err() != nil { // Nobody would see the questions.
+				continue
+			}
 			if res, err := u.park(c); err != nil {
 				u.abandon(c)
 				return nil, err
@@ -82,8 +87,8 @@ func (u *Upstream) attend(ctx context.Context, c *call, req *mcp.Request) (*mcp.
 				return res, nil
 			}
 		case <-c.done:
-			for _, question := range u.takeQuestions(c) { // They were another call's.
-				u.receiveRequest(question, nil)
+			for _, q := range u.takeQuestions(c) { // They were another call's.
+				u.receiveRequest(q.Message, nil)
 			}
 			return c.res, c.err
 		case <-ctx.Done():
@@ -104,8 +109,8 @@ func (u *Upstream) park(c *call) (*mcp.Result, error) {
 		return nil, mcp.Errorf(mcp.CodeInternal, "%d calls already wait for this caller's answers; answer them first", maxParked)
 	}
 	res := &mcp.Result{Type: mcp.InputRequired, Questions: mcp.Questions{}, State: rand.Text()}
-	for key, msg := range c.questions {
-		res.Questions[key] = question(msg)
+	for key, q := range c.questions {
+		res.Questions[key] = question(q.Message)
 	}
 	u.parked[res.State] = c
 	c.expiry = time.AfterFunc(parkTime, func() {
@@ -146,7 +151,7 @@ func (u *Upstream) resume(ctx context.Context, req *mcp.Request) (*mcp.Result, e
 			continue
 		}
 		u.mu.Lock()
-		asked := c.questions[answer.Name]
+		asked := c.questions[answer.Name].Message
 		delete(c.questions, answer.Name)
 		u.mu.Unlock()
 		if asked == nil {
@@ -163,15 +168,18 @@ func (u *Upstream) resume(ctx context.Context, req *mcp.Request) (*mcp.Result, e
 	return u.attend(ctx, c, req)
 }
 
+// abandon cancels c. A question on it that another call may be waiting for stays open.
 func (u *Upstream) abandon(c *call) {
 	c.cancel()
 	<-c.done // The server hears of the cancellation first, and so does not carry on without its answer.
-	for _, question := range u.takeQuestions(c) {
-		u.respond(question.Fail(mcp.Errorf(mcp.CodeInternal, "the call was cancelled")))
+	for _, q := range u.takeQuestions(c) {
+		if !u.transfer(q) {
+			u.respond(q.Fail(mcp.Errorf(mcp.CodeInternal, "the call was cancelled")))
+		}
 	}
 }
 
-func (u *Upstream) takeQuestions(c *call) map[string]*jsonrpc.Message {
+func (u *Upstream) takeQuestions(c *call) map[string]rider {
 	u.mu.Lock()
 	defer u.mu.Unlock()
 	questions := c.questions

@@ -1,8 +1,11 @@
 package legacy
 
 import (
+	"cmp"
 	"encoding/json"
+	"maps"
 	"slices"
+	"time"
 
 	"github.com/toolbus-mcp/toolbus/internal/era/hop"
 	"github.com/toolbus-mcp/toolbus/internal/jsonrpc"
@@ -39,27 +42,67 @@ func (u *Upstream) receiveRequest(msg *jsonrpc.Message, during json.RawMessage) 
 	}
 }
 
-// ride adds a question to the call that caused it. Where the transport does not
-// say, that is the oldest call that a request attends: a parked one may never be retried.
+// A rider is an open question, which reaches the caller on one of its calls.
+type rider struct {
+	*jsonrpc.Message
+	newest int64 // the calls up to this number may have caused it; 0 if the transport said which did
+}
+
+// withdrawTime is how long a server has to withdraw the question of a cancelled call, before another call asks it.
+const withdrawTime = 250 * time.Millisecond
+
+// ride adds a question to the call that caused it or, where the transport does not say, to one that may have.
 func (u *Upstream) ride(msg *jsonrpc.Message, during json.RawMessage) bool {
 	u.mu.Lock()
 	defer u.mu.Unlock()
-	if len(u.calls) == 0 {
+	q := rider{msg, u.started}
+	c := u.carrier(q)
+	if i := slices.IndexFunc(u.calls, func(c *call) bool { return string(c.id) == string(during) }); i >= 0 {
+		c, q.newest = u.calls[i], 0
+	}
+	if c == nil || !c.carry(q) {
 		return false
 	}
-	i := slices.IndexFunc(u.calls, func(c *call) bool { return string(c.id) == string(during) })
-	if i < 0 {
-		i = slices.IndexFunc(u.calls, func(c *call) bool { return c.expiry == nil })
+	c.wake()
+	return true
+}
+
+// transfer moves a question from a cancelled call to another that may have caused it, and reports whether there is one.
+func (u *Upstream) transfer(q rider) bool {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	c := u.carrier(q)
+	if c == nil || !c.carry(q) {
+		return false
 	}
-	c := u.calls[max(i, 0)]
+	time.AfterFunc(withdrawTime, c.wake)
+	return true
+}
+
+// carrier returns the oldest call that may have caused q, or nil.
+// One that a request attends goes first: a parked one may never be retried.
+func (u *Upstream) carrier(q rider) (oldest *call) {
+	for _, c := range u.calls {
+		if c.number > q.newest {
+			break
+		}
+		if c.expiry == nil {
+			return c
+		}
+		oldest = cmp.Or(oldest, c)
+	}
+	return oldest
+}
+
+// carry adds a question to c, and reports whether there was room.
+func (c *call) carry(q rider) bool {
 	if len(c.questions) >= maxQuestions {
 		return false
 	}
 	if c.questions == nil {
-		c.questions = map[string]*jsonrpc.Message{}
+		c.questions = map[string]rider{}
 	}
-	c.questions["q"+string(jsonrpc.NewID())] = msg
-	c.wake()
+	c.questions["q"+string(jsonrpc.NewID())] = q
 	return true
 }
 
@@ -68,11 +111,7 @@ func (u *Upstream) withdraw(id json.RawMessage) {
 	u.mu.Lock()
 	defer u.mu.Unlock()
 	for _, c := range u.calls {
-		for key, msg := range c.questions {
-			if string(msg.ID) == string(id) {
-				delete(c.questions, key)
-			}
-		}
+		maps.DeleteFunc(c.questions, func(_ string, q rider) bool { return string(q.ID) == string(id) })
 	}
 }
 

@@ -38,6 +38,7 @@ type Upstream struct {
 
 	mu        sync.Mutex
 	calls     []*call // oldest first
+	started   int64   // counts calls
 	parked    map[string]*call
 	listeners map[*listener]struct{}
 }
