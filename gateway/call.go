@@ -106,13 +106,13 @@ func (p profile) sendNamed(ctx context.Context, req mcp.Request, k kind, name st
 		if !ok {
 			e, ok = u.withheld(k, name)
 		}
-		if !ok || !p.shows(u, e) {
+		if p := p.latest(ctx); !ok || !p.shows(u, e) {
 			return p.unknown(u, list, k, name)
 		}
 		return rename(&req, u, e)
 	})
 	if missedServer(err) {
-		return p.sendNamed(ctx, req, k, name, rename)
+		return p.latest(ctx).sendNamed(ctx, req, k, name, rename)
 	}
 	return res, v, err
 }

@@ -201,3 +201,9 @@ func (g *Gateway) ServeMCP(ctx context.Context, req *mcp.Request) (*mcp.Result, 
 func (g *Gateway) Profile(patterns ...string) mcp.Handler {
 	return profile{Gateway: g, patterns: slices.Clone(patterns)}
 }
+
+// ProfileFunc is [Gateway.Profile] for patterns that depend on the caller, or change while serving.
+// They are asked for when a request arrives, and again before it goes to a server that it may have waited for.
+func (g *Gateway) ProfileFunc(patterns func(context.Context) []string) mcp.Handler {
+	return profile{Gateway: g, choose: patterns}
+}

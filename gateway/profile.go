@@ -14,11 +14,20 @@ type profile struct {
 	*Gateway
 	all      bool
 	patterns []string
+	choose   func(context.Context) []string // the source of patterns; nil if they are fixed
+}
+
+// latest returns p with the patterns that hold now.
+func (p profile) latest(ctx context.Context) profile {
+	if p.choose != nil {
+		p.patterns = p.choose(ctx)
+	}
+	return p
 }
 
 // ServeMCP implements [mcp.Handler].
 func (p profile) ServeMCP(ctx context.Context, req *mcp.Request) (res *mcp.Result, err error) {
-	if p.node == nil {
+	if p = p.latest(ctx); p.node == nil {
 		res, err = p.dispatch(ctx, req)
 	} else {
 		res, err = p.route(ctx, req)
@@ -68,6 +77,14 @@ func (p profile) shows(u *upstream, e entry) bool {
 	return p.all || slices.ContainsFunc(p.patterns, func(pattern string) bool {
 		return !namesAnother(pattern, u) && glob.Match(pattern, u.Name+separator+e.own) || e.shown != e.own && glob.Match(pattern, e.shown)
 	})
+}
+
+// showsURI reports whether the profile lets a URI be read from a server.
+func (p profile) showsURI(u *upstream, uri string) bool {
+	if !p.all && strings.Contains(strings.ReplaceAll(strings.ToLower(uri), "%2e", "."), "..") {
+		uri = "*" // It may lead out of the part that a pattern chose, so the profile must have the whole server.
+	}
+	return p.shows(u, entry{own: uri, shown: uri})
 }
 
 // namesAnother reports whether a pattern spells out the name of a server that is not u, as db__* does beside db__admin.

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -26,6 +27,34 @@ func TestACallThatWaitsForAServerToStartGoesToItsReplacement(t *testing.T) {
 		synctest.Wait()
 		g.Mount(gateway.Server{Name: "s", Handler: named("new")})
 		expect(t, <-result, "new")
+	})
+}
+
+func TestAProfileThatIsNarrowedHoldsForRequestsThatWait(t *testing.T) {
+	requests := map[string]func(context.Context, *client.Client) string{
+		"unknown tool": func(ctx context.Context, c *client.Client) string { return call(ctx, c, "s__who") },
+		"not found":    func(ctx context.Context, c *client.Client) string { return read(ctx, c, "shared:readme") },
+	}
+	inEachEra(t, func(t *testing.T, revision string) {
+		for want, request := range requests {
+			for _, replaced := range []bool{true, false} {
+				slow := &program{build: func() (mcp.Handler, error) {
+					<-time.After(time.Second)
+					return named("old"), nil
+				}}
+				g := newGateway(t, gateway.Config{}, gateway.Server{Name: "s", Handler: slow.dial(revision)})
+				var pattern atomic.Value
+				pattern.Store("s__*")
+				c := client.New(g.ProfileFunc(func(context.Context) []string { return []string{pattern.Load().(string)} }))
+				result := make(chan string)
+				go func() { result <- request(t.Context(), c) }()
+				synctest.Wait()
+				if pattern.Store("s__greet"); replaced {
+					g.Mount(gateway.Server{Name: "s", Handler: named("new")})
+				}
+				expect(t, <-result, "~"+want)
+			}
+		}
 	})
 }
 

@@ -32,9 +32,14 @@ func (p profile) sendToOwner(ctx context.Context, req mcp.Request, uri string) (
 	if v == nil {
 		return nil, mcp.ResourceNotFound(uri)
 	}
-	res, err := v.send(ctx, &req, nil)
+	res, err := v.send(ctx, &req, func() error {
+		if !p.latest(ctx).showsURI(v.upstream, uri) {
+			return mcp.ResourceNotFound(uri)
+		}
+		return nil
+	})
 	if missedServer(err) {
-		return p.sendToOwner(ctx, req, uri)
+		return p.latest(ctx).sendToOwner(ctx, req, uri)
 	}
 	return res, err
 }
@@ -42,12 +47,9 @@ func (p profile) sendToOwner(ctx context.Context, req mcp.Request, uri string) (
 // owner returns the server with the best claim to a URI or template, or nil.
 // Of equal claims the first by name wins, unless they are mere guesses: a URI goes to no server but its own.
 func (p profile) owner(offerings []offering, uri string) (owner *view) {
-	best, subject := noClaim, uri
-	if strings.Contains(strings.ReplaceAll(strings.ToLower(uri), "%2e", "."), "..") {
-		subject = "*" // It may lead out of the part that a pattern chose, so the profile must have the whole server.
-	}
+	best := noClaim
 	for _, o := range offerings {
-		if !p.shows(o.upstream, entry{own: subject, shown: subject}) {
+		if !p.showsURI(o.upstream, uri) {
 			continue
 		}
 		if claim := o.claim(uri); claim > best {

@@ -88,7 +88,7 @@ func (m *mounts) applyProfiles(profiles map[string][]share) {
 	defer m.mu.Unlock()
 	for name := range profiles {
 		if m.profiles[name] == nil {
-			m.profiles[name] = &liveProfile{}
+			m.profiles[name] = newLiveProfile(m.gateway)
 		}
 	}
 	for name, p := range m.profiles {
@@ -97,7 +97,7 @@ func (m *mounts) applyProfiles(profiles map[string][]share) {
 		if old != nil && old.exists == exists && reflect.DeepEqual(old.shares, shares) {
 			continue
 		}
-		next := &profileVersion{Handler: serveShares(m.gateway, shares), shares: shares, exists: exists}
+		next := &profileVersion{shares: shares, exists: exists}
 		next.life, next.end = context.WithCancel(context.Background())
 		if p.current.Store(next); old != nil {
 			old.end()
@@ -117,11 +117,17 @@ func (m *mounts) profile(name string) mcp.Handler {
 
 // A liveProfile is whatever the config has under one name. While that is nothing, it shows nothing.
 type liveProfile struct {
+	handler mcp.Handler
 	current atomic.Pointer[profileVersion]
 }
 
+func newLiveProfile(g *gateway.Gateway) *liveProfile {
+	p := &liveProfile{}
+	p.handler = g.ProfileFunc(func(ctx context.Context) []string { return patternsFor(ctx, p.current.Load().shares) })
+	return p
+}
+
 type profileVersion struct {
-	mcp.Handler
 	shares []share
 	exists bool
 	life   context.Context // ends when the next version is in place
@@ -132,7 +138,7 @@ func (p *liveProfile) ServeMCP(ctx context.Context, req *mcp.Request) (*mcp.Resu
 	if req.Method == mcp.MethodListen && req.Notify != nil {
 		return p.listen(ctx, req)
 	}
-	return p.current.Load().ServeMCP(ctx, req)
+	return p.handler.ServeMCP(ctx, req)
 }
 
 // listen moves a subscription to each new version, which ends the news of what is now hidden.
@@ -157,7 +163,7 @@ func (p *liveProfile) listen(ctx context.Context, req *mcp.Request) (*mcp.Result
 		version := p.current.Load()
 		while, cancel := context.WithCancel(ctx)
 		stop := context.AfterFunc(version.life, cancel)
-		res, err := version.ServeMCP(while, &moving)
+		res, err := p.handler.ServeMCP(while, &moving)
 		stop()
 		cancel()
 		if ctx.Err() != nil || version.life.Err() == nil {

@@ -56,21 +56,14 @@ func (a *app) loginTools(c *config.Config, patterns []string) (tools []string) {
 	return tools
 }
 
-// serveShares gives each caller the union of the shares that are for them.
-func serveShares(g *gateway.Gateway, shares []share) mcp.Handler {
-	if len(shares) == 1 && shares[0].audience == nil {
-		return g.Profile(shares[0].patterns...)
-	}
-	return mcp.HandlerFunc(func(ctx context.Context, req *mcp.Request) (*mcp.Result, error) {
-		caller := mcp.CallerFrom(ctx)
-		var patterns []string
-		for _, s := range shares {
-			if s.audience.Admits(caller) {
-				patterns = append(patterns, s.patterns...)
-			}
+// patternsFor returns the union of the shares that are for the caller in ctx.
+func patternsFor(ctx context.Context, shares []share) (patterns []string) {
+	for _, s := range shares {
+		if s.audience == nil || s.audience.Admits(mcp.CallerFrom(ctx)) {
+			patterns = append(patterns, s.patterns...)
 		}
-		return g.Profile(patterns...).ServeMCP(ctx, req)
-	})
+	}
+	return patterns
 }
 
 // root returns what /mcp serves.
