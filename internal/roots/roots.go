@@ -12,8 +12,11 @@ import (
 	"github.com/toolbus-mcp/toolbus/mcp"
 )
 
-// maxAsks bounds the rounds of one request.
-const maxAsks = 4
+// The bounds of one request. A legacy server's questions may be those of many other calls, each under a new key.
+const (
+	maxRepeats = 4 // of one key
+	maxKeys    = 1024
+)
 
 // Answer returns the answer to roots/list.
 func Answer(roots []mcp.Root) json.RawMessage {
@@ -25,12 +28,16 @@ func Answer(roots []mcp.Root) json.RawMessage {
 func Replace(next mcp.Handler, roots []mcp.Root) mcp.Handler {
 	return mcp.HandlerFunc(func(ctx context.Context, req *mcp.Request) (*mcp.Result, error) {
 		req = declaring(withoutRootAnswers(req), roots != nil)
-		for range maxAsks {
+		var asked map[string]int
+		for {
 			res, err := next.ServeMCP(ctx, req)
 			if err != nil || res.Type != mcp.InputRequired {
 				return res, err
 			}
-			retry, forClient, isNew := *req, *res, false
+			if asked == nil {
+				asked = map[string]int{}
+			}
+			retry, forClient, isNew, repeats := *req, *res, false, 0
 			if retry.State = res.State; res.State != "" { // A server that keeps no state needs every answer each time.
 				retry.Answers = nil
 			}
@@ -39,6 +46,8 @@ func Replace(next mcp.Handler, roots []mcp.Root) mcp.Handler {
 				if q.Method != mcp.MethodListRoots {
 					forClient.Questions[key] = q
 				} else {
+					asked[key]++
+					repeats = max(repeats, asked[key])
 					isNew = isNew || retry.Answers.Get(key) == nil
 					retry.Answers = retry.Answers.With(key, Answer(roots))
 				}
@@ -46,9 +55,11 @@ func Replace(next mcp.Handler, roots []mcp.Root) mcp.Handler {
 			if !isNew && (len(forClient.Questions) > 0 || len(res.Questions) == 0) {
 				return &forClient, nil
 			}
+			if repeats >= maxRepeats || len(asked) > maxKeys {
+				return nil, errors.New("it keeps asking for roots")
+			}
 			req = &retry
 		}
-		return nil, errors.New("it keeps asking for roots")
 	})
 }
 
