@@ -32,6 +32,8 @@ func cases() []benchCase {
 		{"cli-call", 100, "tools", alone(callOnce)},
 		{"cli-scan", 7000, "tools", alone(scanTools)},
 		{"cli-pin", 7000, "tools", alone(pinTools)},
+		{"cli-serve", 2000, "tools", alone(firstList("auto"))},
+		{"cli-serve-unsearched", 2000, "tools", alone(firstList("off"))},
 		{"cli-log", 1_000_000, "lines", alone(showLog)},
 		{"cli-log-summary", 1_000_000, "lines", alone(sumLog)},
 	}

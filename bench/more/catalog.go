@@ -19,15 +19,19 @@ const catalogServers = 10
 
 // configureCatalogs writes a config whose servers have this many tools between them.
 func (s *stage) configureCatalogs(total int) error {
+	return s.configureServers(catalogServers, total, "auto")
+}
+
+func (s *stage) configureServers(count, total int, search string) error {
 	known, err := knownTools()
 	if err != nil {
 		return err
 	}
 	servers := map[string]any{}
-	for server := range catalogServers {
+	for server := range count {
 		var tools [][]byte
 		taken := map[string]bool{}
-		for i := server * total / catalogServers; i < (server+1)*total/catalogServers; i++ {
+		for i := server * total / count; i < (server+1)*total/count; i++ {
 			tool := known[i%len(known)]
 			name := tool.Text("name")
 			if taken[name] || i >= len(known) {
@@ -43,7 +47,7 @@ func (s *stage) configureCatalogs(total int) error {
 		}
 		servers[name] = map[string]any{"command": s.self, "args": []string{"catalog", path}}
 	}
-	return os.WriteFile(filepath.Join(s.dir, "toolbus.json"), rawjson.MustMarshal(map[string]any{"mcpServers": servers}), 0o600)
+	return os.WriteFile(filepath.Join(s.dir, "toolbus.json"), rawjson.MustMarshal(map[string]any{"mcpServers": servers, "search": search}), 0o600)
 }
 
 // knownTools returns the real tools in the data folder, or else one that is made up.
