@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
-	"net"
 	"net/http"
 	"net/http/cookiejar"
 	"net/http/httptest"
@@ -59,12 +58,8 @@ func TestCallersOwnCredentialsBehindARealProvider(t *testing.T) {
 }
 
 func checkOwnCredentials(t *testing.T, settings string) {
-	l, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
-	l.Close()
-	origin := "http://" + l.Addr().String()
+	addr := freeAddress(t)
+	origin := "http://" + addr
 	provider := httptest.NewUnstartedServer(nil)
 	issuer := "http://" + provider.Listener.Addr().String()
 	accounts := storage.NewStorageWithClients(storage.NewUserStore(issuer), map[string]*storage.Client{
@@ -85,7 +80,7 @@ func checkOwnCredentials(t *testing.T, settings string) {
 	if err := os.WriteFile(filepath.Join(home, "toolbus.json"), []byte(config), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	gateway := listenAs(t, cliAtHome(home).with("serve", "--http", l.Addr().String())).url
+	gateway := listenAs(t, cliAtHome(home).with("serve", "--http", addr)).url
 
 	jar, _ := cookiejar.New(nil)
 	browser := &http.Client{Jar: jar}

@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
 	"os"
 	"os/exec"
@@ -15,12 +14,7 @@ import (
 
 // protectedLogbook runs the logbook behind a provider, and returns its URL.
 func protectedLogbook(t *testing.T, issuer string) string {
-	l, err := net.Listen("tcp", "127.0.0.1:0") // Its URL is the tokens' audience, so it must be known beforehand.
-	if err != nil {
-		t.Fatal(err)
-	}
-	l.Close()
-	addr := l.Addr().String()
+	addr := freeAddress(t) // Its URL is the tokens' audience.
 	return listenAs(t, logbook.with("-http", addr, "-issuer", issuer, "-resource", "http://"+addr+"/mcp")).url
 }
 
