@@ -13,6 +13,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/toolbus-mcp/toolbus/internal/lazytimer"
 	"github.com/toolbus-mcp/toolbus/internal/rawjson"
 	"github.com/toolbus-mcp/toolbus/internal/schema"
 	"github.com/toolbus-mcp/toolbus/mcp"
@@ -83,6 +84,7 @@ type Client struct {
 	handler    mcp.Handler
 	meta       func() mcp.Object
 	cache      cache
+	clock      lazytimer.Clock
 	closed     context.Context
 	markClosed context.CancelFunc
 }

@@ -31,7 +31,7 @@ func (c *Client) begin(ctx context.Context, req *mcp.Request) (context.Context, 
 	if req.Method == mcp.MethodListen {
 		idle, total = -1, -1
 	}
-	ctx, x.dog = watch(ctx, idle, total)
+	ctx, x.dog = watch(ctx, &c.clock, idle, total)
 
 	x.req.Meta = c.meta()
 	for _, m := range req.Meta {

@@ -6,6 +6,8 @@ import (
 	"math"
 	"sync"
 	"time"
+
+	"github.com/toolbus-mcp/toolbus/internal/lazytimer"
 )
 
 // A TimeoutError is the error of a request that passed one of a [Client]'s time
@@ -35,12 +37,12 @@ type watchdog struct {
 	cancel      context.CancelCauseFunc
 
 	mu        sync.Mutex
-	timer     *time.Timer // nil once stopped
-	lastHeard time.Time   // zero while paused
+	timer     interface{ Stop() bool } // nil once stopped
+	lastHeard time.Time                // zero while paused
 }
 
 // watch returns a context that ends at either limit. A negative limit is none.
-func watch(ctx context.Context, idle, total time.Duration) (context.Context, *watchdog) {
+func watch(ctx context.Context, clock *lazytimer.Clock, idle, total time.Duration) (context.Context, *watchdog) {
 	if idle < 0 {
 		idle = forever
 	}
@@ -52,7 +54,11 @@ func watch(ctx context.Context, idle, total time.Duration) (context.Context, *wa
 	ctx, w.cancel = context.WithCancelCause(ctx)
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.timer = time.AfterFunc(min(idle, total), w.check)
+	if first := min(idle, total); first > lazytimer.Tick {
+		w.timer = clock.AfterFunc(first-lazytimer.Tick, w.check)
+	} else {
+		w.timer = time.AfterFunc(first, w.check)
+	}
 	return ctx, w
 }
 
@@ -70,7 +76,7 @@ func (w *watchdog) check() {
 	case idleLeft <= 0:
 		w.cancel(&TimeoutError{Idle: true, Limit: w.idle})
 	default:
-		w.timer.Reset(min(idleLeft, totalLeft))
+		w.timer = time.AfterFunc(min(idleLeft, totalLeft), w.check)
 	}
 }
 

@@ -29,6 +29,7 @@ type lazyConn struct {
 	mu       sync.Mutex
 	deadline time.Time
 	pending  bool // catchUp will run
+	isSet    bool // the TCPConn has a deadline
 }
 
 func (c *lazyConn) SetDeadline(t time.Time) error {
@@ -39,18 +40,26 @@ func (c *lazyConn) SetReadDeadline(t time.Time) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.deadline = t; t.IsZero() || time.Until(t) <= lazyTime {
-		return c.TCPConn.SetReadDeadline(t)
+		return c.set(t)
 	}
 	if !c.pending {
 		c.pending = true
 		time.AfterFunc(lazyTime, c.catchUp)
 	}
-	return c.TCPConn.SetReadDeadline(time.Time{})
+	return c.set(time.Time{})
+}
+
+func (c *lazyConn) set(t time.Time) error {
+	if t.IsZero() && !c.isSet {
+		return nil
+	}
+	c.isSet = !t.IsZero()
+	return c.TCPConn.SetReadDeadline(t)
 }
 
 func (c *lazyConn) catchUp() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.pending = false
-	c.TCPConn.SetReadDeadline(c.deadline) // It fails only once the connection is closed.
+	c.set(c.deadline) // It fails only once the connection is closed.
 }

@@ -10,8 +10,8 @@ import (
 	"time"
 )
 
-// tick is how much later than asked a timer may fire.
-const tick = 50 * time.Millisecond
+// Tick is how much later than asked a timer may fire.
+const Tick = 50 * time.Millisecond
 
 // A Clock holds timers. The zero value is ready for use.
 type Clock struct {
@@ -39,7 +39,7 @@ func (c *Clock) AfterFunc(d time.Duration, f func()) *Timer {
 	t.index, c.waiting = len(c.waiting), append(c.waiting, t)
 	if !c.ticking {
 		c.ticking = true
-		time.AfterFunc(tick, c.promote)
+		time.AfterFunc(Tick, c.promote)
 	}
 	return t
 }
@@ -53,20 +53,23 @@ func (c *Clock) promote() {
 	c.waiting, c.ticking = nil, false
 }
 
-// Stop keeps the timer from firing, unless it already has. It may be called on nil, and more than once.
-func (t *Timer) Stop() {
+// Stop is like [time.Timer.Stop]. It may be called on nil.
+func (t *Timer) Stop() bool {
 	if t == nil {
-		return
+		return false
 	}
 	c := t.clock
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if t.runtime != nil {
-		t.runtime.Stop()
-	} else if t.index >= 0 {
-		end := len(c.waiting) - 1
-		last := c.waiting[end]
-		c.waiting[t.index], last.index = last, t.index
-		c.waiting[end], c.waiting, t.index = nil, c.waiting[:end], -1
+		return t.runtime.Stop()
 	}
+	if t.index < 0 {
+		return false
+	}
+	end := len(c.waiting) - 1
+	last := c.waiting[end]
+	c.waiting[t.index], last.index = last, t.index
+	c.waiting[end], c.waiting, t.index = nil, c.waiting[:end], -1
+	return true
 }

@@ -19,7 +19,7 @@ func TestOnlyTimersThatWereNotStoppedFire(t *testing.T) {
 		for _, i := range []int{0, 4, 4, 1} {
 			timers[i].Stop()
 		}
-		time.AfterFunc(time.Second/2, timers[3].Stop)
+		time.AfterFunc(time.Second/2, func() { timers[3].Stop() })
 		if i, after := <-fired, time.Since(began); i != 2 || after < time.Second || after > 1050*time.Millisecond {
 			t.Errorf("timer %d fired after %v", i, after)
 		}
