@@ -262,10 +262,8 @@ func (c *chat) send(ctx context.Context, text, typed string) (answer *host.Answe
 	case errors.Is(err, host.ErrContextFull):
 	case err != nil:
 		return answer, err
-	case answer.Stop == host.StopLength:
-		err = errors.New("the answer was cut off at the model's limit for one reply")
-	case answer.Stop == host.StopRefusal:
-		err = errors.New("the model refused to answer")
+	case answer.Err() != nil:
+		err = answer.Err()
 	default:
 		return answer, nil
 	}

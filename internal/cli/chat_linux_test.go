@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
 	"time"
@@ -95,8 +96,14 @@ func library() mcp.Handler {
 	return s
 }
 
-func TestChatOnATerminal(t *testing.T) {
-	model, books := httptest.NewServer(http.HandlerFunc(scriptedModel)), httptest.NewServer(&mcphttp.Server{Handler: library()})
+const (
+	placeOrder      = `call desk__place_order {"id":"7"}` + "\r"
+	approvalChoices = "[N]o: "
+)
+
+// setUpChat gives toolbus a model, and the servers desk and library.
+func setUpChat(t *testing.T, api http.HandlerFunc) {
+	model, books := httptest.NewServer(api), httptest.NewServer(&mcphttp.Server{Handler: library()})
 	t.Cleanup(model.Close)
 	t.Cleanup(books.Close)
 	dir := t.TempDir()
@@ -107,7 +114,31 @@ func TestChatOnATerminal(t *testing.T) {
 	}
 	os.WriteFile(filepath.Join(dir, "toolbus.json"), fmt.Appendf(nil,
 		`{"mcpServers": {"desk": {"command": "fixture", "args": ["desk"]}, "library": {"url": "%s/mcp"}}}`, books.URL), 0o600)
-	const order, choices = `call desk__place_order {"id":"7"}` + "\r", "[N]o: "
+}
+
+func TestHalfALineTypedBeforeAQuestionDoesNotAnswerIt(t *testing.T) {
+	asked, typed := make(chan struct{}), make(chan struct{})
+	wait := sync.OnceFunc(func() {
+		close(asked)
+		select {
+		case <-typed:
+		case <-t.Context().Done():
+		}
+	})
+	setUpChat(t, func(w http.ResponseWriter, r *http.Request) { wait(); scriptedModel(w, r) })
+	u, _ := startTypist(t, "chat")
+	u.enter(placeOrder, "\x1b[?2004l")
+	<-asked
+	u.press("always", "always")
+	close(typed)
+	u.press("", approvalChoices)
+	u.press("\r", "did not approve")
+	u.enter(" ask first\r", ": always ask first")
+}
+
+func TestChatOnATerminal(t *testing.T) {
+	setUpChat(t, scriptedModel)
+	const order, choices = placeOrder, approvalChoices
 
 	u, cmd := startTypist(t, "chat", "--allow", "desk__close", "--allow", "desk__hang", "--allow", "library__*")
 	u.enter("/he\t\r", "/servers", "/library__review name=")

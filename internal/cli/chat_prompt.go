@@ -33,9 +33,11 @@ func (c *chat) findPrompt(ctx context.Context, name string) (mcp.Prompt, error) 
 	var known []string
 	var meant []mcp.Prompt
 	for _, p := range prompts {
-		if known = append(known, p.Name); p.Name == name {
+		if p.Name == name {
 			return p, nil
-		} else if _, own, _ := strings.Cut(p.Name, names.Separator); own == name {
+		}
+		known = append(known, p.Name)
+		if _, own, _ := strings.Cut(p.Name, names.Separator); own == name {
 			meant = append(meant, p)
 		}
 	}

@@ -93,16 +93,20 @@ func (c *chat) switchServers(ctx context.Context, args []string) error {
 	return c.save()
 }
 
-func (c *chat) offerServers(earlier []string) (offers []string) {
+func (c *chat) offerServers(earlier []string) []string {
 	if len(earlier) == 0 {
 		return []string{"on ", "off "}
 	}
+	return c.serversSwitched(earlier[0] != "on")
+}
+
+func (c *chat) serversSwitched(on bool) (names []string) {
 	for _, s := range c.talk.Servers() {
-		if s.On != (earlier[0] == "on") {
-			offers = append(offers, s.Name)
+		if s.On == on {
+			names = append(names, s.Name)
 		}
 	}
-	return offers
+	return names
 }
 
 func (c *chat) showTools(context.Context, []string) error {
@@ -168,5 +172,5 @@ func (c *chat) startNew(ctx context.Context, _ []string) error {
 	if err := c.leave(); err != nil {
 		return err
 	}
-	return c.start(ctx, c.offerServers([]string{"on"}))
+	return c.start(ctx, c.serversSwitched(false))
 }
