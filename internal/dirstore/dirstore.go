@@ -15,9 +15,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/gofrs/flock"
-
 	"github.com/toolbus-mcp/toolbus/internal/atomicfile"
+	"github.com/toolbus-mcp/toolbus/internal/filelock"
 	"github.com/toolbus-mcp/toolbus/internal/names"
 	"github.com/toolbus-mcp/toolbus/internal/rawjson"
 	"github.com/toolbus-mcp/toolbus/store"
@@ -27,7 +26,6 @@ const (
 	version   = 1
 	suffix    = ".entry"
 	lockName  = "lock"
-	lockRetry = 2 * time.Millisecond
 	lockTime  = 10 * time.Second
 	sweepTime = 10 * time.Minute
 )
@@ -42,6 +40,7 @@ type header struct {
 type folder struct {
 	dir       string
 	lastSweep atomic.Int64 // in Unix seconds
+	recent    recentReads
 }
 
 // New returns a store in the folder dir, which the first Put creates. Only its owner can read it.
@@ -62,9 +61,6 @@ func group(key string) string {
 }
 
 func (f *folder) Put(ctx context.Context, key string, value []byte, ttl time.Duration) error {
-	if err := os.MkdirAll(f.dir, 0o700); err != nil {
-		return err
-	}
 	unlock, err := f.lock(ctx)
 	if err != nil {
 		return err
@@ -79,12 +75,22 @@ func (f *folder) Put(ctx context.Context, key string, value []byte, ttl time.Dur
 }
 
 func (f *folder) Get(_ context.Context, key string) ([]byte, error) {
-	_, value, err := read(f.path(key))
+	if value, ok := f.recent.get(key); ok {
+		return value, nil
+	}
+	path := f.path(key)
+	file, err := os.Stat(path)
+	keep := err == nil && isWorthKeeping(file)
+	h, value, err := read(path)
+	if err == nil && keep {
+		f.recent.put(key, recentRead{path, file, h.Expires, value})
+	}
 	return value, err
 }
 
 func (f *folder) Take(ctx context.Context, key string) ([]byte, error) {
-	if _, err := f.Get(ctx, key); err != nil { // A miss needs no lock, and no folder.
+	path := f.path(key)
+	if _, _, err := read(path); err != nil { // A miss needs no lock, and no folder.
 		return nil, err
 	}
 	unlock, err := f.lock(ctx)
@@ -92,11 +98,11 @@ func (f *folder) Take(ctx context.Context, key string) ([]byte, error) {
 		return nil, err
 	}
 	defer unlock()
-	value, err := f.Get(ctx, key)
+	_, value, err := read(path)
 	if err != nil {
 		return nil, err
 	}
-	if err := os.Remove(f.path(key)); err != nil {
+	if err := os.Remove(path); err != nil {
 		return nil, err
 	}
 	return value, nil
@@ -152,13 +158,12 @@ func (f *folder) sweep() {
 
 // lock keeps other writers out, in this process and in others.
 func (f *folder) lock(ctx context.Context) (unlock func() error, err error) {
-	ctx, cancel := context.WithTimeout(ctx, lockTime)
+	ctx, cancel := context.WithTimeoutCause(ctx, lockTime, errors.New("another process has been writing there for too long"))
 	defer cancel()
-	file := flock.New(filepath.Join(f.dir, lockName))
-	if _, err := file.TryLockContext(ctx, lockRetry); err != nil {
-		return nil, fmt.Errorf("locking %s: %w", file.Path(), err)
+	if unlock, err = filelock.Lock(ctx, filepath.Join(f.dir, lockName)); err != nil {
+		return nil, fmt.Errorf("locking %s: %w", f.dir, err)
 	}
-	return file.Unlock, nil
+	return unlock, nil
 }
 
 func read(path string) (h header, value []byte, err error) {

@@ -86,3 +86,28 @@ func TestFiles(t *testing.T) {
 		}
 	}
 }
+
+func TestGetSeesEachChangeToAnOldFile(t *testing.T) {
+	dir, ctx := t.TempDir(), t.Context()
+	reader, writer := dirstore.New(dir), dirstore.New(dir)
+	want := func(want string) {
+		t.Helper()
+		if value, err := reader.Get(ctx, "k"); string(value) != want || errors.Is(err, store.ErrNotFound) != (want == "") {
+			t.Fatalf("Get = %q, %v; want %q", value, err, want)
+		}
+	}
+	for i, value := range []string{"one", "two"} {
+		if err := writer.Put(ctx, "k", []byte(value), time.Hour); err != nil {
+			t.Fatal(err)
+		}
+		want(value)
+		files, _ := filepath.Glob(filepath.Join(dir, "*.entry"))
+		if err := os.Chtimes(files[0], time.Time{}, time.Unix(int64(1e9+i), 0)); err != nil {
+			t.Fatal(err)
+		}
+		want(value)
+		want(value)
+	}
+	writer.Take(ctx, "k")
+	want("")
+}

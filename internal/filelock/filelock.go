@@ -2,6 +2,7 @@
 package filelock
 
 import (
+	"cmp"
 	"context"
 	"os"
 	"path/filepath"
@@ -12,13 +13,14 @@ import (
 
 // Lock waits for the lock at path, and makes its file and folder if need be. The system frees the
 // lock of a process that dies. The file is never removed, since a waiter may have it open.
+// If ctx ends first, the error is its cause.
 func Lock(ctx context.Context, path string) (unlock func() error, err error) {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return nil, err
 	}
 	lock := flock.New(path)
 	if _, err := lock.TryLockContext(ctx, 5*time.Millisecond); err != nil {
-		return nil, err
+		return nil, cmp.Or(context.Cause(ctx), err)
 	}
 	return lock.Unlock, nil
 }
