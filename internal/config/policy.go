@@ -27,17 +27,11 @@ func (c *Config) LockPath() string { return filepath.Join(filepath.Dir(c.Path), 
 
 func (l *loader) readRule(root member) {
 	before := len(l.faults)
-	var rule guard.Rule
-	for _, m := range l.known(l.object(root), ruleKeys) {
+	members := l.known(l.object(root), ruleKeys)
+	s := l.selector(members, "this rule")
+	rule := guard.Rule{Tool: s.tool, Caller: s.caller, Group: s.group, Scope: s.scope}
+	for _, m := range members {
 		switch m.key {
-		case "tool":
-			rule.Tool = l.subject(m, "this rule")
-		case "caller":
-			rule.Caller = l.text(m)
-		case "group":
-			rule.Group = l.filled(m)
-		case "scope":
-			rule.Scope = l.filled(m)
 		case "action":
 			actions := map[string]guard.Action{"allow": guard.Allow, "ask": guard.Ask, "deny": guard.Deny}
 			rule.Action = actions[l.choice(m, "allow", "ask", "deny")]
@@ -71,28 +65,38 @@ func (l *loader) condition(arg member) json.RawMessage {
 	return value.Pack()
 }
 
-// subject returns the pattern in m, and warns if it cannot match.
-func (l *loader) subject(m member, owner string) string {
-	pattern := l.text(m)
-	if pattern != "" {
-		l.checkReach(m, pattern, owner)
+// A selector is the calls that a rule or a rate limit is for.
+type selector struct{ tool, caller, group, scope string }
+
+// selector reads its keys among members, and warns if its tool cannot match.
+func (l *loader) selector(members []member, owner string) (s selector) {
+	for _, m := range members {
+		switch m.key {
+		case "tool":
+			if s.tool = l.text(m); s.tool != "" {
+				l.checkReach(m, s.tool, owner)
+			}
+		case "caller":
+			s.caller = l.text(m)
+		case "group":
+			s.group = l.filled(m)
+		case "scope":
+			s.scope = l.filled(m)
+		}
 	}
-	return pattern
+	return s
 }
 
 func (l *loader) readLimit(root member) {
 	before := len(l.faults)
-	limit := guard.Limit{Tool: "*"}
-	for _, m := range l.known(l.object(root), limitKeys) {
+	members := l.known(l.object(root), limitKeys)
+	s := l.selector(members, "this rate limit")
+	limit := guard.Limit{Tool: s.tool, Caller: s.caller, Group: s.group, Scope: s.scope}
+	if !root.has("tool") {
+		limit.Tool = "*"
+	}
+	for _, m := range members {
 		switch m.key {
-		case "tool":
-			limit.Tool = l.subject(m, "this rate limit")
-		case "caller":
-			limit.Caller = l.text(m)
-		case "group":
-			limit.Group = l.filled(m)
-		case "scope":
-			limit.Scope = l.filled(m)
 		case "calls":
 			limit.Calls = l.count(m, 1e9)
 		case "per":
