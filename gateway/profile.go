@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/toolbus-mcp/toolbus/internal/glob"
+	"github.com/toolbus-mcp/toolbus/internal/names"
 	"github.com/toolbus-mcp/toolbus/mcp"
 )
 
@@ -68,14 +69,14 @@ func (p profile) dispatch(ctx context.Context, req *mcp.Request) (*mcp.Result, e
 // reaches reports whether the profile may show anything of a server. One that it cannot is never started for it.
 func (p profile) reaches(u *upstream) bool {
 	return u != nil && (p.all || slices.ContainsFunc(p.patterns, func(pattern string) bool {
-		return !namesAnother(pattern, u) && glob.MatchesSome(pattern, u.Name+separator) || glob.MatchesSome(pattern, u.short+separator)
+		return !names.SpellsAnother(pattern, u.Name) && glob.MatchesSome(pattern, u.Name+separator) || glob.MatchesSome(pattern, u.short+separator)
 	}))
 }
 
 // shows reports whether the profile has a feature, by its server's own name for it or by its alias.
 func (p profile) shows(u *upstream, e entry) bool {
 	return p.all || slices.ContainsFunc(p.patterns, func(pattern string) bool {
-		return !namesAnother(pattern, u) && glob.Match(pattern, u.Name+separator+e.own) || e.shown != e.own && glob.Match(pattern, e.shown)
+		return !names.SpellsAnother(pattern, u.Name) && glob.Match(pattern, u.Name+separator+e.own) || e.shown != e.own && glob.Match(pattern, e.shown)
 	})
 }
 
@@ -85,10 +86,4 @@ func (p profile) showsURI(u *upstream, uri string) bool {
 		uri = "*" // It may lead out of the part that a pattern chose, so the profile must have the whole server.
 	}
 	return p.shows(u, entry{own: uri, shown: uri})
-}
-
-// namesAnother reports whether a pattern spells out the name of a server that is not u, as db__* does beside db__admin.
-func namesAnother(pattern string, u *upstream) bool {
-	server, _, found := strings.Cut(pattern, separator)
-	return found && !strings.Contains(server, "*") && server != u.Name && !strings.HasPrefix(pattern, u.Name+separator)
 }

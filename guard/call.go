@@ -9,7 +9,7 @@ import (
 
 	"github.com/toolbus-mcp/toolbus/guard/audit"
 	"github.com/toolbus-mcp/toolbus/guard/pin"
-	"github.com/toolbus-mcp/toolbus/internal/names"
+	"github.com/toolbus-mcp/toolbus/internal/safetext"
 	"github.com/toolbus-mcp/toolbus/mcp"
 )
 
@@ -37,7 +37,7 @@ func (r refusal) Error() string { return string(r) }
 
 func (c *call) refuse(decision, format string, args ...any) error {
 	c.decision = decision
-	return refusal(display(names.Cut(c.subject.String(), maxSourceName)) + " was stopped: " + fmt.Sprintf(format, args...))
+	return refusal(display(safetext.Head(c.subject.String(), maxSourceName)) + " was stopped: " + fmt.Sprintf(format, args...))
 }
 
 func (c *call) storeFailed(err error) error {

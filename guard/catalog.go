@@ -8,18 +8,18 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/toolbus-mcp/toolbus/client"
 	"github.com/toolbus-mcp/toolbus/guard/internal/pattern"
 	"github.com/toolbus-mcp/toolbus/internal/glob"
+	"github.com/toolbus-mcp/toolbus/internal/listing"
 	"github.com/toolbus-mcp/toolbus/internal/names"
 	"github.com/toolbus-mcp/toolbus/internal/rawjson"
 	"github.com/toolbus-mcp/toolbus/internal/suggest"
 	"github.com/toolbus-mcp/toolbus/mcp"
 )
 
-const (
-	maxPages      = 1000
-	maxSchemaWalk = 256 // subschemas looked at for one value, since references may loop
-)
+// maxSchemaWalk is how many subschemas are looked at for one value, since references may loop.
+const maxSchemaWalk = 256
 
 // CheckRules returns an error for each argument that a rule names and no tool or
 // prompt that it matches has. Offered holds catalogs by the names of their
@@ -76,13 +76,17 @@ func (c Catalog) schemas(server string) map[subject][]byte {
 		schemas[subject{server, mcp.MethodCallTool, t.Name}] = t.InputSchema
 	}
 	for _, p := range c.Prompts {
-		var arguments mcp.Object
-		for _, a := range p.Arguments {
-			arguments = append(arguments, mcp.Member{Name: a.Name, Value: []byte("{}")})
-		}
-		schemas[subject{server, mcp.MethodGetPrompt, p.Name}] = mcp.Object{{Name: "properties", Value: arguments.JSON()}}.JSON()
+		schemas[subject{server, mcp.MethodGetPrompt, p.Name}] = promptSchema(p.Arguments)
 	}
 	return schemas
+}
+
+func promptSchema(arguments []mcp.PromptArgument) []byte {
+	var declared mcp.Object
+	for _, a := range arguments {
+		declared = append(declared, mcp.Member{Name: a.Name, Value: []byte("{}")})
+	}
+	return mcp.Object{{Name: "properties", Value: declared.JSON()}}.JSON()
 }
 
 // undeclared returns the path of a member of the pattern args that a schema lacks, or "".
@@ -137,30 +141,29 @@ func (h *handler) schema(ctx context.Context, req *mcp.Request) []byte {
 	if schema, ok := h.schemas.Load(s); ok {
 		return schema.([]byte)
 	}
-	list := mcp.Request{Method: mcp.MethodListTools, Meta: req.Meta}
+	method := mcp.MethodListTools
 	switch req.Method {
 	case mcp.MethodReadResource:
 		return nil
 	case mcp.MethodGetPrompt:
-		list.Method = mcp.MethodListPrompts
+		method = mcp.MethodListPrompts
 	}
-	for range maxPages {
-		var page struct {
-			Tools   []mcp.Tool   `json:"tools"`
-			Prompts []mcp.Prompt `json:"prompts"`
-			Next    string       `json:"nextCursor"`
+	lister := client.New(mcp.HandlerFunc(func(ctx context.Context, list *mcp.Request) (*mcp.Result, error) {
+		return h.next.ServeMCP(ctx, &mcp.Request{Method: list.Method, Params: list.Params, Meta: req.Meta})
+	}))
+	lister.Timeout, lister.Logger = listing.PageTime, h.guard.config.Logger
+	for entry, err := range lister.List(ctx, method) {
+		if err != nil || rawjson.String(rawjson.Get(entry, "name")) != req.Name {
+			continue
 		}
-		if res, err := h.next.ServeMCP(ctx, &list); err != nil || res.Decode(&page) != nil {
-			break
+		schema := []byte(rawjson.Get(entry, "inputSchema"))
+		if req.Method == mcp.MethodGetPrompt {
+			var arguments []mcp.PromptArgument
+			rawjson.Unmarshal(rawjson.Get(entry, "arguments"), &arguments) // Any that it misses count as undeclared.
+			schema = promptSchema(arguments)
 		}
-		if schema, ok := (Catalog{page.Tools, page.Prompts}).schemas(h.Name)[s]; ok {
-			h.schemas.Store(s, schema)
-			return schema
-		}
-		if page.Next == "" {
-			break
-		}
-		list.Params = mcp.Object{{Name: "cursor", Value: rawjson.Quote(page.Next)}}
+		h.schemas.Store(s, schema)
+		return schema
 	}
 	return nil
 }

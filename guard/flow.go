@@ -10,7 +10,7 @@ import (
 
 	"github.com/toolbus-mcp/toolbus/guard/internal/pattern"
 	"github.com/toolbus-mcp/toolbus/internal/glob"
-	"github.com/toolbus-mcp/toolbus/internal/names"
+	"github.com/toolbus-mcp/toolbus/internal/safetext"
 	"github.com/toolbus-mcp/toolbus/internal/who"
 	"github.com/toolbus-mcp/toolbus/mcp"
 )
@@ -67,7 +67,7 @@ func (g *Guard) expose(ctx context.Context, source string, labels Label) error {
 		_, err := g.stepFlow(ctx, false, source, labels)
 		return err
 	}
-	source = names.Cut(source, maxSourceName)
+	source = safetext.Head(source, maxSourceName)
 	if c, _ := conversationFrom(ctx); c.Flow != nil {
 		c.Flow.add(source, labels)
 		return nil

@@ -8,9 +8,14 @@ import (
 	"github.com/toolbus-mcp/toolbus/internal/dirstore"
 )
 
-// BenchmarkLabelledCall shows what a label adds to a call when flow state is in files.
+// BenchmarkLabelledCall shows what a label adds to a call when flow state is in files, and the caller has had the label for a while.
 func BenchmarkLabelledCall(b *testing.B) {
-	c := client.New(newDesk(b, guard.Config{State: dirstore.New(b.TempDir())}, deskLabels))
+	dir := b.TempDir()
+	c := client.New(newDesk(b, guard.Config{State: dirstore.New(dir)}, deskLabels))
+	if _, err := c.CallTool(b.Context(), "payroll", note{}); err != nil {
+		b.Fatal(err)
+	}
+	backdate(b, dir)
 	for _, tool := range []string{"echo", "payroll"} {
 		b.Run(tool, func(b *testing.B) {
 			for b.Loop() {

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/toolbus-mcp/toolbus/client"
 	"github.com/toolbus-mcp/toolbus/guard"
@@ -88,4 +89,40 @@ func TestBrokenStoreStopsOnlyLabelledCalls(t *testing.T) {
 	c := client.New(newDesk(t, guard.Config{State: dirstore.New(file)}, deskLabels))
 	wantCall(t.Context(), t, c, "echo", "", "ok")
 	wantCall(t.Context(), t, c, "payroll", "", "cannot read or write its state")
+}
+
+// backdate makes the files in a folder a minute old.
+func backdate(t testing.TB, dir string) {
+	paths, _ := filepath.Glob(filepath.Join(dir, "*"))
+	for _, path := range paths {
+		if err := os.Chtimes(path, time.Time{}, time.Now().Add(-time.Minute)); err != nil {
+			t.Fatal(err)
+		}
+	}
+}
+
+func TestAClearByAnotherProcessCountsAtOnce(t *testing.T) {
+	dir, ctx := t.TempDir(), t.Context()
+	c := client.New(newDesk(t, guard.Config{State: dirstore.New(dir)}, deskLabels))
+	wantCall(ctx, t, c, "browse", "", "sent")
+	backdate(t, dir)
+	wantCall(ctx, t, c, "send", "", "was stopped")
+	if err := guard.New(guard.Config{State: dirstore.New(dir)}).ClearFlow(ctx, ""); err != nil {
+		t.Fatal(err)
+	}
+	wantCall(ctx, t, c, "send", "", "sent")
+	wantCall(ctx, t, c, "payroll", "", "ok")
+	wantCall(ctx, t, c, "broken", "", "stranger")
+	wantCall(ctx, t, c, "send", "", "(from desk__broken) and private data (from desk__payroll)")
+}
+
+func TestALongNameIsOneSource(t *testing.T) {
+	ctx, c := t.Context(), client.New(labelled(t))
+	for range 3 {
+		c.ReadResource(ctx, "ticket://"+strings.Repeat("é", 200)) // It is cut within a character, and counts whatever the answer.
+	}
+	wantCall(ctx, t, c, "payroll", "", "ok")
+	if said := wantCall(ctx, t, c, "send", "", "was stopped"); strings.Count(said, "ticket://") != 1 {
+		t.Errorf("want the ticket once in %q", said)
+	}
 }

@@ -103,8 +103,8 @@ func (s subject) fits(tool string) pattern.Fit {
 		return pattern.Yes
 	}
 	fit := pattern.If(glob.Match(tool, s.String()))
-	if server, _, found := strings.Cut(tool, names.Separator); found && !strings.Contains(server, "*") && !strings.HasPrefix(tool, s.server+names.Separator) {
-		return min(fit, pattern.Doubt) // db__* may not be meant for the server db__admin.
+	if names.SpellsAnother(tool, s.server) {
+		return min(fit, pattern.Doubt)
 	}
 	return fit
 }

@@ -9,8 +9,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/toolbus-mcp/toolbus/internal/names"
 	"github.com/toolbus-mcp/toolbus/internal/rawjson"
+	"github.com/toolbus-mcp/toolbus/internal/safetext"
 	"github.com/toolbus-mcp/toolbus/internal/who"
 	"github.com/toolbus-mcp/toolbus/mcp"
 	"github.com/toolbus-mcp/toolbus/store"
@@ -83,7 +83,7 @@ func (g *Guard) stepFlow(ctx context.Context, check bool, source string, labels 
 		case labels&received == 0:
 			return "", nil
 		}
-		flow.Received.add(names.Cut(source, maxSourceName), labels)
+		flow.Received.add(safetext.Head(source, maxSourceName), labels)
 		next := rawjson.MustMarshal(flow)
 		if bytes.Equal(old, next) {
 			return "", nil

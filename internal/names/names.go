@@ -43,6 +43,12 @@ func Short(server string) string {
 	return Cut(short, maxShortName-serverHashLen-1) + "-" + Digest(server)[:serverHashLen]
 }
 
+// SpellsAnother reports whether a pattern for SERVER__NAME spells out the name of another server, as db__* does beside db__admin.
+func SpellsAnother(pattern, server string) bool {
+	spelt, _, found := strings.Cut(pattern, Separator)
+	return found && !strings.Contains(spelt, "*") && !strings.HasPrefix(pattern, server+Separator)
+}
+
 // isPrefix reports whether a server's name can start a tool's, so that the first separator ends it.
 func isPrefix(server string) bool {
 	return isLetter(rune(server[0])) && plain(server) == server && !strings.Contains(server+"_", Separator)

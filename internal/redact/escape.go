@@ -1,6 +1,7 @@
 package redact
 
 import (
+	"iter"
 	"slices"
 	"strings"
 	"unicode/utf16"
@@ -14,7 +15,7 @@ type escaping struct {
 }
 
 // pieces yields the parts of text in order, and what each stands for.
-func (e escaping) pieces(text string) func(yield func(source, value string) bool) {
+func (e escaping) pieces(text string) iter.Seq2[string, string] {
 	return func(yield func(source, value string) bool) {
 		for text != "" {
 			value, size := "", 0

@@ -9,6 +9,7 @@ import (
 	"cmp"
 	"encoding/base64"
 	"fmt"
+	"iter"
 	"net/url"
 	"slices"
 	"strings"
@@ -31,8 +32,8 @@ type Secrets struct {
 	mu      sync.Mutex
 	needles map[string]string // see [needle]
 	added   map[string]bool
-	owned   map[string][]*needle // further needles, by owner
-	any     atomic.Bool
+	owned   map[string][]*needle  // further needles, by owner
+	filled  atomic.Bool           // with any secret
 	built   atomic.Pointer[index] // nil after a change
 }
 
@@ -59,7 +60,7 @@ func (s *Secrets) Set(owner string, values ...string) {
 		delete(s.owned, owner)
 	}
 	s.built.Store(nil)
-	s.any.Store(len(s.needles)+len(s.owned) > 0)
+	s.filled.Store(len(s.needles)+len(s.owned) > 0)
 }
 
 func (s *Secrets) add(value string) {
@@ -80,7 +81,7 @@ func (s *Secrets) add(value string) {
 		s.addBase64(spelling)
 	}
 	s.built.Store(nil)
-	s.any.Store(true)
+	s.filled.Store(true)
 
 	scheme, credentials, _ := strings.Cut(value, " ")
 	credentials = strings.TrimSpace(credentials)
@@ -114,12 +115,12 @@ func (s *Secrets) addBase64(value string) {
 
 // index returns nil if there are no secrets.
 func (s *Secrets) index() *index {
-	if x := s.built.Load(); x != nil || !s.any.Load() {
+	if x := s.built.Load(); x != nil || !s.filled.Load() {
 		return x
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.built.Load() == nil && s.any.Load() {
+	if s.built.Load() == nil && s.filled.Load() {
 		needles := newNeedles(s.needles)
 		for _, own := range s.owned {
 			needles = append(needles, own...)
@@ -205,7 +206,7 @@ func mayHoldTag(raw []byte) bool {
 }
 
 // scalars yields the bounds of each string and number in valid JSON.
-func scalars(raw []byte) func(yield func(start, end int) bool) {
+func scalars(raw []byte) iter.Seq2[int, int] {
 	return func(yield func(start, end int) bool) {
 		for i := 0; i < len(raw); {
 			start := i
