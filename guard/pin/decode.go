@@ -86,17 +86,33 @@ func (d decoder) file() (records, error) {
 func (d decoder) record(server string) (*record, error) {
 	start := d.InputOffset()
 	err := d.object(server, func(member string) error {
-		if member == kinds[instructionsKind].member {
+		switch member {
+		case kinds[instructionsKind].member:
 			return d.value(member, '"', "a string")
+		case lateMember:
+			return d.object(member, func(list string) error {
+				if !isList(list) {
+					return fmt.Errorf("unknown key %q", list)
+				}
+				return d.value(list, '[', "a list of names")
+			})
 		}
-		for k := range instructionsKind {
-			if member == kinds[k].member {
-				return d.object(member, func(name string) error { return d.value(name, '{', "an object") })
-			}
+		if !isList(member) {
+			return fmt.Errorf("unknown key %q", member)
 		}
-		return fmt.Errorf("unknown key %q", member)
+		return d.object(member, func(name string) error { return d.value(name, '{', "an object") })
 	})
 	return newRecord(bytes.TrimLeft(d.content[start:d.InputOffset()], ": \t\r\n")), err
+}
+
+// isList reports whether member is where a record keeps the definitions of some list.
+func isList(member string) bool {
+	for k := range instructionsKind {
+		if member == kinds[k].member {
+			return true
+		}
+	}
+	return false
 }
 
 // object calls member to read each value of the object that comes next.

@@ -5,11 +5,9 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"unicode"
-	"unicode/utf16"
-	"unicode/utf8"
 
 	"github.com/toolbus-mcp/toolbus/internal/rawjson"
+	"github.com/toolbus-mcp/toolbus/internal/safetext"
 	"github.com/toolbus-mcp/toolbus/mcp"
 )
 
@@ -31,17 +29,28 @@ func encode(stored records) []byte {
 
 // record lays the pins out, sorted.
 func (p pins) record() *record {
-	var members mcp.Object
-	for _, k := range []kind{instructionsKind, promptKind, templateKind, toolKind} {
+	var members, late mcp.Object
+	if instructions := p.definitions[instructionsKind][""]; instructions != nil {
+		members = members.With(kinds[instructionsKind].member, instructions)
+	}
+	for _, k := range []kind{promptKind, templateKind, toolKind} {
 		var definitions mcp.Object
-		for _, name := range slices.Sorted(maps.Keys(p[k])) {
-			definitions = append(definitions, mcp.Member{Name: name, Value: p[k][name]})
+		var lateNames [][]byte
+		for _, name := range slices.Sorted(maps.Keys(p.definitions[k])) {
+			definitions = append(definitions, mcp.Member{Name: name, Value: p.definitions[k][name]})
+			if p.late[k][name] {
+				lateNames = append(lateNames, rawjson.Quote(name))
+			}
 		}
-		if k == instructionsKind && definitions != nil {
-			members = members.With(kinds[k].member, p[k][""])
-		} else if definitions != nil {
+		if definitions != nil {
 			members = members.With(kinds[k].member, definitions.JSON())
 		}
+		if lateNames != nil {
+			late = late.With(kinds[k].member, rawjson.Array(lateNames))
+		}
+	}
+	if late != nil {
+		members = members.With(lateMember, late.JSON())
 	}
 	return newRecord(appendLayout(nil, members.JSON(), 2, 2+definitionLevels))
 }
@@ -50,7 +59,7 @@ func (p pins) record() *record {
 func appendLayout(dst, value []byte, indent, levels int) []byte {
 	isObject := rawjson.Kind(value) == '{'
 	if levels == 0 || len(value) <= len("{}") || !isObject && string(value[:2]) != "[{" {
-		return appendVisible(dst, value)
+		return safetext.AppendVisible(dst, value)
 	}
 	dst, count := append(dst, value[0]), 0
 	for name, member := range rawjson.Members(value) {
@@ -73,22 +82,5 @@ func appendLine(dst []byte, index, indent int) []byte {
 }
 
 func appendName(dst []byte, name string) []byte {
-	return append(appendVisible(dst, rawjson.Quote(name)), ": "...)
-}
-
-// appendVisible appends compact JSON with an escape for each character that a reader would not see.
-func appendVisible(dst, value []byte) []byte {
-	if !slices.ContainsFunc(value, func(c byte) bool { return c >= unicode.MaxASCII }) {
-		return append(dst, value...)
-	}
-	for _, r := range string(value) {
-		if r < unicode.MaxASCII || unicode.IsPrint(r) && !unicode.In(r, unicode.Variation_Selector, unicode.Other_Default_Ignorable_Code_Point) {
-			dst = utf8.AppendRune(dst, r)
-			continue
-		}
-		for _, unit := range utf16.AppendRune(nil, r) {
-			dst = fmt.Appendf(dst, `\u%04x`, unit)
-		}
-	}
-	return dst
+	return append(safetext.AppendVisible(dst, rawjson.Quote(name)), ": "...)
 }

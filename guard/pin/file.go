@@ -80,9 +80,5 @@ func (f *file) keepWritersOut() (unlock func() error, err error) {
 	}
 	ctx, cancel := context.WithTimeoutCause(context.Background(), writerWait, errors.New("another process has been writing it for too long"))
 	defer cancel()
-	unlock, err = filelock.Lock(ctx, filepath.Join(filepath.Dir(path), "."+filepath.Base(path)+".writer"))
-	if err != nil {
-		return nil, errors.Join(context.Cause(ctx), err)
-	}
-	return unlock, nil
+	return filelock.Lock(ctx, filepath.Join(filepath.Dir(path), "."+filepath.Base(path)+".writer"))
 }

@@ -11,9 +11,12 @@ import (
 	"errors"
 	"log/slog"
 	"maps"
+	"path/filepath"
 	"slices"
 	"sync"
 	"sync/atomic"
+
+	"github.com/toolbus-mcp/toolbus/store"
 )
 
 // A Lock holds the pins of many servers. Set its fields before its first use; its methods are safe for concurrent use.
@@ -27,6 +30,11 @@ type Lock struct {
 	// Logger hears of what is withheld, and of pins that could not be saved. Nil means [slog.Default].
 	Logger *slog.Logger
 
+	// Sightings, if set, keeps for a day what servers in use offer without approval. A [Lock.Review] on the
+	// same store and file then also shows what a server offers only after some call, or only to some callers.
+	Sightings store.Store
+
+	path    string                  // absolute; empty if there is no file
 	servers atomic.Pointer[records] // in force
 
 	mu      sync.Mutex // guards the fields below it, and changes of servers
@@ -61,7 +69,11 @@ func (m *memory) update(change func(records) records) (records, error) {
 func Open(path string) (*Lock, error) {
 	l := &Lock{storage: &memory{}, changed: map[string]bool{}, unsaved: records{}}
 	if path != "" {
-		l.storage = &file{path: path}
+		abs, err := filepath.Abs(path)
+		if err != nil {
+			return nil, err
+		}
+		l.path, l.storage = abs, &file{path: path}
 	}
 	stored, err := l.storage.load()
 	if err != nil {

@@ -188,7 +188,7 @@ func (p *Pinned) meet(ctx context.Context, from source) error {
 			if finding, blocked := scan.Blocks(d.canonical); blocked {
 				p.logger.Warn("the scan blocked a definition", "kind", kinds[k].noun, "name", d.name, "finding", finding.Kind, "review", p.command())
 			} else {
-				first[k][d.name] = d.canonical
+				first.definitions[k][d.name] = d.canonical
 			}
 		}
 	}

@@ -27,12 +27,18 @@ var kinds = [...]struct{ noun, member, key, capability, list, use, changed strin
 	instructionsKind: {noun: "instructions", member: "instructions"},
 }
 
+// lateMember is where a record lists, by kind, the names that are [Change.Late].
+const lateMember = "late"
+
 // pins are one server's canonical definitions, by kind and name. Its instructions have the name "".
-type pins [len(kinds)]map[string][]byte
+type pins struct {
+	definitions [len(kinds)]map[string][]byte
+	late        [len(kinds)]map[string]bool
+}
 
 func newPins() (p pins) {
-	for k := range p {
-		p[k] = map[string][]byte{}
+	for k := range kinds {
+		p.definitions[k], p.late[k] = map[string][]byte{}, map[string]bool{}
 	}
 	return p
 }
@@ -59,11 +65,14 @@ func parsePins(text []byte) pins {
 	p, members := newPins(), mcp.Split(text)
 	for k := range instructionsKind {
 		for name, definition := range rawjson.Members(members.Get(kinds[k].member)) {
-			p[k][string(name)] = rawjson.Canonical(definition)
+			p.definitions[k][string(name)] = rawjson.Canonical(definition)
+		}
+		for name := range rawjson.Elements(rawjson.Get(members.Get(lateMember), kinds[k].member)) {
+			p.late[k][rawjson.String(name)] = true
 		}
 	}
 	if instructions := members.Get(kinds[instructionsKind].member); instructions != nil {
-		p[instructionsKind][""] = rawjson.Canonical(instructions)
+		p.definitions[instructionsKind][""] = rawjson.Canonical(instructions)
 	}
 	return p
 }
@@ -73,7 +82,15 @@ func (r *record) pinned(k kind) map[string][]byte {
 	if r == nil {
 		return nil
 	}
-	return r.pins()[k]
+	return r.pins().definitions[k]
+}
+
+// late returns the names of a kind that a new connection need not list.
+func (r *record) late(k kind) map[string]bool {
+	if r == nil {
+		return nil
+	}
+	return r.pins().late[k]
 }
 
 // records are by server.

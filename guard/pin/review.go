@@ -33,6 +33,10 @@ type Change struct {
 	Pinned     json.RawMessage `json:"pinned,omitzero"`
 	Offered    json.RawMessage `json:"offered,omitzero"`
 	Findings   []Finding       `json:"findings,omitzero"` // in Offered
+
+	// Late says that Offered comes from [Lock.Sightings], since the review's own listing lacks it.
+	// Once it is approved, no review counts it as [Removed].
+	Late bool `json:"late,omitzero"`
 }
 
 // A Finding is something that the scan found in a definition.
@@ -49,27 +53,49 @@ type Finding struct {
 //
 // If ctx has a caller, nothing counts as [Removed], since other callers may still be offered it.
 func (l *Lock) Review(ctx context.Context, name string, h mcp.Handler) (*Review, error) {
-	o, err := newSource(h, l.logger().With("server", name), nil).standard().offer(ctx)
+	logger := l.logger().With("server", name)
+	o, err := newSource(h, logger, nil).standard().offer(ctx)
 	if err != nil {
 		return nil, err
 	}
+	listed := map[string]map[string][]byte{} // by kind's noun, and name
+	for k, definitions := range o.definitions {
+		listed[kinds[k].noun] = map[string][]byte{}
+		for _, d := range definitions {
+			listed[kinds[k].noun][d.name] = d.canonical
+		}
+	}
+	// What a new connection lists is not late, and must not pass for that once the server has dropped it.
+	late, err := l.reviseSightings(ctx, name, func(all []sighting) []sighting {
+		return slices.DeleteFunc(all, func(s sighting) bool { return listed[s.Kind][s.Name] != nil })
+	})
+	if err != nil {
+		logger.Warn("the review may lack what the server offers only once it is in use", "error", err)
+	}
+
 	record := l.record(name)
 	review := &Review{Server: name, FirstSight: record == nil}
 	for k := range instructionsKind + 1 {
-		pinned, offered := record.pinned(k), map[string][]byte{}
+		noun, pinned, offered := kinds[k].noun, record.pinned(k), map[string][]byte{}
 		if !o.refused[k] && mcp.CallerFrom(ctx).ID() == "" {
 			for name := range pinned {
-				offered[name] = nil
+				if !record.late(k)[name] {
+					offered[name] = nil
+				}
 			}
 		}
-		for _, d := range o.definitions[k] {
-			offered[d.name] = d.canonical
+		for _, s := range late {
+			if s.Kind == noun {
+				offered[s.Name] = []byte(s.Canonical)
+			}
 		}
+		maps.Copy(offered, listed[noun])
 		for _, name := range slices.Sorted(maps.Keys(offered)) {
 			if difference := compare(k, pinned[name], offered[name]); difference != same {
 				review.Changes = append(review.Changes, Change{
-					Kind: kinds[k].noun, Name: name, Difference: difference,
+					Kind: noun, Name: name, Difference: difference,
 					Pinned: slices.Clone(pinned[name]), Offered: offered[name], Findings: findingsIn(offered[name]),
+					Late: difference != Removed && listed[noun][name] == nil,
 				})
 			}
 		}
@@ -87,27 +113,28 @@ func findingsIn(definition []byte) (findings []Finding) {
 	return findings
 }
 
-// Approve pins exactly the changes of a review, whatever the server offers by now. After an error nothing has changed.
-// It takes effect at once, and the next [Lock.Reload] names the server.
-func (l *Lock) Approve(review *Review) error {
-	approved := newPins()
-	for _, c := range review.Changes {
-		k, err := c.kind()
-		if err != nil {
-			return err
+// Approve pins exactly the changes of some reviews, in one write, whatever the servers offer by now.
+// After an error nothing has changed. It takes effect at once, and the next [Lock.Reload] names the servers.
+func (l *Lock) Approve(reviews ...*Review) error {
+	for _, review := range reviews {
+		for _, c := range review.Changes {
+			if _, ok := c.kind(); !ok {
+				return fmt.Errorf("the change to the %.20s %.200q is malformed; approve one that Review returned", c.Kind, c.Name)
+			}
 		}
-		approved[k][c.Name] = rawjson.Canonical(c.Offered)
+	}
+	if len(reviews) == 0 {
+		return nil
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	stored, err := l.storage.update(func(stored records) records {
-		before, after := cmp.Or(stored[review.Server], l.record(review.Server)), newPins()
-		for k := range after {
-			maps.Copy(after[k], before.pinned(kind(k)))
-			maps.Copy(after[k], approved[k])
-			maps.DeleteFunc(after[k], func(_ string, definition []byte) bool { return len(definition) == 0 })
+		approved := records{}
+		for _, review := range reviews {
+			before := cmp.Or(approved[review.Server], stored[review.Server], l.record(review.Server))
+			approved[review.Server] = before.after(review.Changes)
 		}
-		return stored.with(records{review.Server: after.record()})
+		return stored.with(approved)
 	})
 	if err == nil {
 		l.adopt(stored, nil)
@@ -115,16 +142,37 @@ func (l *Lock) Approve(review *Review) error {
 	return err
 }
 
+// after returns the record that well-formed changes make of r, which may be nil.
+func (r *record) after(changes []Change) *record {
+	p := newPins()
+	for k := range instructionsKind + 1 {
+		maps.Copy(p.definitions[k], r.pinned(k))
+		maps.Copy(p.late[k], r.late(k))
+	}
+	for _, c := range changes {
+		k, _ := c.kind()
+		if len(c.Offered) == 0 {
+			delete(p.definitions[k], c.Name)
+			continue
+		}
+		p.definitions[k][c.Name] = rawjson.Canonical(c.Offered)
+		if c.Late {
+			p.late[k][c.Name] = true
+		}
+	}
+	return p.record()
+}
+
 // kind also checks that the change would leave the lock file whole, since anyone can make a Change.
-func (c Change) kind() (kind, error) {
+func (c Change) kind() (_ kind, ok bool) {
 	for k := range instructionsKind + 1 {
 		offered := jsontext.Value(c.Offered)
 		fits := k != instructionsKind && offered.Kind() == '{' || k == instructionsKind && offered.Kind() == '"' && c.Name == ""
 		if c.Kind == kinds[k].noun && (len(offered) == 0 || fits && offered.IsValid(rawjson.Options)) {
-			return k, nil
+			return k, true
 		}
 	}
-	return 0, fmt.Errorf("the change to the %.20s %.200q is malformed; approve one that Review returned", c.Kind, c.Name)
+	return 0, false
 }
 
 // Diff returns the change as lines that start with "-", "+" or a space, and "..." where

@@ -139,6 +139,7 @@ func (p *Pinned) look(ctx context.Context, s *sight, req *mcp.Request, k kind, s
 	}
 	j := p.judge(k, now)
 	s.latest[k].Store(j)
+	p.noteSightings(ctx, k, j)
 	return j, nil
 }
 

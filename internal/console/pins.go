@@ -26,6 +26,7 @@ type shownChange struct {
 	Difference pin.Difference `json:"difference"`
 	Diff       string         `json:"diff"`
 	Findings   []pin.Finding  `json:"findings"`
+	Late       bool           `json:"late"`
 }
 
 // shownReviews holds the latest review of each server under a digest of its content.
@@ -68,7 +69,7 @@ func (c *console) review(ctx context.Context, in reviewRequest) (shownReview, er
 	}
 	shown := shownReview{ID: c.reviews.keep(review), FirstSight: review.FirstSight}
 	for _, change := range review.Changes {
-		shown.Changes = append(shown.Changes, shownChange{change.Kind, change.Name, change.Difference, change.Diff(), change.Findings})
+		shown.Changes = append(shown.Changes, shownChange{change.Kind, change.Name, change.Difference, change.Diff(), change.Findings, change.Late})
 	}
 	return shown, nil
 }

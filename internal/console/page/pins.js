@@ -18,7 +18,7 @@ const diffLine = line => h(line[0] === '+' ? 'ins' : line[0] === '-' ? 'del' : '
 
 function change(c) {
   return h('div.change',
-    h('div.actions', status(c.difference), h('span', c.kind, ' ', h('b.name', c.name)), h('span.muted', consequences[c.difference])),
+    h('div.actions', status(c.difference), h('span', c.kind, ' ', h('b.name', c.name)), h('span.muted', consequences[c.difference], c.late ? ' (a running gateway saw it, and a new connection does not)' : '')),
     h('pre.diff', c.diff.trimEnd().split('\n').map(diffLine)),
     c.findings.map(f => h('p.finding', status(f.blocks ? 'blocked' : 'note'), ' ', h('b', f.kind), ` in ${f.where}: `, h('q', f.excerpt), ' ', f.advice)));
 }
