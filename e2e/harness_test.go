@@ -6,7 +6,6 @@ import (
 	"context"
 	"fmt"
 	"log"
-	"net"
 	"os"
 	"os/exec"
 	"path"
@@ -166,28 +165,6 @@ func listenAs(t *testing.T, server command) endpoint {
 		t.Fatalf("%q did not say where it listens", argv)
 	}
 	return endpoint{}
-}
-
-// freeAddress returns a loopback address for a server that must know its own beforehand.
-// It leaves the port in TIME_WAIT, where Linux gives it to nobody who asks for any port, but lets the server take it.
-func freeAddress(t *testing.T) string {
-	t.Helper()
-	l, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer l.Close()
-	near, err := net.Dial("tcp", l.Addr().String())
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer near.Close()
-	far, err := l.Accept()
-	if err != nil {
-		t.Fatal(err)
-	}
-	far.Close() // The side that closes first is the one that waits.
-	return l.Addr().String()
 }
 
 var announcement = regexp.MustCompile(`serving MCP at (http://\S+)\s`)

@@ -19,6 +19,7 @@ import (
 	"github.com/zitadel/oidc/v3/pkg/op"
 
 	"github.com/toolbus-mcp/toolbus/auth"
+	"github.com/toolbus-mcp/toolbus/internal/testkit/redistest"
 	"github.com/toolbus-mcp/toolbus/mcp"
 	"github.com/toolbus-mcp/toolbus/mcphttp"
 	"github.com/toolbus-mcp/toolbus/server"
@@ -58,7 +59,7 @@ func TestCallersOwnCredentialsBehindARealProvider(t *testing.T) {
 }
 
 func checkOwnCredentials(t *testing.T, settings string) {
-	addr := freeAddress(t)
+	addr := redistest.FreeAddr(t)
 	origin := "http://" + addr
 	provider := httptest.NewUnstartedServer(nil)
 	issuer := "http://" + provider.Listener.Addr().String()

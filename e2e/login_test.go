@@ -10,11 +10,13 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+
+	"github.com/toolbus-mcp/toolbus/internal/testkit/redistest"
 )
 
 // protectedLogbook runs the logbook behind a provider, and returns its URL.
 func protectedLogbook(t *testing.T, issuer string) string {
-	addr := freeAddress(t) // Its URL is the tokens' audience.
+	addr := redistest.FreeAddr(t) // Its URL is the tokens' audience.
 	return listenAs(t, logbook.with("-http", addr, "-issuer", issuer, "-resource", "http://"+addr+"/mcp")).url
 }
 

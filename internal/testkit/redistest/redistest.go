@@ -38,7 +38,8 @@ func Start(t testing.TB, args ...string) *Server {
 	return s
 }
 
-// FreeAddr returns a loopback address at which nothing listens.
+// FreeAddr returns a loopback address at which nothing listens. It leaves the port in TIME_WAIT,
+// where Linux gives it to nobody who asks for any port, but lets a server ask for this one.
 func FreeAddr(t testing.TB) string {
 	t.Helper()
 	l, err := net.Listen("tcp", "127.0.0.1:0")
@@ -46,6 +47,16 @@ func FreeAddr(t testing.TB) string {
 		t.Fatal(err)
 	}
 	defer l.Close()
+	near, err := net.Dial("tcp", l.Addr().String())
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer near.Close()
+	far, err := l.Accept()
+	if err != nil {
+		t.Fatal(err)
+	}
+	far.Close() // The side that closes first is the one that waits.
 	return l.Addr().String()
 }
 
