@@ -13,7 +13,7 @@ import (
 func (a *app) logoutCommand() *cobra.Command {
 	var caller string
 	cmd := &cobra.Command{Use: "logout SERVER", Short: "Forget a server's tokens and login settings"}
-	cmd.Flags().StringVar(&caller, "caller", "", "end not your own login, but that of the gateway's caller of this `NAME`")
+	cmd.Flags().StringVar(&caller, "caller", "", "log out the gateway's caller of this `NAME`, and keep your own login")
 	return a.accountCommand(cmd, func(ctx context.Context, t target) error {
 		if cmd.Flags().Changed("caller") { // An unset variable must not log the operator out.
 			return a.logOutCaller(ctx, t, caller)

@@ -21,6 +21,7 @@ import (
 
 	"github.com/toolbus-mcp/toolbus/auth"
 	"github.com/toolbus-mcp/toolbus/internal/testkit/authtest"
+	"github.com/toolbus-mcp/toolbus/internal/testkit/redistest"
 	"github.com/toolbus-mcp/toolbus/mcp"
 	"github.com/toolbus-mcp/toolbus/mcphttp"
 	"github.com/toolbus-mcp/toolbus/server"
@@ -160,8 +161,8 @@ func startOffice(t *testing.T, issuer *authtest.Issuer) string {
 	return web.URL + "/mcp"
 }
 
-// startTeam serves an office for the callers of an issuer, and for the token "named".
-func startTeam(t *testing.T, issuer *authtest.Issuer, office, mode, revision string) *served {
+// startTeam serves an office for the callers of an issuer, and for the token "named". Each setting ends in a comma.
+func startTeam(t *testing.T, issuer *authtest.Issuer, office, mode, revision string, settings ...string) *served {
 	l, err := net.Listen("tcp", "127.0.0.1:0") // The resource must be known beforehand.
 	if err != nil {
 		t.Fatal(err)
@@ -169,11 +170,11 @@ func startTeam(t *testing.T, issuer *authtest.Issuer, office, mode, revision str
 	t.Cleanup(func() { l.Close() })
 	setTokens(t)
 	home := t.TempDir()
-	writeConfig(t, home, fmt.Sprintf(`{"mcpServers": {"office": {"url": %q, "perCaller": %q, "protocol": %q}},
+	writeConfig(t, home, fmt.Sprintf(`{%s "mcpServers": {"office": {"url": %q, "perCaller": %q, "protocol": %q}},
 		"auth": {"issuer": %q, "resource": "http://%s/mcp", "clientId": "gateway", "groupsClaim": "realm.roles",
 			"tokens": {"named": {"token": "${TOKEN_A}", "groups": ["staff"]}, "other": {"token": "${TOKEN_B}"}}},
 		"profiles": {"staff": {"tools": ["office__whoami"], "groups": ["staff"]},
-			"clock": {"tools": ["office__login"], "callers": ["u2"]}}}`, office, mode, revision, issuer.URL, l.Addr()))
+			"clock": {"tools": ["office__login"], "callers": ["u2"]}}}`, strings.Join(settings, ""), office, mode, revision, issuer.URL, l.Addr()))
 	s := startServe(t, home).listening()
 	go relay(l, strings.TrimSuffix(strings.TrimPrefix(s.url, "http://"), "/mcp"))
 	s.url = fmt.Sprintf("http://%s/mcp", l.Addr())
@@ -338,8 +339,13 @@ func TestLoginsKeepCallersApart(t *testing.T) {
 }
 
 func TestTheOperatorLogsOneCallerOut(t *testing.T) {
+	t.Run("files", func(t *testing.T) { checkLogouts(t) })
+	t.Run("redis", func(t *testing.T) { checkLogouts(t, fmt.Sprintf(`"redis": %q,`, redistest.Start(t).URL)) })
+}
+
+func checkLogouts(t *testing.T, settings ...string) {
 	issuer, theirs := authtest.Start(t), authtest.Start(t)
-	s := startTeam(t, issuer, startOffice(t, theirs), "login", bothEras[0])
+	s := startTeam(t, issuer, startOffice(t, theirs), "login", bothEras[0], settings...)
 	for _, user := range []string{"u1", "u2"} {
 		link := loginLink(t, s.dialAs(issuer.Mint(user, s.url, staff), "", ""), "office__toolbus_login")
 		wantIn(t, newPerson(t, issuer, user).open(link), "You are logged in")
