@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/toolbus-mcp/toolbus/internal/child"
@@ -21,6 +22,7 @@ func TestMain(m *testing.M) {
 	}
 	_, err := net.Dial(os.Args[2], os.Args[3])
 	fmt.Print(err)
+	syscall.Exit(0) // Under -race any other exit waits a second, and GORACE has no effect in the sandbox.
 }
 
 func must(t *testing.T, err error) {
