@@ -1,12 +1,14 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/toolbus-mcp/toolbus/guard/pin"
@@ -43,18 +45,26 @@ func (a *app) approvePins(ctx context.Context, server string, yes bool) error {
 		return err
 	}
 
+	var agreed []*pin.Review
 	var failures []error
 	for i, outcome := range a.reviewAll(ctx, c, lock, servers) {
 		if ctx.Err() != nil {
-			return context.Cause(ctx)
+			break
 		}
 		err := outcome.err
 		if err == nil {
-			err = a.decideOn(ctx, lock, outcome.review, yes)
+			var parts []*pin.Review
+			parts, err = a.decideOn(ctx, outcome.review, yes)
+			agreed = append(agreed, parts...)
 		}
 		if err != nil {
 			failures = append(failures, fmt.Errorf("%s: %w", safetext.Line(servers[i].Name), err))
 		}
+	}
+	if err := a.pinAgreed(lock, agreed); err != nil { // also after an interrupt, which takes back no answer
+		failures = append(failures, err)
+	} else if ctx.Err() != nil {
+		return context.Cause(ctx)
 	}
 	if len(servers) == 0 {
 		a.screen.say("no server in %s is pinned", c.Path)
@@ -79,16 +89,15 @@ func (a *app) reviewAll(ctx context.Context, c *config.Config, lock *pin.Lock, s
 		secrets.Add(s.Credentials...)
 	}
 	outcomes, slots := make([]reviewOutcome, len(servers)), make(chan struct{}, reviewsAtATime)
+	var reviews sync.WaitGroup
 	for i, s := range servers {
 		slots <- struct{}{}
-		go func() {
-			defer func() { <-slots }()
+		reviews.Go(func() {
 			outcomes[i].review, outcomes[i].err = a.reviewServer(ctx, lock, s, &secrets)
-		}()
+			<-slots
+		})
 	}
-	for range reviewsAtATime {
-		slots <- struct{}{}
-	}
+	reviews.Wait()
 	return outcomes
 }
 
@@ -105,40 +114,73 @@ func (a *app) reviewServer(ctx context.Context, lock *pin.Lock, s config.Server,
 	return lock.Review(ctx, s.Name, roots.Replace(secrets.Middleware(conn), given))
 }
 
-func (a *app) decideOn(ctx context.Context, lock *pin.Lock, review *pin.Review, yes bool) error {
-	name := safetext.Line(review.Server)
-	say := func(text string) error {
-		a.out.lines(text)
-		return a.out.finish(a.screen)
-	}
-	if len(review.Changes) == 0 && !review.FirstSight {
-		return say(name + ": nothing to approve")
-	}
-	text := describeReview(review)
-	if err := say(text); err != nil {
-		return err
-	}
-	if !yes {
-		terminal, err := openTerminal()
-		if err != nil {
-			return usagef("nothing was approved, since there is no terminal to ask on; run the command on one, or add --yes")
-		}
-		defer terminal.Close()
-		d := dialog{a.in, terminal}
-		if !a.out.terminal { // Nobody agrees to what they have not seen.
-			d.print(text)
-		}
-		answer, err := d.confirm(ctx, "Approve this for "+name+"?", nil)
-		if err != nil && !errors.Is(err, io.EOF) {
-			return err
-		} else if err != nil || answer.Action != mcp.Accept {
-			return say(name + ": not approved")
+// decideOn returns the parts of a review that the user agrees to. What only a gateway
+// saw has a question of its own, since the server may have stopped offering it.
+func (a *app) decideOn(ctx context.Context, review *pin.Review, yes bool) (agreed []*pin.Review, err error) {
+	listed, late := &pin.Review{Server: review.Server, FirstSight: review.FirstSight}, &pin.Review{Server: review.Server}
+	for _, c := range review.Changes {
+		if c.Late {
+			late.Changes = append(late.Changes, c)
+		} else {
+			listed.Changes = append(listed.Changes, c)
 		}
 	}
-	if err := lock.Approve(review); err != nil {
-		return &exitError{statusFailed, err}
+	parts := slices.DeleteFunc([]*pin.Review{listed, late}, func(part *pin.Review) bool { return len(part.Changes) == 0 && !part.FirstSight })
+	if len(parts) == 0 {
+		return nil, a.printNow(safetext.Line(review.Server) + ": nothing to approve")
 	}
-	return say(name + ": approved")
+	for _, part := range parts {
+		ok, partErr := a.agreeTo(ctx, part, yes)
+		if ok {
+			agreed = append(agreed, part)
+		}
+		if err = cmp.Or(err, partErr); ctx.Err() != nil {
+			break
+		}
+	}
+	return agreed, err
+}
+
+// agreeTo shows a review, and asks about it unless the answer is known to be yes.
+func (a *app) agreeTo(ctx context.Context, review *pin.Review, yes bool) (bool, error) {
+	name, text := safetext.Line(review.Server), describeReview(review)
+	if err := a.printNow(text); err != nil || yes {
+		return err == nil, err
+	}
+	terminal, err := openTerminal()
+	if err != nil {
+		return false, usagef("nothing was approved, since there is no terminal to ask on; run the command on one, or add --yes")
+	}
+	defer terminal.Close()
+	d := dialog{a.in, terminal}
+	if !a.out.terminal { // Nobody agrees to what they have not seen.
+		d.print(text)
+	}
+	switch answer, err := d.confirm(ctx, "Approve this for "+name+"?", nil); {
+	case errors.Is(err, io.EOF), err == nil && answer.Action != mcp.Accept:
+		return false, a.printNow(name + ": not approved")
+	case err != nil:
+		return false, err
+	}
+	return true, nil
+}
+
+func (a *app) pinAgreed(lock *pin.Lock, agreed []*pin.Review) error {
+	if err := lock.Approve(agreed...); err != nil {
+		return &exitError{statusFailed, fmt.Errorf("nothing was approved: %w", err)}
+	}
+	for i, review := range agreed {
+		if i == 0 || review.Server != agreed[i-1].Server {
+			a.out.lines(safetext.Line(review.Server) + ": approved")
+		}
+	}
+	return nil
+}
+
+// printNow keeps text in order with the questions on the terminal.
+func (a *app) printNow(text string) error {
+	a.out.lines(text)
+	return a.out.finish(a.screen)
 }
 
 var consequences = map[pin.Difference]string{
@@ -161,7 +203,11 @@ func describeReview(review *pin.Review) string {
 		if c.Name != "" {
 			subject += fmt.Sprintf(" %+q", c.Name)
 		}
-		fmt.Fprintf(&diffs, "%s: %s\n", subject, consequences[c.Difference])
+		consequence := consequences[c.Difference]
+		if c.Late {
+			consequence += " (a running gateway saw it, and a new connection does not)"
+		}
+		fmt.Fprintf(&diffs, "%s: %s\n", subject, consequence)
 		for line := range strings.Lines(c.Diff()) {
 			diffs.WriteString("  | " + line)
 		}

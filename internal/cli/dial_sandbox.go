@@ -1,9 +1,7 @@
 package cli
 
 import (
-	"crypto/sha256"
 	"errors"
-	"fmt"
 	"os/exec"
 	"path/filepath"
 	"slices"
@@ -11,6 +9,7 @@ import (
 
 	"github.com/toolbus-mcp/toolbus/internal/config"
 	"github.com/toolbus-mcp/toolbus/internal/home"
+	"github.com/toolbus-mcp/toolbus/internal/names"
 	"github.com/toolbus-mcp/toolbus/internal/sandbox"
 )
 
@@ -38,10 +37,9 @@ func (a *app) sandboxPolicy(s config.Server) (sandbox.Policy, error) {
 	if err := errors.Join(homeErr, pathErr); err != nil {
 		return sandbox.Policy{}, err
 	}
-	id := sha256.Sum256([]byte(path + "\x00" + s.Name))
 	return sandbox.Policy{
 		Read: s.Sandbox.Read, Write: s.Sandbox.Write, Network: s.Sandbox.Network, Env: s.Env,
 		Deny: slices.Concat([]string{path, (&config.Config{Path: path}).LockPath(), own}, s.Sandbox.EnvFiles),
-		Home: filepath.Join(own, "sandboxes", fmt.Sprintf("%x", id[:8])),
+		Home: filepath.Join(own, "sandboxes", names.Digest(path + "\x00" + s.Name)[:16]),
 	}, nil
 }

@@ -19,7 +19,10 @@ import (
 const garble = "a\x1b[2Jb\u009bc\rd\u202ee"
 
 func fixtures() map[string]mcp.Handler {
-	return map[string]mcp.Handler{"desk": desk(), "poisoned": poisoned(), "odd": mcp.HandlerFunc(odd), "garbled": mcp.HandlerFunc(garbled)}
+	return map[string]mcp.Handler{
+		"desk": desk(), "poisoned": poisoned(), "odd": mcp.HandlerFunc(odd), "garbled": mcp.HandlerFunc(garbled),
+		"toolsets": toolsets(), "emptycursor": mcp.HandlerFunc(emptyCursor),
+	}
 }
 
 // fixtureMain serves a fixture on stdio.

@@ -19,6 +19,9 @@ import (
 	"github.com/toolbus-mcp/toolbus/store"
 )
 
+// auditFile is the audit log's name in Toolbus's folder.
+const auditFile = "audit.jsonl"
+
 // guards are what a config puts between a model and its servers.
 type guards struct {
 	*guard.Guard
@@ -41,7 +44,7 @@ func (a *app) openGuards(c *config.Config, opts guardOptions) (g *guards, err er
 		return nil, err
 	}
 	if opts.calls && !c.Audit.Off {
-		path, err := home.Path("audit.jsonl")
+		path, err := home.Path(auditFile)
 		if err == nil {
 			g.audit, err = audit.Open(path, audit.Options{MaxBytes: c.Audit.MaxBytes, Arguments: c.Audit.Arguments, Logger: a.screen.logger()})
 		}
@@ -93,6 +96,11 @@ func (a *app) openPins(c *config.Config, opts guardOptions) (*pin.Lock, error) {
 		return nil, usagef("%w", err)
 	}
 	pins.Frozen, pins.Command, pins.Logger = opts.locked, a.approveLine(), a.screen.logger()
+	if a.redis != nil {
+		pins.Sightings = a.redis.Store()
+	} else {
+		pins.Sightings = localState()
+	}
 	return pins, a.sharePins(pins)
 }
 

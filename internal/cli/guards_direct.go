@@ -13,10 +13,10 @@ import (
 	"github.com/toolbus-mcp/toolbus/guard/pin"
 	"github.com/toolbus-mcp/toolbus/internal/config"
 	"github.com/toolbus-mcp/toolbus/internal/dirstore"
-	"github.com/toolbus-mcp/toolbus/internal/glob"
 	"github.com/toolbus-mcp/toolbus/internal/home"
 	"github.com/toolbus-mcp/toolbus/internal/names"
 	"github.com/toolbus-mcp/toolbus/internal/safetext"
+	"github.com/toolbus-mcp/toolbus/internal/who"
 	"github.com/toolbus-mcp/toolbus/mcp"
 )
 
@@ -151,7 +151,7 @@ func (c *attendedConn) send(ctx context.Context, req *mcp.Request) (*mcp.Result,
 // count is a file for each recent call. A call is put down before it is counted, so that a race lets none too many through.
 func countCall(ctx context.Context, c *config.Config, server, name string) (err error) {
 	limits := slices.DeleteFunc(slices.Clone(c.Limits), func(l guard.Limit) bool {
-		return !matchesName(l.Tool, server, name) || !glob.Match(l.Caller, "")
+		return !matchesName(l.Tool, server, name) || !who.Fits(mcp.CallerFrom(ctx), l.Caller, l.Group, l.Scope)
 	})
 	if len(limits) == 0 {
 		return nil

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -81,13 +82,14 @@ func (r *ruleCheck) note(l *seenLists, req *mcp.Request, result mcp.Object) {
 		case req.Method == mcp.MethodDiscover && rawjson.IsNull(rawjson.Get(result.Get("capabilities"), k.capability)):
 			l.lists[k.method] = nil
 		case req.Method == k.method:
-			if req.Params.Text("cursor") == "" {
+			cursor := req.Params.Get("cursor")
+			if rawjson.IsNull(cursor) {
 				l.pages[k.method] = nil
 			}
 			for entry := range rawjson.Elements(result.Get(k.member)) {
 				l.pages[k.method] = append(l.pages[k.method], entry)
 			}
-			if result.Text("nextCursor") == "" {
+			if next := result.Get("nextCursor"); rawjson.IsNull(next) || bytes.Equal(next, cursor) { // Some servers repeat their last.
 				l.lists[k.method], l.pages[k.method] = l.pages[k.method], nil
 			}
 		}

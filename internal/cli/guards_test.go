@@ -1,12 +1,14 @@
 package cli_test
 
 import (
+	"context"
 	"os"
 	"os/exec"
 	"regexp"
 	"strings"
 	"testing"
 
+	"github.com/toolbus-mcp/toolbus/internal/rawjson"
 	"github.com/toolbus-mcp/toolbus/mcp"
 )
 
@@ -80,4 +82,17 @@ func TestProxyKeepsCredentialsBackAndChangesNothingElse(t *testing.T) {
 	if got := getenv("NOTE"); !strings.Contains(got, plain) && !strings.Contains(got, `value\udb40\udc41`) {
 		t.Errorf("an ordinary value became %s", got)
 	}
+}
+
+// emptyCursor is a server whose second page has the cursor "", and ends with that cursor again.
+func emptyCursor(_ context.Context, req *mcp.Request) (*mcp.Result, error) {
+	switch {
+	case req.Method == mcp.MethodDiscover:
+		return result(`{"capabilities":{"tools":{}}}`)
+	case req.Method == mcp.MethodCallTool:
+		return result(`{"content":[{"type":"text","text":"ran"}]}`)
+	case rawjson.IsNull(req.Params.Get("cursor")):
+		return result(`{"tools":[{"name":"first","inputSchema":{"type":"object"}}],"nextCursor":""}`)
+	}
+	return result(`{"tools":[{"name":"second","inputSchema":{"type":"object","properties":{"path":{}}}}],"nextCursor":""}`)
 }

@@ -75,7 +75,7 @@ func (a *app) showLog(ctx context.Context, f logFlags) error {
 	if f.filter.Since, err = parseSince(f.since); err != nil {
 		return err
 	}
-	path, err := home.Path("audit.jsonl")
+	path, err := home.Path(auditFile)
 	if err != nil {
 		return usagef("%w", err)
 	}
