@@ -15,7 +15,7 @@ import (
 func runToolbus(t *testing.T, home string, args ...string) string {
 	t.Helper()
 	cmd := exec.Command("toolbus", args...)
-	cmd.Env = append(os.Environ(), "TOOLBUS_HOME="+home, "TOOLBUS_KEYRING=off")
+	cmd.Env = append(os.Environ(), "TOOLBUS_HOME="+home, "TOOLBUS_KEYRING=off", "GORACE=atexit_sleep_ms=0")
 	out, err := cmd.CombinedOutput()
 	if err != nil {
 		t.Fatalf("toolbus %s: %v\n%s", args, err, out)
