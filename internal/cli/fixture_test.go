@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"log"
 	"os"
+	"syscall"
 	"strings"
 
 	"github.com/toolbus-mcp/toolbus/internal/rawjson"
@@ -35,6 +36,7 @@ func fixtureMain() {
 	if err := stdio.Serve(context.Background(), handler); err != nil {
 		log.Fatal(err)
 	}
+	syscall.Exit(0) // Under -race any other exit waits a second, and a configured server does not inherit GORACE.
 }
 
 type order struct {
