@@ -165,6 +165,46 @@ func TestTheGatewaysTokenDoesNotOpenIt(t *testing.T) {
 	open(t, link).see("td", "shop")
 }
 
+func TestShowsACallWhileItRuns(t *testing.T) {
+	release := make(chan struct{})
+	oven := server.New("oven")
+	oven.Add(server.Tool("bake", func(ctx context.Context, _ struct{}) (string, error) {
+		select {
+		case <-release:
+		case <-ctx.Done():
+		}
+		return "Baked.", nil
+	}).Describe("Take a while."))
+	web := httptest.NewServer(&mcphttp.Server{Handler: oven})
+	t.Cleanup(web.Close)
+	configure(t, object{"oven": object{"url": web.URL + mcphttp.Path}}, "oven__bake")
+	b, model := openBeside(t)
+	answer := make(chan struct{})
+	model.Elicit = agreesAfter(answer)
+	go model.CallTool(t.Context(), "oven__bake", nil)
+
+	expect := func(outcome string) {
+		t.Helper()
+		b.see("tr[td/span[.='"+outcome+"']]", "oven__bake")
+		if n := eval[int](b, "document.querySelectorAll('.scroll tbody tr').length"); n != 1 {
+			t.Errorf("a call that is %s has %d rows", outcome, n)
+		}
+	}
+	expect("asking")
+	b.see("tbody[@class='live']/tr[td[last()][.!='0 s']]", "asking")
+	close(answer)
+	expect("running")
+	if elapsed := eval[string](b, "document.querySelector('.live .number').textContent"); elapsed == "0 s" {
+		t.Error("the time began again with the second round")
+	}
+	b.press("/nothing")
+	b.see("p", "No call fits the filter.")
+	b.press(strings.Repeat(kb.Backspace, len("nothing")))
+	close(release)
+	b.see("table[not(tbody[@class='live']/tr)]", "approved")
+	expect("ok")
+}
+
 func TestManyToolsAndBigIntegers(t *testing.T) {
 	type account struct {
 		ID int64 `json:"id"`

@@ -19,6 +19,8 @@ import (
 	"github.com/chromedp/chromedp/kb"
 
 	"github.com/toolbus-mcp/toolbus/client"
+	"github.com/toolbus-mcp/toolbus/mcp"
+	"github.com/toolbus-mcp/toolbus/mcphttp"
 	"github.com/toolbus-mcp/toolbus/stdio"
 )
 
@@ -113,6 +115,26 @@ func host(t *testing.T) *client.Client {
 	c := client.New(dialer.Dial(filepath.Join(binDir, "toolbus"), "serve"))
 	t.Cleanup(func() { c.Close() })
 	return c
+}
+
+// openBeside returns the console of a gateway, and a client of that gateway.
+func openBeside(t *testing.T) (tab, *client.Client) {
+	next := start(t, "serve", "--no-auth", "--http", ":0", "--console", ":0")
+	c := client.New(mcphttp.Dial(next("serving MCP at ")))
+	t.Cleanup(func() { c.Close() })
+	return open(t, next("console at ")), c
+}
+
+// agreesAfter is a user who says yes once a channel is closed.
+func agreesAfter(thinking <-chan struct{}) func(context.Context, *mcp.Elicitation) (*mcp.ElicitResult, error) {
+	return func(ctx context.Context, _ *mcp.Elicitation) (*mcp.ElicitResult, error) {
+		select {
+		case <-thinking:
+			return &mcp.ElicitResult{Action: mcp.Accept, Content: mcp.Object{{Name: "confirm", Value: []byte("true")}}}, nil
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+	}
 }
 
 // A tab is the console in a browser of its own. An exception or a breach of the content security policy fails its test.

@@ -29,7 +29,9 @@ func TestEachViewFitsInLightAndDark(t *testing.T) {
 			must(model.CallTool(t.Context(), "logbook__close_ticket", object{"ticket_id": "OPS-1", "note": "Raised the transfer timeout."}))
 		}
 	}
-	b := open(t, start(t, "console")("console at "))
+	b, undecided := openBeside(t)
+	undecided.Elicit = agreesAfter(nil)
+	go undecided.CallTool(t.Context(), "logbook__close_ticket", object{"ticket_id": "OPS-2"})
 	b.see("a", "Tools7")
 	write(t, folder, "description", "It now has a priority.\u200b")
 	b.click("a", "Approvals")
@@ -40,6 +42,7 @@ func TestEachViewFitsInLightAndDark(t *testing.T) {
 	b.see("h3", "Result")
 	b.click("a", "Overview")
 	b.see("td", "console")
+	b.see("td", "asking")
 
 	backgrounds := map[string]bool{}
 	for _, scheme := range []string{"light", "dark"} {

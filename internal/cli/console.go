@@ -17,6 +17,7 @@ import (
 	"github.com/toolbus-mcp/toolbus/internal/console"
 	"github.com/toolbus-mcp/toolbus/internal/home"
 	"github.com/toolbus-mcp/toolbus/internal/redact"
+	"github.com/toolbus-mcp/toolbus/mcp"
 )
 
 type consoleFlags struct {
@@ -56,7 +57,7 @@ type consoleRun struct {
 	secrets  redact.Secrets // kept out of reviews, as they are out of pins
 }
 
-// listenConsole returns nil if there is to be no console. Call it after openGuards, and before the first request.
+// listenConsole returns nil if there is to be no console. Call it after openGuards, and before any server is mounted.
 func (a *app) listenConsole(at *endpoint) (*consoleRun, error) {
 	if at.console == (consoleFlags{}) {
 		return nil, nil
@@ -83,7 +84,19 @@ func (a *app) listenConsole(at *endpoint) (*consoleRun, error) {
 		r.announce = printLinks(a.screen.file, a.screen.terminal)
 	}
 	a.shareTokens(r.secrets.Add)
+	a.guards.running = console.NewRunning(a.screen.secrets.Replace)
 	return r, nil
+}
+
+// tracked returns a guarded server whose calls the console shows while they run. Without a console that is h itself.
+func (g *guards) tracked(server string, h mcp.Handler) mcp.Handler {
+	if g.running == nil {
+		return h
+	}
+	return struct {
+		guardedServer
+		mcp.Handler
+	}{h.(guardedServer), g.running.Track(server, h)}
 }
 
 // printLinks prints only the first unless it renews, so that a service's log is left with no link that works.
@@ -123,11 +136,11 @@ func (r *consoleRun) Close() error {
 func (r *consoleRun) serve(ctx context.Context, g *gateway.Gateway) error {
 	a := r.app
 	settings := console.Config{
-		Gateway: g, Guard: a.guards.Guard, Pins: a.guards.pins,
+		Gateway: g, Guard: a.guards.Guard, Pins: a.guards.pins, Running: a.guards.running,
 		Review: r.review, Announce: r.announce, Redact: a.screen.secrets.Replace, Logger: a.screen.logger(),
 	}
 	if a.guards.audit != nil {
-		settings.AuditPath, _ = home.Path("audit.jsonl") // The log was opened there.
+		settings.AuditPath, _ = home.Path(auditFile) // The log was opened there.
 	}
 	return console.Serve(ctx, r, settings)
 }

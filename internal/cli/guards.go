@@ -12,6 +12,7 @@ import (
 	"github.com/toolbus-mcp/toolbus/guard/pin"
 	"github.com/toolbus-mcp/toolbus/internal/config"
 	"github.com/toolbus-mcp/toolbus/internal/config/presets"
+	"github.com/toolbus-mcp/toolbus/internal/console"
 	"github.com/toolbus-mcp/toolbus/internal/dirstore"
 	"github.com/toolbus-mcp/toolbus/internal/home"
 	"github.com/toolbus-mcp/toolbus/mcp"
@@ -30,6 +31,7 @@ type guards struct {
 	rules *ruleCheck
 
 	observer *observer
+	running  *console.Running // nil without a console
 }
 
 type guardOptions struct {
@@ -128,7 +130,7 @@ func (g *guards) adopt(c *config.Config) error {
 // protect returns conn behind the guards. Closing the result closes conn.
 func (g *guards) protect(s config.Server, conn mcp.Conn) mcp.Handler {
 	guarded := g.Server(guard.Server{Name: s.Name, ReadOnly: s.ReadOnly, Unpinned: s.Unpinned, Labels: presets.Labels(s)})
-	return guarded(g.rules.watch(s, g.observer.calling(s, conn)))
+	return g.tracked(s.Name, guarded(g.rules.watch(s, g.observer.calling(s, conn))))
 }
 
 // mountable returns s as a gateway takes it.

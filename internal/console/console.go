@@ -33,7 +33,8 @@ type Config struct {
 	Gateway   *gateway.Gateway // with its servers behind Guard
 	Guard     *guard.Guard
 	Pins      *pin.Lock
-	AuditPath string // empty if calls are not logged
+	Running   *Running // tracks Gateway's servers
+	AuditPath string   // empty if calls are not logged
 
 	// Review compares a server with its pins. It returns nil for one that is not pinned.
 	Review func(ctx context.Context, server string) (*pin.Review, error)

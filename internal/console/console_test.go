@@ -3,6 +3,7 @@ package console_test
 import (
 	"bufio"
 	"context"
+	"fmt"
 	"io"
 	"log/slog"
 	"net/http"
@@ -17,6 +18,7 @@ import (
 	"github.com/toolbus-mcp/toolbus/guard/pin"
 	"github.com/toolbus-mcp/toolbus/internal/console"
 	"github.com/toolbus-mcp/toolbus/internal/rawjson"
+	"github.com/toolbus-mcp/toolbus/mcp"
 	"github.com/toolbus-mcp/toolbus/server"
 )
 
@@ -27,6 +29,7 @@ type fixture struct {
 	links       chan string
 	guard       *guard.Guard
 	pins        *pin.Lock
+	running     *console.Running
 	auditPath   string
 	description atomic.Value // what a review finds
 }
@@ -52,11 +55,12 @@ func start(t *testing.T) *fixture {
 	f := &fixture{t: t, links: make(chan string, 8), pins: must(pin.Open("")), auditPath: filepath.Join(t.TempDir(), "audit.jsonl")}
 	f.guard = guard.New(guard.Config{Pins: f.pins, Logger: logger})
 	g := gateway.New(gateway.Config{Logger: logger, Search: gateway.Search{Mode: gateway.SearchOn}})
-	g.Mount(gateway.Server{Name: "desk", Handler: f.guard.Server(guard.Server{Name: "desk"})(desk("Echo."))})
+	f.running = console.NewRunning(strings.NewReplacer("hunter2", "***").Replace)
+	g.Mount(gateway.Server{Name: "desk", Handler: f.running.Track("desk", f.guard.Server(guard.Server{Name: "desk"})(desk("Echo.")))})
 	l, ended := must(console.Listen(":0")), make(chan error)
 	go func() {
 		ended <- console.Serve(t.Context(), l, console.Config{
-			Gateway: g, Guard: f.guard, Pins: f.pins, AuditPath: f.auditPath, Logger: logger,
+			Gateway: g, Guard: f.guard, Pins: f.pins, Running: f.running, AuditPath: f.auditPath, Logger: logger,
 			Announce: func(link string) { f.links <- link },
 			Redact:   func(text string) string { return text },
 			Review: func(ctx context.Context, name string) (*pin.Review, error) {
@@ -193,4 +197,53 @@ func TestAnOutdatedReviewApprovesNothing(t *testing.T) {
 	f.description.Store("Third.")
 	f.post("/api/approve-pins", newer, 200)
 	contains(t, string(f.pins.Definitions("desk")["tool"][0]), "Second.")
+}
+
+type liveCall struct {
+	Time    string `json:"time"`
+	Caller  string `json:"caller"`
+	Tool    string `json:"tool"`
+	Outcome string `json:"outcome"`
+}
+
+func (f *fixture) live() (calls []liveCall) {
+	if err := rawjson.Unmarshal(rawjson.Get([]byte(f.post("/api/state", "{}", 200)), "running"), &calls); err != nil {
+		f.t.Fatal(err)
+	}
+	return calls
+}
+
+func TestTheRoundsOfACallAreOneLiveCall(t *testing.T) {
+	f, ctx := start(t), mcp.WithCaller(t.Context(), mcp.Caller{Subject: "ann"})
+	var seen []liveCall
+	h := f.running.Track("vault", mcp.HandlerFunc(func(_ context.Context, req *mcp.Request) (*mcp.Result, error) {
+		if seen = append(seen, f.live()...); req.State == "xx" {
+			return &mcp.Result{}, nil
+		}
+		return &mcp.Result{Type: mcp.InputRequired, State: req.State + "x"}, nil
+	}))
+	for _, state := range []string{"", "x", "xx"} {
+		h.ServeMCP(ctx, &mcp.Request{Method: mcp.MethodReadResource, Name: "db://hunter2", State: state})
+		seen = append(seen, f.live()...)
+	}
+	if len(seen) != 5 {
+		t.Fatalf("saw %v, want three rounds and two questions", seen)
+	}
+	for i, call := range seen {
+		if want := (liveCall{seen[0].Time, "ann", "vault__db://***", []string{"running", "asking"}[i%2]}); call != want {
+			t.Errorf("saw %v, want %v", call, want)
+		}
+	}
+}
+
+func TestUnansweredQuestionsAreBounded(t *testing.T) {
+	f := start(t)
+	for i := range 4100 {
+		f.running.Track("desk", mcp.HandlerFunc(func(context.Context, *mcp.Request) (*mcp.Result, error) {
+			return &mcp.Result{Type: mcp.InputRequired, State: fmt.Sprint(i)}, nil
+		})).ServeMCP(t.Context(), &mcp.Request{Method: mcp.MethodCallTool, Name: "echo"})
+	}
+	if got := len(f.live()); got != 4096 {
+		t.Errorf("%d calls are shown, want 4096", got)
+	}
 }

@@ -12,6 +12,7 @@ import (
 type state struct {
 	Servers []serverState `json:"servers"`
 	Waiting []waitingCall `json:"waiting"`
+	Running []shownCall   `json:"running"`
 	Calls   []loggedCall  `json:"calls"`
 	Logged  bool          `json:"logged"`
 	Faults  []string      `json:"faults"`
@@ -37,7 +38,7 @@ type stateRequest struct {
 
 // state gives what it can: a store that is down must not hide the servers and calls.
 func (c *console) state(ctx context.Context, in stateRequest) (state, error) {
-	s := state{Logged: c.AuditPath != ""}
+	s := state{Running: c.Running.show(), Logged: c.AuditPath != ""}
 	for _, server := range c.Gateway.Status() {
 		s.Servers = append(s.Servers, serverState{server.Name, server.State, c.describe(server.Err)})
 	}

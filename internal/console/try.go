@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"net/http"
-	"slices"
 	"sync"
 
 	"github.com/toolbus-mcp/toolbus/client"
@@ -34,7 +33,7 @@ func (c *console) try(w http.ResponseWriter, r *http.Request) {
 	if !decode(w, r, &in) {
 		return
 	}
-	if !slices.Contains([]string{mcp.MethodCallTool, mcp.MethodGetPrompt, mcp.MethodReadResource}, in.Method) {
+	if !isCall(in.Method) {
 		http.Error(w, "the console only calls tools, gets prompts and reads resources", http.StatusBadRequest)
 		return
 	}

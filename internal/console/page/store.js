@@ -4,7 +4,7 @@ import { call } from './api.js';
 const maxCalls = 5000;
 
 // A part is null until it is known.
-export const data = { servers: null, waiting: [], calls: [], logged: true, faults: [], features: null, changedServers: 0 };
+export const data = { servers: null, waiting: [], running: [], calls: [], logged: true, faults: [], features: null, changedServers: 0 };
 
 const changes = new EventTarget();
 const texts = new Map();
@@ -36,6 +36,6 @@ export async function loadFeatures() {
 export async function poll() {
   const state = await call('state', { after: data.calls.at(-1)?.number ?? 0 });
   if (state.calls.length) update('calls', data.calls.concat(state.calls).slice(-maxCalls));
-  for (const part of ['waiting', 'logged', 'faults']) update(part, state[part]);
+  for (const part of ['waiting', 'running', 'logged', 'faults']) update(part, state[part]);
   if (update('servers', state.servers)) loadFeatures();
 }

@@ -3,7 +3,8 @@ import { el, fill, h } from './dom.js';
 
 const tones = new Map(Object.entries({
   good: ['ready', 'ok', 'approved'],
-  warn: ['starting', 'refused', 'withheld', 'limited', 'declined', 'changed', 'reworded', 'new', 'note'],
+  busy: ['running'],
+  warn: ['starting', 'asking', 'refused', 'withheld', 'limited', 'declined', 'changed', 'reworded', 'new', 'note'],
   bad: ['unavailable', 'error', 'failed', 'deny', 'blocked'],
 }).flatMap(([tone, words]) => words.map(word => [word, tone])));
 
@@ -25,11 +26,10 @@ export function matcher(query) {
   };
 }
 
-// table takes each column as [heading, class].
-export function table(columns, rows) {
-  const row = (tag, cells) => h('tr', cells.map((cell, i) => el(tag, { class: columns[i][1] }, cell)));
-  return h('table', h('thead', row('th', columns.map(([heading]) => heading))), h('tbody', rows.map(cells => row('td', cells))));
-}
+// These take each column as [heading, class].
+export const row = (columns, cells, tag = 'td') => h('tr', cells.map((cell, i) => el(tag, { class: columns[i][1] }, cell)));
+export const headings = columns => h('thead', row(columns, columns.map(([heading]) => heading), 'th'));
+export const table = (columns, rows) => h('table', headings(columns), h('tbody', rows.map(cells => row(columns, cells))));
 
 // action is a button that runs once at a time, and shows its failure in outcome.
 export function action(label, outcome, run) {
