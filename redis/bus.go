@@ -2,9 +2,10 @@ package redis
 
 import (
 	"context"
+	"errors"
 	"fmt"
-	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/toolbus-mcp/toolbus/store"
 )
@@ -20,6 +21,7 @@ const (
 type bus struct {
 	client *Client
 	prefix string
+	unsent atomic.Bool // an outage has cost a message, and the other replicas do not know
 
 	wire   sync.Mutex // keeps the server's subscriptions in the order of the changes to topics
 	mu     sync.RWMutex
@@ -30,7 +32,18 @@ func (b *bus) Publish(ctx context.Context, topic string, message []byte) error {
 	if len(message) > maxMessage {
 		return fmt.Errorf("a message of %d bytes cannot pass between replicas; the limit is %d MiB", len(message), maxMessage>>20)
 	}
-	return b.client.do(ctx, func(ctx context.Context, l *link) error { return l.db.Publish(ctx, b.prefix+topic, message).Err() })
+	err := b.client.do(ctx, func(ctx context.Context, l *link) error { return l.db.Publish(ctx, b.prefix+topic, message).Err() })
+	if errors.Is(err, ErrDown) {
+		b.unsent.Store(true)
+	}
+	return err
+}
+
+// reportUnsent has all replicas read anew what they may have missed. They may have had no outage of their own.
+func (b *bus) reportUnsent() {
+	if b.unsent.Swap(false) {
+		b.Publish(b.client.life, store.Resumed, nil)
+	}
 }
 
 func (b *bus) Subscribe(topic string, receive func([]byte)) (stop func()) {
@@ -97,10 +110,6 @@ func (b *bus) attach(l *link) error {
 		b.client.link.Store(l)
 	}
 	return err
-}
-
-func (b *bus) receive(channel, message string) {
-	b.deliver(strings.TrimPrefix(channel, b.prefix), message)
 }
 
 func (b *bus) deliver(topic, message string) {

@@ -88,7 +88,8 @@ func (c *Client) Store() store.Index { return entries{c} }
 // Bus returns the bus that replicas share, on one connection for all topics.
 //
 // Subscribe is in force when it returns, or else once the server is back. A subscriber gets one
-// publisher's messages in order. Those sent during an outage are lost, and [store.Resumed] follows it.
+// publisher's messages in order. Those sent during an outage are lost, and [store.Resumed] follows it:
+// on this replica, and on all of them if this one failed to publish.
 func (c *Client) Bus() store.Bus { return &c.bus }
 
 // Ledger returns the ledger that replicas share.
@@ -181,7 +182,7 @@ func (c *Client) stayLinked() {
 				c.bus.deliver(store.Resumed, "")
 			}
 			down = false
-			l.watch()
+			l.watch(c.bus.reportUnsent)
 		}
 		if !down && c.life.Err() == nil {
 			c.logger().Warn("what needs Redis is refused until it is back", "error", context.Cause(l.life))

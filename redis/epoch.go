@@ -38,10 +38,11 @@ if redis.call('HGET', KEYS[1], '#epoch') ~= ARGV[1] then
 end` + body)
 }
 
-// greetScript starts an epoch if the server is empty or has restarted. The end of
+// greetScript starts an epoch if the server is empty or has restarted, and says so: a flush breaks no
+// connection, and older replicas must not spend their settleTime waiting for their next check. The end of
 // each epoch marks the ledger once, so that a late replica does not undo a person's clearing.
 const greetScript = luaNow + `
-local ledger, run, fresh, known, key, keyIsOld, settle, lostKey = KEYS[1], unpack(ARGV)
+local ledger, run, fresh, known, key, keyIsOld, settle, lostKey, channel = KEYS[1], unpack(ARGV)
 local lost = 0
 local function ended(epoch)
 	if redis.call('HSETNX', ledger, '#ended/' .. epoch, now) == 1 then
@@ -55,6 +56,7 @@ if not epoch or lastRun ~= run then
 	if epoch then ended(epoch) end
 	epoch, began = fresh, now
 	redis.call('HSET', ledger, '#epoch', epoch, '#run', run, '#began', began)
+	redis.call('PUBLISH', channel, '')
 end
 if known ~= '' and known ~= epoch then ended(known) end
 
@@ -70,7 +72,7 @@ func (c *Client) connect(l *link, known string) error {
 	if err != nil {
 		return err
 	}
-	l.reading.Go(func() { l.read(c.bus.receive) })
+	l.reading.Go(func() { l.read(c.bus.prefix, c.bus.deliver) })
 
 	old := c.key.Load()
 	key, err := c.greet(l, known, old)
@@ -88,7 +90,7 @@ func (c *Client) connect(l *link, known string) error {
 func (c *Client) greet(l *link, known string, oldKey *string) (key string, err error) {
 	key = *cmp.Or(oldKey, new(rand.Text()+rand.Text()))
 	err = l.do(func(ctx context.Context, l *link) error {
-		reply, err := l.db.Eval(ctx, greetScript, []string{ledgerKey}, l.run, rand.Text(), known, key, oldKey != nil, settleTime.Milliseconds(), store.Lost).Slice()
+		reply, err := l.db.Eval(ctx, greetScript, []string{ledgerKey}, l.run, rand.Text(), known, key, oldKey != nil, settleTime.Milliseconds(), store.Lost, c.bus.prefix).Slice()
 		if err != nil {
 			return err
 		}

@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"strings"
 	"sync"
 	"time"
 
@@ -21,7 +22,8 @@ type link struct {
 	db      *goredis.Client
 	feed    *goredis.PubSub
 	reading sync.WaitGroup
-	pongs   sync.Map // a chan struct{} for each unanswered PING on feed
+	pongs   sync.Map      // a chan struct{} for each unanswered PING on feed
+	doubt   chan struct{} // has watch check at once
 
 	learnRun   sync.Once
 	run, epoch string
@@ -30,7 +32,7 @@ type link struct {
 
 func (c *Client) newLink() *link {
 	options := c.options
-	l := &link{address: options.Addr}
+	l := &link{address: options.Addr, doubt: make(chan struct{}, 1)}
 	l.life, l.end = context.WithCancelCause(c.life)
 	options.OnConnect = l.checkRun
 	l.db = goredis.NewClient(&options)
@@ -77,7 +79,8 @@ func (l *link) do(op func(context.Context, *link) error) error {
 }
 
 // read passes on what the subscribing connection brings, until the link fails.
-func (l *link) read(deliver func(channel, message string)) {
+// The channel that is only the prefix tells of a new epoch.
+func (l *link) read(prefix string, deliver func(topic, message string)) {
 	for {
 		received, err := l.feed.Receive(l.life)
 		if err != nil {
@@ -86,7 +89,10 @@ func (l *link) read(deliver func(channel, message string)) {
 		}
 		switch received := received.(type) {
 		case *goredis.Message:
-			deliver(received.Channel, received.Payload)
+			topic := strings.TrimPrefix(received.Channel, prefix)
+			if deliver(topic, received.Payload); topic == "" && len(l.doubt) == 0 {
+				l.doubt <- struct{}{}
+			}
 		case *goredis.Pong:
 			if answered, ok := l.pongs.LoadAndDelete(received.Payload); ok {
 				close(answered.(chan struct{}))
@@ -111,8 +117,15 @@ func flush(ctx context.Context, l *link) error {
 }
 
 // watch returns when the link has failed. It finds a server that hangs, or was emptied, while nobody uses it.
-func (l *link) watch() {
-	for pause(l.life, beatTime) {
+// It calls healthy after each check that passes.
+func (l *link) watch(healthy func()) {
+	for {
+		select {
+		case <-time.After(beatTime):
+		case <-l.doubt:
+		case <-l.life.Done():
+			return
+		}
 		err := l.do(func(ctx context.Context, l *link) error {
 			if epoch, err := l.db.HGet(ctx, ledgerKey, "#epoch").Result(); err != nil && !errors.Is(err, goredis.Nil) {
 				return err
@@ -123,7 +136,9 @@ func (l *link) watch() {
 		})
 		if err != nil {
 			l.fail(err)
+			return
 		}
+		healthy()
 	}
 }
 

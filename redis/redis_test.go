@@ -218,6 +218,21 @@ func TestBus(t *testing.T) {
 	}
 }
 
+func TestOthersHearOfWhatOneReplicaCouldNotSend(t *testing.T) {
+	t.Parallel()
+	ctx, s := t.Context(), redistest.Start(t)
+	db := admin(t, s)
+	check(t, db.ACLSetUser(ctx, "cut", "on", ">secret", "~*", "&*", "+@all").Err())
+	from, to := join(t, "redis://cut:secret@"+s.Addr), join(t, s.URL)
+
+	check(t, db.ACLSetUser(ctx, "cut", "off").Err())
+	check(t, db.ClientKillByFilter(ctx, "USER", "cut").Err())
+	for !errors.Is(from.Bus().Publish(ctx, "t", nil), redis.ErrDown) { // Until it has noticed.
+	}
+	check(t, db.ACLSetUser(ctx, "cut", "on").Err())
+	next(t, to.resumed)
+}
+
 func TestHungServer(t *testing.T) {
 	t.Parallel()
 	ctx, s := t.Context(), redistest.Start(t)

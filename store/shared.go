@@ -5,8 +5,8 @@ import (
 	"time"
 )
 
-// Resumed is the topic on which a [Bus] that may have lost messages tells its own
-// subscribers that it works again, so that they can read anew what they may have missed.
+// Resumed is the topic on which a [Bus] that may have lost messages tells the subscribers
+// concerned that it works again, so that they can read anew what they may have missed.
 const Resumed = "resumed"
 
 // Lost is the key that a [Ledger] sets, to one line of text, each time that it may have lost entries.
