@@ -57,8 +57,7 @@ func (r *replica) takeUp(req *http.Request, id string) (*session, error) {
 	return s, nil
 }
 
-// tend keeps the sessions in use from expiring. After an outage it reads every
-// session again, which also puts back those that the store has lost.
+// tend keeps the sessions in use from expiring. After an outage it has every session catch up.
 func (r *replica) tend() {
 	resumed := make(chan struct{}, 1)
 	stop := r.Bus.Subscribe(store.Resumed, func([]byte) {
@@ -85,7 +84,11 @@ func (r *replica) tend() {
 				if all || r.sessions.isBusy(s) {
 					running <- struct{}{}
 					go func() {
-						s.shared.sync(s.life)
+						if all {
+							s.shared.catchUp()
+						} else {
+							s.shared.sync(s.life)
+						}
 						<-running
 					}()
 				}

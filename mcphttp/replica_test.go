@@ -31,11 +31,35 @@ func (s *flakyStore) Get(ctx context.Context, key string) ([]byte, error) {
 	return s.Memory.Get(ctx, key)
 }
 
+// A line is one replica's end of a bus. While it is cut, that replica hears nothing.
+type line struct {
+	*store.MemoryBus
+	own store.MemoryBus // has store.Resumed
+	cut atomic.Bool
+}
+
+func (l *line) Subscribe(topic string, receive func([]byte)) (stop func()) {
+	if topic == store.Resumed {
+		return l.own.Subscribe(topic, receive)
+	}
+	return l.MemoryBus.Subscribe(topic, func(message []byte) {
+		if !l.cut.Load() {
+			receive(message)
+		}
+	})
+}
+
+func (l *line) mend() {
+	l.cut.Store(false)
+	l.own.Publish(context.Background(), store.Resumed, nil)
+}
+
 // A fleet is three replicas, and a peer for each in one session that the first has made.
 type fleet struct {
 	*wire.Server
 	store   flakyStore
 	first   *mcphttp.Server
+	line    line // of the first
 	a, b, c peer
 }
 
@@ -44,6 +68,7 @@ func withFleet(t *testing.T, test func(*testing.T, *fleet)) {
 		f, bus := &fleet{Server: wire.NewServer()}, &store.MemoryBus{}
 		replica := func() *mcphttp.Server { return &mcphttp.Server{Handler: f.Server, Store: &f.store, Bus: bus} }
 		f.first = replica()
+		f.line.MemoryBus, f.first.Bus = bus, &f.line
 		f.a = serve(t, f.first).with(acceptBoth).session(legacy, `{"elicitation":{}}`)
 		f.b, f.c = serve(t, replica()).with(f.a.headers...), serve(t, replica()).with(f.a.headers...)
 		test(t, f)
@@ -135,4 +160,75 @@ func TestWithTheStoreDownNoSessionIsCalledUnknown(t *testing.T) {
 		f.a.post(ping, 200)
 		f.b.post(ping, 200)
 	})
+}
+
+func TestAReplicaThatWasCutOffGetsItsAnswersAndCancellations(t *testing.T) {
+	withFleet(t, func(t *testing.T, f *fleet) {
+		go f.a.try(t.Context(), "POST", wire.Call(1, "wait"))
+		<-f.Started
+		stream := events(t, f.a.do("POST", wire.Call(2, "confirm")))
+		question := stream.expect("method", `"elicitation/create"`)
+
+		f.line.cut.Store(true)
+		f.b.post(fmt.Sprintf(`{"jsonrpc":"2.0","id":%s,"result":{"action":"accept","content":{}}}`, wire.Get(question, "id")), 202)
+		f.c.post(wire.Cancel(1), 202)
+		synctest.Wait()
+		f.line.mend()
+		if synctest.Wait(); len(f.Cancelled) != 1 {
+			t.Fatal("the cancellation was lost")
+		}
+		stream.expect("id", "2", "result.content", "~confirmed")
+	})
+}
+
+func TestOnlyTheLatestForwardedMessagesAreKept(t *testing.T) {
+	withFleet(t, func(t *testing.T, f *fleet) {
+		for id := range 33 {
+			go f.a.try(t.Context(), "POST", wire.Call(id, "wait"))
+			<-f.Started
+		}
+		var cancelled atomic.Int64
+		go func() {
+			for range 33 {
+				<-f.Cancelled
+				cancelled.Add(1)
+			}
+		}()
+		f.line.cut.Store(true)
+		for id := range 33 {
+			f.b.post(wire.Cancel(id), 202)
+		}
+		f.line.mend()
+		if synctest.Wait(); cancelled.Load() != 32 {
+			t.Errorf("%d cancellations were sent again, want 32", cancelled.Load())
+		}
+	})
+}
+
+func TestNoChangeIsLostOnceASubscriptionIsAcknowledged(t *testing.T) {
+	for _, late := range []string{"the GET", "the replica with the GET"} {
+		t.Run(late, func(t *testing.T) {
+			withFleet(t, func(t *testing.T, f *fleet) {
+				heard := make(chan []byte)
+				get := func() {
+					body := f.a.do("GET", "").Body
+					go func() { all, _ := io.ReadAll(body); heard <- all }()
+				}
+				arrive := get
+				if late != "the GET" {
+					get()
+					f.line.cut.Store(true)
+					arrive = f.line.mend
+				}
+				f.b.post(wire.Request(1, "resources/subscribe", `"uri":"note://1"`), 200)
+				f.ResourceUpdated("note://1")
+				arrive()
+				synctest.Wait()
+				f.first.Drain()
+				if all := string(<-heard); !strings.Contains(all, "note://1") {
+					t.Errorf("heard only %q", all)
+				}
+			})
+		})
+	}
 }

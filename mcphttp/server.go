@@ -246,7 +246,7 @@ func (s *Server) postLegacy(out *response, r *http.Request, body []byte, msg *js
 		}
 		defer s.sessions.leave(session)
 		if session.shared != nil && session.peer.RefersElsewhere(msg) {
-			if err := session.shared.tell(notice{Kind: noticeMessage, Message: body}); err != nil {
+			if err := session.shared.forward(body); err != nil {
 				s.replica.refuse(out, noMessage, err)
 				return
 			}

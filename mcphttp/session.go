@@ -73,11 +73,9 @@ func (s *session) get(ctx context.Context, out *response, lastEventID string, dr
 	case from.stream != 0:
 		st, draining = s.findStream(from.stream), nil
 	case s.shared != nil:
-		st = s.shared.claimStandalone(ctx)
-		defer s.listen(ctx)()
-		if from.event >= 0 && !st.has(from.event) { // What the client missed is on another replica, if anywhere.
-			s.peer.AnnounceAll(s.shared.current().State)
-		}
+		var stop func()
+		st, stop = s.shared.claimStandalone(ctx, from.event)
+		defer stop()
 	default:
 		st = s.standaloneStream()
 		defer s.listen(ctx)()

@@ -35,6 +35,7 @@ const (
 	noticeEvicted = "evicted" // the record was dropped to make room
 	noticeEnded   = "ended"   // the client has ended the session
 	noticeMessage = "message" // Message answers or cancels something
+	noticeMissed  = "missed"  // send the latest of those again
 	noticeResume  = "resume"  // whoever has Stream is to relay it from After
 )
 
@@ -49,6 +50,9 @@ type shared struct {
 	record   record
 	listenAs context.Context       // has the caller of the latest GET
 	watching func(context.Context) // waits until the record's URIs are watched; nil unless this is the listener
+
+	outboxMu sync.Mutex
+	outbox   []*forwarded // oldest first
 }
 
 func (r *replica) share(s *session, key string) {
@@ -108,6 +112,8 @@ func (s *shared) hear(data []byte) {
 		table.close(s.session)
 	case noticeMessage:
 		s.peer.Overhear(jsonrpc.Parse(n.Message, s.replica.edge.Limits))
+	case noticeMissed:
+		s.forwardAgain()
 	case noticeResume:
 		s.relay(n)
 	}
@@ -226,8 +232,10 @@ func (s *shared) inbox() (messages <-chan []byte, topic string, stop func()) {
 }
 
 // claimStandalone moves the standalone stream to this replica, and has the one that had it stop watching.
-func (s *shared) claimStandalone(ctx context.Context) *stream {
+// What the client may have missed, given the last event that it has, it is told to read again.
+func (s *shared) claimStandalone(ctx context.Context, lastEvent int64) (_ *stream, stop func()) {
 	s.recordMu.Lock()
+	wasListening := s.watching != nil
 	s.listenAs = mcp.CopyCaller(s.life, ctx)
 	s.recordMu.Unlock()
 	_, err := s.edit(ctx, func(r *record) error {
@@ -243,7 +251,13 @@ func (s *shared) claimStandalone(ctx context.Context) *stream {
 		s.recordMu.Unlock()
 	}
 	s.awaitWatches(ctx)
-	return st
+	stop = s.listen(ctx)
+	if lastEvent >= 0 && !st.has(lastEvent) {
+		s.peer.AnnounceAll(s.current().State)
+	} else if !wasListening { // A subscription may have overtaken this GET.
+		s.announceResources()
+	}
+	return st, stop
 }
 
 // delete ends the session on every replica.
