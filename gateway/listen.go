@@ -68,13 +68,14 @@ func (p profile) listen(ctx context.Context, req *mcp.Request) (*mcp.Result, err
 	defer stop()
 	var accepted []chan struct{}
 	for at, share := range shares {
-		if at.holder != p.name {
-			relays.Go(func() { p.watchElsewhere(ctx, at, share, req.Meta, l.notices) })
-			continue
-		}
 		done := make(chan struct{})
 		accepted = append(accepted, done)
-		relays.Go(func() { p.relay(ctx, at.server, share, req.Meta, l.notices, sync.OnceFunc(func() { close(done) })) })
+		settled := sync.OnceFunc(func() { close(done) })
+		if at.holder == p.name {
+			relays.Go(func() { p.relay(ctx, at.server, share, req.Meta, l.notices, settled) })
+		} else {
+			relays.Go(func() { p.watchElsewhere(ctx, at, share, req.Meta, l.notices, settled) })
+		}
 	}
 	for _, done := range accepted {
 		select {

@@ -351,6 +351,41 @@ func TestResourcesCrossReplicas(t *testing.T) {
 	})
 }
 
+func TestNoChangeOnAnotherReplicaIsLostAfterTheAcknowledgement(t *testing.T) {
+	const uri = "receipt://1"
+	for _, slowness := range []time.Duration{100 * time.Millisecond, 5 * time.Second} {
+		synctest.Test(t, func(t *testing.T) {
+			var shops int
+			f := newFleet(t, func(h mcp.Handler) mcp.Handler {
+				if shops++; shops > 1 {
+					return h
+				}
+				return before(h, func(ctx context.Context, req *mcp.Request) context.Context {
+					if req.Method == mcp.MethodListen && bytes.Contains(req.Params.JSON(), []byte(uri)) {
+						time.Sleep(slowness)
+					}
+					return ctx
+				})
+			})
+			synctest.Wait()
+			var updates atomic.Int64
+			start := time.Now()
+			listen := &mcp.Request{Method: mcp.MethodListen, Params: mcp.Split([]byte(`{"notifications":{"resourceSubscriptions":["` + uri + `"]}}`))}
+			listen.Notify = func(n mcp.Notification) {
+				if n.Method != mcp.NotifySubscribed {
+					updates.Add(1)
+				} else if f.shops[0].ResourceUpdated(uri); time.Since(start) > time.Second {
+					t.Errorf("the acknowledgement took %v", time.Since(start))
+				}
+			}
+			go f.b.ServeMCP(t.Context(), listen)
+			if time.Sleep(time.Minute); updates.Load() != 1 {
+				t.Errorf("with a server that takes %v to listen, %d updates came, want 1", slowness, updates.Load())
+			}
+		})
+	}
+}
+
 func FuzzTagsThatNoReplicaMade(f *testing.F) {
 	for _, seed := range []string{"r1.", "r1.-.x", "r1.AAAAAAAAAAAAAAAA-00.x", "shop__.1", "shop__-.1"} {
 		f.Add(seed)

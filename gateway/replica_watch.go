@@ -21,12 +21,13 @@ const (
 	leaseTime = 3 * renewTime
 )
 
-// A watchMessage takes or renews a lease, brings its news, or with only an ID ends it.
+// A watchMessage takes or renews a lease, confirms it, brings its news, or with only an ID ends it.
 type watchMessage struct {
 	ID     string
 	Server string
 	Share  mcp.Subscription
 	Meta   mcp.Object
+	Ready  bool // The sender's server has been asked to listen.
 	Notice *mcp.Notification
 }
 
@@ -38,9 +39,22 @@ type watches struct {
 
 // A remoteWatch is a part of a subscription here that other replicas serve.
 type remoteWatch struct {
+	uris   []string
 	out    *mailbox.Box
 	due    chan struct{}
 	missed atomic.Bool // News may have been lost.
+
+	awaited  map[string]bool // the replicas that the acknowledgement waits for; guarded by watches.mu
+	allReady chan struct{}
+}
+
+// ready notes that a replica now listens. If the client was not kept waiting for that, it may have missed a change.
+func (w *remoteWatch) ready(from string) {
+	if !w.awaited[from] {
+		markUpdated(w.out, w.uris)
+	} else if delete(w.awaited, from); len(w.awaited) == 0 {
+		close(w.allReady)
+	}
 }
 
 // A lease is a part of a subscription elsewhere that this replica serves.
@@ -67,32 +81,59 @@ func (w *watches) renew(outage bool) {
 }
 
 // watchElsewhere passes on the news of a share from other replicas, until ctx ends.
-func (g *Gateway) watchElsewhere(ctx context.Context, at place, share mcp.Subscription, meta mcp.Object, out *mailbox.Box) {
-	for ctx.Err() == nil {
-		g.holdLease(ctx, at, watchMessage{ID: rand.Text(), Server: at.server, Share: share, Meta: meta}, out)
-		// After an outage a new lease has each task's status sent again, but not that of a resource.
-		markUpdated(out, share.ResourceURIs)
+// It calls settled once they listen, or have had their time.
+func (g *Gateway) watchElsewhere(ctx context.Context, at place, share mcp.Subscription, meta mcp.Object, out *mailbox.Box, settled func()) {
+	defer settled()
+	var awaited map[string]bool
+	if at.holder == replica.Everyone { // Not for a task, whose status comes with each new lease.
+		awaited = g.node.Peers()
+	}
+	for ; ctx.Err() == nil; awaited = nil {
+		watch := &remoteWatch{uris: share.ResourceURIs, out: out, due: make(chan struct{}, 1), awaited: awaited, allReady: make(chan struct{})}
+		g.holdLease(ctx, at, watchMessage{ID: rand.Text(), Server: at.server, Share: share, Meta: meta}, watch, settled)
 	}
 }
 
 // holdLease returns when ctx ends, or the bus is back from an outage.
-func (g *Gateway) holdLease(ctx context.Context, at place, m watchMessage, out *mailbox.Box) {
-	watch := &remoteWatch{out: out, due: make(chan struct{}, 1)}
+func (g *Gateway) holdLease(ctx context.Context, at place, m watchMessage, watch *remoteWatch, settled func()) {
+	awaits := len(watch.awaited) > 0
 	g.watches.mu.Lock()
 	g.watches.ours[m.ID] = watch
 	g.watches.mu.Unlock()
-	for ctx.Err() == nil && !watch.missed.Load() {
-		g.node.Tell(ctx, at.holder, m)
+	timedOut := false
+	if g.node.Tell(ctx, at.holder, m) == nil && awaits {
 		select {
-		case <-watch.due:
-		case <-time.After(renewTime):
+		case <-watch.allReady:
+		case <-time.After(replica.ReplyTime):
+			timedOut = true
 		case <-ctx.Done():
 		}
+	}
+	g.watches.mu.Lock()
+	if timedOut {
+		g.node.GiveUp(watch.awaited)
+	}
+	watch.awaited = nil
+	g.watches.mu.Unlock()
+	settled()
+
+	for watch.awaitRenewal(ctx) {
+		g.node.Tell(ctx, at.holder, m)
 	}
 	g.watches.mu.Lock()
 	delete(g.watches.ours, m.ID)
 	g.watches.mu.Unlock()
 	g.node.Tell(ctx, at.holder, watchMessage{ID: m.ID})
+}
+
+// awaitRenewal reports whether the lease is still wanted, once it is due.
+func (w *remoteWatch) awaitRenewal(ctx context.Context) bool {
+	select {
+	case <-w.due:
+	case <-time.After(renewTime):
+	case <-ctx.Done():
+	}
+	return ctx.Err() == nil && !w.missed.Load()
 }
 
 func (g *Gateway) hear(ctx context.Context, from string, body json.RawMessage) {
@@ -106,6 +147,10 @@ func (g *Gateway) hear(ctx context.Context, from string, body json.RawMessage) {
 	case m.Notice != nil:
 		if watch != nil {
 			watch.out.Put(*m.Notice)
+		}
+	case m.Ready:
+		if watch != nil {
+			watch.ready(from)
 		}
 	case m.Server == "":
 		if held != nil {
@@ -123,9 +168,12 @@ func (g *Gateway) hear(ctx context.Context, from string, body json.RawMessage) {
 
 func (g *Gateway) serveLease(ctx context.Context, to string, m watchMessage, held *lease) {
 	news := mailbox.New()
-	g.running.Go(func() { g.relay(ctx, m.Server, m.Share, m.Meta, news, func() {}) })
+	ready := make(chan struct{}, 1)
+	g.running.Go(func() { g.relay(ctx, m.Server, m.Share, m.Meta, news, sync.OnceFunc(func() { ready <- struct{}{} })) })
 	for ctx.Err() == nil {
 		select {
+		case <-ready:
+			g.node.Tell(ctx, to, watchMessage{ID: m.ID, Ready: true})
 		case <-news.Ready:
 			news.Drain(func(n mcp.Notification) { g.node.Tell(ctx, to, watchMessage{ID: m.ID, Notice: &n}) })
 		case <-ctx.Done():

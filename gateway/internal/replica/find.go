@@ -3,9 +3,11 @@ package replica
 import (
 	"context"
 	"crypto/rand"
-	"maps"
 	"time"
 )
+
+// ReplyTime is how long a client is kept waiting for replicas that may be dead.
+const ReplyTime = time.Second
 
 // A search is one Find. Node.mu guards it.
 type search struct {
@@ -14,12 +16,11 @@ type search struct {
 }
 
 // Find returns a replica whose Config.Has is true for body and the caller in ctx, or "".
-// It waits a second for those that are silent, and not again until they have spoken.
+// It waits [ReplyTime] for those that are silent, and not again until they have spoken.
 func (n *Node) Find(ctx context.Context, body any) string {
-	id := rand.Text()
-	n.mu.Lock()
-	s := &search{silent: maps.Clone(n.peers), found: make(chan string, 1)}
+	id, s := rand.Text(), &search{silent: n.Peers(), found: make(chan string, 1)}
 	alone := len(s.silent) == 0
+	n.mu.Lock()
 	n.searches[id] = s
 	n.mu.Unlock()
 	defer func() {
@@ -35,10 +36,8 @@ func (n *Node) Find(ctx context.Context, body any) string {
 	case holder := <-s.found:
 		return holder
 	case <-ctx.Done():
-	case <-time.After(beatTime):
-		n.mu.Lock()
-		defer n.mu.Unlock()
-		maps.DeleteFunc(n.peers, func(name string, _ bool) bool { return s.silent[name] })
+	case <-time.After(ReplyTime):
+		n.GiveUp(s.silent)
 	}
 	return ""
 }

@@ -9,6 +9,7 @@ import (
 	"crypto/rand"
 	"encoding/json"
 	"log/slog"
+	"maps"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -22,7 +23,7 @@ const Everyone = ""
 
 const (
 	topicPrefix = "gateway/v1/" // A new layout of messages takes new topics.
-	inboxSize   = 1 << 14       // messages; more are lost, as on any bus
+	inboxSize   = 1 << 14       // messages; more are lost, as in an outage
 	nameLength  = 16
 )
 
@@ -60,7 +61,7 @@ type Node struct {
 	running sync.WaitGroup
 
 	mu        sync.Mutex
-	peers     map[string]bool      // those that Find waits for
+	peers     map[string]bool      // see Peers
 	exchanges map[string]*exchange // at either end, by id
 	searches  map[string]*search
 }
@@ -88,6 +89,7 @@ func (n *Node) Join() {
 			select {
 			case inbox <- delivery{to, sealed}:
 			default:
+				signal(resumed)
 			}
 		}))
 	}
@@ -120,9 +122,23 @@ func (n *Node) Close() {
 // IsServing reports whether a request that was carried here is still running.
 func (n *Node) IsServing() bool { return n.serving.Load() > 0 }
 
-// Tell sends body to a replica or to [Everyone], on behalf of the caller in ctx. It may be lost.
-func (n *Node) Tell(ctx context.Context, to string, body any) {
-	n.send(to, message{Kind: news, Caller: callerOf(ctx), Body: encode(body)})
+// Tell sends body to a replica or to [Everyone], on behalf of the caller in ctx. It may be lost, also with no error.
+func (n *Node) Tell(ctx context.Context, to string, body any) error {
+	return n.send(to, message{Kind: news, Caller: callerOf(ctx), Body: encode(body)})
+}
+
+// Peers returns the other replicas that are worth waiting for, in a set that the caller may change.
+func (n *Node) Peers() map[string]bool {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	return maps.Clone(n.peers)
+}
+
+// GiveUp takes replicas out of [Node.Peers] until they speak again.
+func (n *Node) GiveUp(silent map[string]bool) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	maps.DeleteFunc(n.peers, func(name string, _ bool) bool { return silent[name] })
 }
 
 // greet makes this replica known, at first and after each outage.
