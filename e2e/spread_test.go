@@ -9,6 +9,9 @@ import (
 	"net/url"
 	"sync/atomic"
 	"testing"
+
+	"github.com/toolbus-mcp/toolbus/client"
+	"github.com/toolbus-mcp/toolbus/mcphttp"
 )
 
 func TestReplicasConform(t *testing.T) {
@@ -42,6 +45,28 @@ func TestReplicasConform(t *testing.T) {
 	for i := range inSession {
 		if a, b := inSession[i].Load(), without[i].Load(); a < 10 || b < 10 {
 			t.Errorf("replica %d got %d requests in sessions and %d others, want at least 10 of each", i, a, b)
+		}
+	}
+}
+
+func TestAListChangesOnAllReplicasBeforeTheCallReturns(t *testing.T) {
+	t.Parallel()
+	redis := startRedis(t)
+	join := func() *client.Client {
+		c := client.New(mcphttp.Dial(listen(t, confserver.with("-redis", redis.URL)).url))
+		t.Cleanup(func() { c.Close() })
+		return c
+	}
+	replicas := []*client.Client{join()}
+	for flip := range 20 {
+		if res, err := replicas[flip%len(replicas)].CallTool(deadline(t), "test_trigger_tool_change", nil); err != nil || res.IsError {
+			t.Fatal(res, err)
+		}
+		if flip == 0 { // This one has heard nothing.
+			replicas = append(replicas, join())
+		}
+		if _, err := replicas[(flip+1)%2].CallTool(deadline(t), "test_passing", nil); (err == nil) != (flip%2 == 0) {
+			t.Fatalf("after flip %d, a call on the other replica gave the error %v", flip, err)
 		}
 	}
 }
