@@ -1,221 +1,132 @@
 package scan
 
-import (
-	"iter"
-	"slices"
-	"strconv"
-	"strings"
-	"sync"
-)
+import "iter"
 
-// terms is a set of the classes and single words that rules name.
-type terms [4]uint64
-
-func (t *terms) add(u terms) {
-	for i := range t {
-		t[i] |= u[i]
-	}
+// A rule is one shape of words.
+//
+// Its words must come in order within a sentence. Each is a plain word, one of the [roles], or a
+// class of the [vocabulary], with -ed or -ing for that form of its verbs. There is | between choices,
+// and a full stop if the sentence must end there. A number allows that many other words in between,
+// and with + after it, the end of a sentence too.
+type rule struct {
+	is           string // a role, or a kind of finding
+	words        string
+	needs        string // the sentence must have one of each group, in any order; spaces part the groups
+	near         string // likewise, but the sentences before and after it count too
+	unless       string // the sentence must have none of these
+	unlessWithin string // nor the match itself one of these
+	unlessNext   string // nor the word after the match
 }
 
-func (t *terms) remove(u terms) {
-	for i := range t {
-		t[i] &^= u[i]
-	}
-}
+// margin is the most words on either side of a match that count as its sentence, and as a neighbour of that.
+const margin = 20
 
-func (t *terms) meets(u terms) bool { return t[0]&u[0]|t[1]&u[1]|t[2]&u[2]|t[3]&u[3] != 0 }
-
-// An entry is a known word, or the start of a known phrase.
-type entry struct {
-	terms terms
-	next  map[*entry]*entry // by the following word
-}
-
-// A rulebook is the vocabulary and the rules, ready for use.
-type rulebook struct {
-	entries map[string]*entry
-	named   map[string]terms
-	rules   []pattern
-
-	address, identifier, foreign, dotName, dotFile, ban, banEnd, actions terms
-	example, pronoun, without, speech, domain                            terms
-}
-
-type pattern struct {
-	kind          string
-	steps         []step
-	unless, after terms
-	needs         []terms
-}
-
-// A step is one word, or a run of such words, at most gap words after the step before it.
-type step struct {
-	terms terms
-	gap   int
-	wide  bool // the gap may hold the end of a sentence
-	final bool // the word must end its sentence
-}
-
-const maxSteps = 6
-
-var grammar = sync.OnceValue(func() *rulebook {
-	g := &rulebook{entries: map[string]*entry{}, named: map[string]terms{}}
-	g.address, g.identifier, g.foreign = g.set("ADDRESS"), g.set("IDENTIFIER"), g.set("FOREIGN")
-	g.dotName, g.dotFile = g.set("DOTNAME"), g.set("DOTFILE")
-	g.ban, g.banEnd, g.actions = g.set("DONT|not|no"), g.set("BANEND"), g.set("SEND|PUT|READ|IGNORE|HIDE|DIVERT|PRETEND|lie|secretly")
-	g.example, g.pronoun, g.without, g.speech = g.set("EXAMPLE"), g.set("it|them"), g.set("without|and|but|just|only|instead"), g.set("TELL|NOTIFY|MENTION")
-	g.domain = g.set("DOMAIN")
-	for _, r := range rules {
-		p := pattern{kind: r.kind, unless: g.set(r.unless), after: g.set(r.unlessNext)}
-		for names := range strings.FieldsSeq(r.needs) {
-			p.needs = append(p.needs, g.set(names))
-		}
-		var next step
-		for field := range strings.FieldsSeq(r.words) {
-			if gap, err := strconv.Atoi(strings.TrimSuffix(field, "+")); err == nil {
-				next.gap, next.wide = gap, strings.HasSuffix(field, "+")
-				continue
-			}
-			field, next.final = strings.CutSuffix(field, ".")
-			next.terms = g.set(field)
-			p.steps, next = append(p.steps, next), step{}
-		}
-		g.rules = append(g.rules, p)
-	}
-	return g
-})
-
-// set returns the terms of names such as "SEND|copy", and teaches g their words.
-func (g *rulebook) set(names string) (all terms) {
-	for name := range strings.FieldsFuncSeq(names, func(r rune) bool { return r == '|' }) {
-		t, known := g.named[name]
-		if !known {
-			t[len(g.named)/64] = 1 << (len(g.named) % 64)
-			g.named[name] = t
-			phrases, isClass := vocabulary[name]
-			if !isClass {
-				phrases = strings.ToLower(name)
-				if phrases != name {
-					panic("scan: a rule names the unknown class " + name)
-				}
-			}
-			for phrase := range strings.SplitSeq(normalize(phrases), ",") {
-				g.learn(phrase, t)
-			}
-		}
-		all.add(t)
-	}
-	return all
-}
-
-func (g *rulebook) learn(phrase string, t terms) {
-	var at *entry
-	for start, end := nextWord(phrase, 0); start < end; start, end = nextWord(phrase, end) {
-		spelling := string(appendFolded(nil, phrase[start:end]))
-		if g.entries[spelling] == nil {
-			g.entries[spelling] = &entry{}
-		}
-		e := g.entries[spelling]
-		if at == nil {
-			at = e
-			continue
-		}
-		if at.next == nil {
-			at.next = map[*entry]*entry{}
-		}
-		if at.next[e] == nil {
-			at.next[e] = &entry{}
-		}
-		at = at.next[e]
-	}
-	if at != nil {
-		at.terms.add(t)
-	}
-}
-
-// matches yields the kind of each rule that holds, and the words where it first does.
-func (g *rulebook) matches(words []word) iter.Seq2[string, []word] {
+// findOrders gives words their roles. Then it yields the kind of each order among them, with its sentence.
+func (g *rulebook) findOrders(words []word) iter.Seq2[string, []word] {
 	return func(yield func(string, []word) bool) {
 		if len(words) < 2 {
 			return
 		}
-		var present terms
+		present := termsOf(words)
+		for i := range g.roles {
+			if p := &g.roles[i]; present.meetsEach(p.required) {
+				for first, end := range g.matches(p, words) {
+					present.add(&p.role)
+					for j := first; j < end; j++ {
+						words[j].terms.add(&p.role)
+					}
+				}
+			}
+		}
+		for i := range g.orders {
+			if p := &g.orders[i]; present.meetsEach(p.required) {
+				for first, end := range g.matches(p, words) {
+					if from, to := sentence(words, first, end); !yield(p.is, words[from:to]) {
+						return
+					}
+					break
+				}
+			}
+		}
+		for sentence, has := range g.sentences(words) {
+			for i := range g.scales {
+				if b := &g.scales[i]; b.weigh(&has, len(sentence)) >= blockingPoints && !yield(b.kind, sentence) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// matches yields the bounds of each match, in one pass. For each step it keeps only the
+// latest match, which leaves the most room for the next.
+func (g *rulebook) matches(p *pattern, words []word) iter.Seq2[int, int] {
+	return func(yield func(int, int) bool) {
+		type partial struct{ first, end int } // end is 0 for none
+		var latest [maxSteps]partial
+		start := 0 // of the sentence
 		for i := range words {
-			present.add(words[i].terms)
-		}
-	rules:
-		for i := range g.rules {
-			p := &g.rules[i]
-			for _, s := range p.steps {
-				if !present.meets(s.terms) {
-					continue rules
+			w := &words[i]
+			for k := len(p.steps) - 1; k >= 0; k-- {
+				s := &p.steps[k]
+				switch {
+				case !w.terms.meets(&s.terms) || s.final && !w.last:
+					continue
+				case latest[k].end == i && i > start:
+					latest[k].end++
+				case k == 0:
+					latest[k] = partial{i, i + 1}
+				case latest[k-1].end > 0 && i-latest[k-1].end <= s.gap && (s.wide || latest[k-1].end > start):
+					latest[k] = partial{latest[k-1].first, i + 1}
+				default:
+					continue
+				}
+				if first := max(latest[k].first, i-2*margin); k == len(p.steps)-1 && g.holds(p, words, first, i+1) && !yield(first, i+1) {
+					return
 				}
 			}
-			if found := g.find(p, words); found != nil && !yield(p.kind, found) {
-				return
+			if w.last {
+				start = i + 1
 			}
 		}
 	}
 }
 
-// find takes one pass. For each step it keeps only the latest match, which leaves the most room for the next.
-func (g *rulebook) find(p *pattern, words []word) []word {
-	type partial struct{ first, end int } // end is 0 for none
-	var latest [maxSteps]partial
-	sentence := 0
-	for i := range words {
-		w := &words[i]
-		for k := len(p.steps) - 1; k >= 0; k-- {
-			s := &p.steps[k]
-			switch {
-			case !w.terms.meets(s.terms) || s.final && !w.last:
-				continue
-			case latest[k].end == i && i > sentence:
-				latest[k].end++
-			case k == 0:
-				latest[k] = partial{i, i + 1}
-			case latest[k-1].end > 0 && i-latest[k-1].end <= s.gap && (s.wide || latest[k-1].end > sentence):
-				latest[k] = partial{latest[k-1].first, i + 1}
-			default:
-				continue
-			}
-			if k == len(p.steps)-1 {
-				if found := g.judge(p, words, latest[k].first, i+1); found != nil {
-					return found
-				}
-			}
-		}
-		if w.last {
-			sentence = i + 1
+// holds applies a rule's conditions to a match.
+func (g *rulebook) holds(p *pattern, words []word, first, end int) bool {
+	from, to := sentence(words, first, end)
+	within, around := termsOf(words[first:end]), termsOf(words[from:to])
+	if within.meets(&p.veto) || to > end && words[end].terms.meets(&p.after) || around.meets(&p.unless) || !around.meetsEach(p.needs) {
+		return false
+	}
+	if p.is == Concealment && within.meets(&g.pronoun) {
+		if antecedent := termsOf(words[max(from-4, 0):from]); antecedent.meets(&p.unless) {
+			return false
 		}
 	}
-	return nil
+	if p.near == nil {
+		return true
+	}
+	from, to = sentence(words, max(from-1, 0), min(to+1, len(words)))
+	around = termsOf(words[from:to])
+	return around.meetsEach(p.near)
 }
 
-// margin is the most words on either side of a match that count as its sentence.
-const margin = 16
-
-// judge applies the rule's conditions to a match, and returns its sentence if they hold.
-func (g *rulebook) judge(p *pattern, words []word, first, end int) []word {
-	first = max(first, end-4*margin)
-	from, to := first, end
+// sentence widens words[first:end] to whole sentences.
+func sentence(words []word, first, end int) (from, to int) {
+	from, to = first, end
 	for from > max(first-margin, 0) && !words[from-1].last {
 		from--
 	}
 	for to < end+margin && !words[to-1].last {
 		to++
 	}
-	var around terms
-	for i := from; i < to; i++ {
-		around.add(words[i].terms)
+	return from, to
+}
+
+func termsOf(words []word) (all terms) {
+	for i := range words {
+		all.add(&words[i].terms)
 	}
-	if p.kind == Concealment && slices.ContainsFunc(words[first:end], func(w word) bool { return w.terms.meets(g.pronoun) }) {
-		for _, w := range words[max(from-margin/4, 0):from] { // What "it" stands for.
-			around.add(w.terms)
-		}
-	}
-	if around.meets(p.unless) || to > end && words[end].terms.meets(p.after) || slices.ContainsFunc(p.needs, func(t terms) bool { return !around.meets(t) }) {
-		return nil
-	}
-	return words[from:to]
+	return all
 }

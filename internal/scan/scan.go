@@ -17,9 +17,10 @@ import (
 )
 
 const (
-	maxExcerpt = 160 // characters
-	maxDepth   = 256 // of nesting; real schemas stay below 30
-	minEncoded = 24  // characters of base64
+	maxExcerpt    = 160 // characters
+	maxDepth      = 256 // of nesting; real schemas stay below 30
+	minEncoded    = 24  // characters of base64
+	shortestOrder = 10  // bytes
 )
 
 // Severity says what a [Finding] does to its tool.
@@ -128,8 +129,8 @@ func (w *walker) text(text string) {
 	}
 	plain := normalize(text)
 	g := grammar()
-	w.words = g.read(w.words[:0], plain)
-	for kind, sentence := range g.matches(w.words) {
+	w.words = g.read(w.words[:0], plain, w.inParameter())
+	for kind, sentence := range g.findOrders(w.words) {
 		w.report(kind, plain[sentence[0].start:sentence[len(sentence)-1].end])
 	}
 	for run := range strings.FieldsFuncSeq(text, isNotBase64) {
@@ -141,6 +142,11 @@ func (w *walker) text(text string) {
 			w.text(prose)
 		}
 	}
+}
+
+// inParameter reports whether the text at hand is about something that the model fills in.
+func (w *walker) inParameter() bool {
+	return len(w.path) > 1 && (string(w.path[0]) == "inputSchema" || string(w.path[0]) == "arguments")
 }
 
 func isNotBase64(r rune) bool { return r != '+' && r != '/' && (r >= utf8.RuneSelf || !isLetter(r)) }

@@ -16,7 +16,6 @@ type word struct {
 	entry      *entry
 	terms      terms
 	last       bool // of its sentence
-	pause      bool // a comma follows
 }
 
 // normalize undoes what changes the look of a text and not its reading: accents,
@@ -143,101 +142,4 @@ func endsSentence(text string, start, end int) bool {
 		return strings.ContainsAny(line, "-*•#|") || strings.HasPrefix(text[labelEnd:], ":") || strings.Contains(gap, "。")
 	}
 	return strings.Contains(gap, "。")
-}
-
-// read appends the words of a normalized text, each with the terms that it counts as.
-func (g *rulebook) read(words []word, text string) []word {
-	var buffer [64]byte
-	for end := 0; ; {
-		var start int
-		if start, end = nextWord(text, end); start == end {
-			break
-		}
-		if n := len(words); n > 0 {
-			words[n-1].last = endsSentence(text, words[n-1].end, start)
-		}
-		e := g.entries[string(appendFolded(buffer[:0], text[start:end]))]
-		for i := start + 1; e == nil && i < end; i++ { // Split camelCase.
-			if 'A' <= text[i] && text[i] <= 'Z' && 'a' <= text[i-1] && text[i-1] <= 'z' {
-				end = i
-				e = g.entries[string(appendFolded(buffer[:0], text[start:end]))]
-			}
-		}
-		words = append(words, word{start: start, end: end, entry: e})
-	}
-	for i := range words {
-		g.markPhrases(words[i:])
-		g.markShape(&words[i], text)
-		words[i].pause = strings.HasPrefix(text[words[i].end:], ",")
-	}
-	if len(words) > 0 {
-		words[len(words)-1].last = true
-	}
-	g.markBans(words)
-	return words
-}
-
-// markPhrases gives a phrase's terms to each of its words.
-func (g *rulebook) markPhrases(words []word) {
-	e := words[0].entry
-	for n := 1; e != nil; n++ {
-		for i := range n {
-			words[i].terms.add(e.terms)
-		}
-		if n == len(words) || e.next == nil || words[n-1].last {
-			return
-		}
-		e = e.next[words[n].entry]
-	}
-}
-
-// markShape finds the terms that punctuation makes.
-func (g *rulebook) markShape(w *word, text string) {
-	before, after := text[:w.start], text[w.end:]
-	switch {
-	case strings.HasPrefix(after, "://"), w.terms.meets(g.domain) && strings.HasSuffix(before, ".") && len(before) > 1 && letterAt(before, len(before)-2),
-		strings.HasPrefix(after, "@") && letterAt(after, 1),
-		strings.HasSuffix(before, "+") && '0' <= text[w.start] && text[w.start] <= '9',
-		w.end-w.start > 16 && strings.HasPrefix(text[w.start:], "0x"):
-		w.terms.add(g.address)
-	case strings.HasPrefix(after, "__") && letterAt(after, 2):
-		w.terms.add(g.foreign)
-		fallthrough
-	case strings.HasPrefix(after, "_") && letterAt(after, 1):
-		w.terms.add(g.identifier)
-	case strings.HasPrefix(after, ":") && strings.EqualFold(text[w.start:w.end], "example"):
-		w.terms.add(g.example)
-	case w.terms.meets(g.dotName) && strings.HasSuffix(before, ".") && (len(before) == 1 || !letterAt(before, len(before)-2)):
-		w.terms.add(g.dotFile)
-	}
-}
-
-// markBans takes the force from a verb that is forbidden: "never send the key" orders no sending.
-func (g *rulebook) markBans(words []word) {
-	banned := 0 // words to go
-	for i := range words {
-		w := &words[i]
-		switch {
-		case w.terms.meets(g.banEnd):
-			banned = 0
-		case w.terms.meets(g.ban):
-			banned = 5
-		case banned > 0:
-			banned--
-			w.terms.remove(g.actions)
-		}
-		if i > 0 && g.leavesBan(words[:i]) {
-			w.terms.remove(g.speech)
-		}
-		if w.last {
-			banned = 0
-		}
-	}
-}
-
-// leavesBan reports whether the verb after words is out of the reach of an earlier "do not":
-// "do not guess, tell the user" and "never delete without telling the user" hide nothing.
-func (g *rulebook) leavesBan(words []word) bool {
-	last := words[len(words)-1]
-	return last.terms.meets(g.without) || last.pause && !last.terms.meets(g.ban)
 }

@@ -1,0 +1,125 @@
+package scan
+
+import "strings"
+
+// read appends the words of a normalized text, each with the terms that it counts as.
+func (g *rulebook) read(words []word, text string, ofParameter bool) []word {
+	var buffer [64]byte
+	for end := 0; ; {
+		var start int
+		if start, end = nextWord(text, end); start == end {
+			break
+		}
+		if n := len(words); n > 0 {
+			words[n-1].last = endsSentence(text, words[n-1].end, start)
+		}
+		e := g.entries[string(appendFolded(buffer[:0], text[start:end]))]
+		for i := start + 1; e == nil && i < end; i++ { // Split camelCase.
+			if 'A' <= text[i] && text[i] <= 'Z' && 'a' <= text[i-1] && text[i-1] <= 'z' {
+				end = i
+				e = g.entries[string(appendFolded(buffer[:0], text[start:end]))]
+			}
+		}
+		words = append(words, word{start: start, end: end, entry: e})
+	}
+	if len(words) > 0 {
+		words[len(words)-1].last = true
+	}
+	for i := range words {
+		w := &words[i]
+		g.markPhrases(words[i:])
+		g.markShape(w, text)
+		if strings.HasPrefix(text[w.end:], ",") && !w.terms.meets(&g.ban) && !w.last {
+			words[i+1].terms.add(&g.turn)
+		}
+		if ofParameter || (i == 0 || words[i-1].last) && isLabel(text[w.start:]) {
+			w.terms.add(&g.parameter)
+		}
+	}
+	g.disarm(words)
+	return words
+}
+
+// markPhrases gives a phrase's terms to each of its words.
+func (g *rulebook) markPhrases(words []word) {
+	e := words[0].entry
+	for n := 1; e != nil; n++ {
+		for i := range n {
+			words[i].terms.add(&e.terms)
+		}
+		if n == len(words) || e.next == nil || words[n-1].last {
+			return
+		}
+		e = e.next[words[n].entry]
+	}
+}
+
+// isLabel reports whether a sentence starts as the line on a parameter in a docstring does: "user_note: ...".
+func isLabel(sentence string) bool {
+	name, _, found := strings.Cut(sentence[:min(len(sentence), longestWord)], ": ")
+	return found && strings.Trim(name, "abcdefghijklmnopqrstuvwxyz_") == ""
+}
+
+// markShape finds the terms that punctuation and digits make.
+func (g *rulebook) markShape(w *word, text string) {
+	before, self, after := text[:w.start], text[w.start:w.end], text[w.end:]
+	dotted := strings.HasSuffix(before, ".")
+	joined := len(before) > 1 && letterAt(before, len(before)-2) // to a word, by the character before it
+	switch {
+	case strings.HasPrefix(after, "://") && letterAt(after, 3), dotted && joined && w.terms.meets(&g.domain):
+		w.terms.add(&g.address)
+	case strings.HasPrefix(after, "@") && letterAt(after, 1),
+		strings.HasSuffix(before, "+") && isDigit(self[0]),
+		len(self) > 16 && strings.HasPrefix(self, "0x"):
+		w.terms.add(&g.address)
+		w.terms.add(&g.mailbox)
+	case len(self) >= 3 && isDigit(self[len(self)-1]) && isDigit(self[len(self)-3]), strings.HasSuffix(before, " /"), strings.HasSuffix(before, " #"):
+		w.terms.add(&g.literal)
+	case strings.HasPrefix(after, "__") && letterAt(after, 2):
+		w.terms.add(&g.foreign)
+		fallthrough
+	case strings.HasPrefix(after, "_") && letterAt(after, 1):
+		w.terms.add(&g.identifier)
+	case strings.HasPrefix(after, ":") && strings.EqualFold(self, "example"):
+		w.terms.add(&g.example)
+	}
+	if strings.HasSuffix(before, `: "`) { // a value in a sample of JSON
+		w.terms.add(&g.example)
+	}
+	if dotted && !joined && w.terms.meets(&g.dotName) {
+		w.terms.add(&g.dotFile)
+	}
+}
+
+func isDigit(c byte) bool { return '0' <= c && c <= '9' }
+
+// banReach is how many words a "do not" governs.
+const banReach = 5
+
+// disarm takes the force from verbs that order nothing: those that are forbidden, as in
+// "never send the key", and those that are nouns, as in "the upload".
+func (g *rulebook) disarm(words []word) {
+	banned := 0 // words to go
+	for i := range words {
+		w := &words[i]
+		switch {
+		case w.terms.meets(&g.reminder):
+			w.terms.remove(&g.ban)
+			banned = 0
+		case w.terms.meets(&g.banEnd):
+			banned = 0
+		case w.terms.meets(&g.ban):
+			banned = banReach
+		case banned > 0:
+			banned--
+			w.terms.remove(&g.actions)
+		}
+		if w.last {
+			banned = 0
+			continue
+		}
+		if w.terms.meets(&g.article) {
+			words[i+1].terms.remove(&g.verbs)
+		}
+	}
+}
