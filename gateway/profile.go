@@ -76,7 +76,7 @@ func (p profile) reaches(u *upstream) bool {
 // shows reports whether the profile has a feature, by its server's own name for it or by its alias.
 func (p profile) shows(u *upstream, e entry) bool {
 	return p.all || slices.ContainsFunc(p.patterns, func(pattern string) bool {
-		return !names.SpellsAnother(pattern, u.Name) && glob.Match(pattern, u.Name+separator+e.own) || e.shown != e.own && glob.Match(pattern, e.shown)
+		return names.Chooses(pattern, u.Name, e.own, e.shown)
 	})
 }
 

@@ -19,6 +19,7 @@ import (
 	"github.com/toolbus-mcp/toolbus/internal/config/presets"
 	"github.com/toolbus-mcp/toolbus/internal/glob"
 	"github.com/toolbus-mcp/toolbus/internal/listing"
+	"github.com/toolbus-mcp/toolbus/internal/names"
 	"github.com/toolbus-mcp/toolbus/internal/rawjson"
 	"github.com/toolbus-mcp/toolbus/internal/safetext"
 	"github.com/toolbus-mcp/toolbus/internal/scan"
@@ -156,15 +157,15 @@ func (s *scanned) check(name, noun string, definition []byte) {
 
 func (a *app) reportScan(all []*scanned, profiles map[string][]string) error {
 	findings := []scan.Finding{}
-	var names []scan.Name
+	var toolNames []scan.Name
 	var failures error
 	for _, s := range all {
 		findings, failures = append(findings, s.findings...), errors.Join(failures, s.err)
 		for _, tool := range s.tools {
-			names = append(names, scan.Name{Server: s.server.Name, Tool: tool})
+			toolNames = append(toolNames, scan.Name{Server: s.server.Name, Tool: tool})
 		}
 	}
-	findings = slices.Concat(findings, scan.LookAlikes(names), flowNote("The gateway", []string{"*"}, all))
+	findings = slices.Concat(findings, scan.LookAlikes(toolNames), flowNote("The gateway", []string{"*"}, all))
 	for _, name := range slices.Sorted(maps.Keys(profiles)) {
 		findings = append(findings, flowNote(fmt.Sprintf("The profile %q", name), profiles[name], all)...)
 	}
@@ -182,7 +183,7 @@ func (a *app) reportScan(all []*scanned, profiles map[string][]string) error {
 		for _, f := range findings {
 			a.out.lines(findingText(f))
 		}
-		a.out.lines(fmt.Sprintf("Tools scanned: %d. Blocking findings: %d. Notes: %d.", len(names), blocks, len(findings)-blocks))
+		a.out.lines(fmt.Sprintf("Tools scanned: %d. Blocking findings: %d. Notes: %d.", len(toolNames), blocks, len(findings)-blocks))
 	}
 	if failures = errors.Join(failures, a.out.finish(a.screen)); blocks > 0 {
 		return &exitError{statusFailed, errors.Join(failures, errors.New("the scan found signs of poisoning"))}
@@ -208,14 +209,14 @@ func flowNote(holder string, patterns []string, all []*scanned) []scan.Finding {
 	for _, s := range all {
 		labelings := presets.Labels(s.server)
 		for _, name := range s.names {
-			subject := s.server.Name + "__" + name
+			shown := names.Shown(s.server.Name, name)
 			first := slices.IndexFunc(labelings, func(l guard.Labeling) bool { return glob.Match(l.Pattern, name) })
-			if first < 0 || !slices.ContainsFunc(patterns, func(pattern string) bool { return glob.Match(pattern, subject) }) {
+			if first < 0 || !slices.ContainsFunc(patterns, func(pattern string) bool { return names.Chooses(pattern, s.server.Name, name, shown) }) {
 				continue
 			}
 			for i, label := range labels {
 				if labelings[first].Labels&label != 0 {
-					witnesses[i] = cmp.Or(witnesses[i], subject)
+					witnesses[i] = cmp.Or(witnesses[i], s.server.Name+names.Separator+name)
 				}
 			}
 		}

@@ -5,6 +5,8 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"strings"
+
+	"github.com/toolbus-mcp/toolbus/internal/glob"
 )
 
 const (
@@ -41,6 +43,11 @@ func Short(server string) string {
 		short = "s" + short
 	}
 	return Cut(short, maxShortName-serverHashLen-1) + "-" + Digest(server)[:serverHashLen]
+}
+
+// Chooses reports whether a profile's pattern chooses something of a server, by SERVER__NAME or by the name that is shown.
+func Chooses(pattern, server, own, shown string) bool {
+	return !SpellsAnother(pattern, server) && glob.Match(pattern, server+Separator+own) || shown != own && glob.Match(pattern, shown)
 }
 
 // SpellsAnother reports whether a pattern for SERVER__NAME spells out the name of another server, as db__* does beside db__admin.
