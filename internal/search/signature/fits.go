@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"slices"
 	"strconv"
+	"sync"
 
 	"github.com/toolbus-mcp/toolbus/internal/rawjson"
 	"github.com/toolbus-mcp/toolbus/mcp"
@@ -23,7 +24,8 @@ func (w *walk) fits(schema, value []byte, hops int) bool {
 	if types := typesOf(keywords); types != nil && !slices.ContainsFunc(types, func(name string) bool { return hasType(value, name) }) {
 		return false
 	}
-	equals := func(choice []byte) bool { return bytes.Equal(rawjson.Canonical(choice), rawjson.Canonical(value)) }
+	canonical := sync.OnceValue(func() []byte { return rawjson.Canonical(value) })
+	equals := func(choice []byte) bool { return bytes.Equal(rawjson.Canonical(choice), canonical()) }
 	takes := func(branch []byte) bool { return w.fits(branch, value, hops+1) }
 	if !some(keywords.Get("enum"), equals) || !some(keywords.Get("anyOf"), takes) || !some(keywords.Get("oneOf"), takes) {
 		return false
