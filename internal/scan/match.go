@@ -70,7 +70,7 @@ func (g *rulebook) matches(p *pattern, words []word) iter.Seq2[int, int] {
 			for k := len(p.steps) - 1; k >= 0; k-- {
 				s := &p.steps[k]
 				switch {
-				case !w.terms.meets(&s.terms) || s.final && !w.last:
+				case k > 0 && latest[k-1].end == 0, !w.terms.meets(&s.terms), s.final && !w.last:
 					continue
 				case latest[k].end == i && i > start:
 					latest[k].end++
