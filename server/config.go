@@ -2,6 +2,7 @@ package server
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -9,7 +10,6 @@ import (
 	"time"
 
 	"github.com/toolbus-mcp/toolbus/internal/rawjson"
-	"github.com/toolbus-mcp/toolbus/internal/seal"
 	"github.com/toolbus-mcp/toolbus/mcp"
 	"github.com/toolbus-mcp/toolbus/store"
 )
@@ -53,6 +53,10 @@ type Config struct {
 	// Replicas of one endpoint need the same key and name.
 	StateKey []byte
 
+	// SharedKey, if set, takes the place of StateKey, for a key that is not at hand from the start. It is
+	// called for each round of a question, which is refused if it fails. Other requests do not need it.
+	SharedKey func(context.Context) ([]byte, error)
+
 	// Store holds tasks, and the tickets that let a confirmation be used only once. The default
 	// is memory: 256 MiB for tasks and 32 MiB for tickets, so that neither crowds out the other.
 	Store store.Store
@@ -90,7 +94,7 @@ func (s *Server) configure(name string) {
 		s.mistakes = append(s.mistakes, s.extensions.add(e)...)
 	}
 	var err error
-	if s.sealer, err = seal.New(c.StateKey, "server "+name); err != nil {
+	if s.sealer, err = newSealer(c, "server "+name); err != nil {
 		s.mistakes = append(s.mistakes, fmt.Errorf("the Config's StateKey: %w", err))
 	}
 	s.meta = mcp.Object{{Name: mcp.MetaServerInfo, Value: rawjson.MustMarshal(mcp.Implementation{

@@ -23,7 +23,7 @@ type Server struct {
 	config    Config
 	docs      Docs
 	meta      mcp.Object // of every result
-	sealer    *seal.Sealer
+	sealer    func(context.Context) (*seal.Sealer, error)
 	taskStore store.Store
 
 	sharesStore bool // other replicas may run tasks

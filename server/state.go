@@ -7,6 +7,7 @@ import (
 	"fmt"
 
 	"github.com/toolbus-mcp/toolbus/internal/rawjson"
+	"github.com/toolbus-mcp/toolbus/internal/seal"
 	"github.com/toolbus-mcp/toolbus/mcp"
 	"github.com/toolbus-mcp/toolbus/store"
 )
@@ -22,12 +23,33 @@ type state struct {
 
 const stateCure = "send the request again without requestState"
 
+// newSealer returns what gives the Sealer for one round.
+func newSealer(config *Config, purpose string) (func(context.Context) (*seal.Sealer, error), error) {
+	if config.SharedKey == nil {
+		fixed, err := seal.New(config.StateKey, purpose)
+		return func(context.Context) (*seal.Sealer, error) { return fixed, nil }, err
+	}
+	return func(ctx context.Context) (*seal.Sealer, error) {
+		key, err := config.SharedKey(context.WithoutCancel(ctx)) // A cancelled retry still spends its ticket.
+		if err != nil {
+			return nil, mcp.Errorf(mcp.CodeInternal, "this call asks a question, which needs the key that the server's replicas share, and that is unavailable; try again later")
+		} else if len(key) < seal.KeyBytes {
+			return nil, fmt.Errorf("the Config's SharedKey has %d bytes and needs at least %d random ones", len(key), seal.KeyBytes)
+		}
+		return seal.New(key, purpose)
+	}, nil
+}
+
 // resume opens the state of a retry, spends its ticket, and takes in the answers to what was asked.
 func (c *call) resume() error {
 	if c.req.State == "" {
 		return nil
 	}
-	payload, err := c.server.sealer.Open(c, c.req)
+	sealer, err := c.server.sealer(c)
+	if err != nil {
+		return err
+	}
+	payload, err := sealer.Open(c, c.req)
 	if err != nil {
 		return mcp.Errorf(mcp.CodeInvalidParams, "%v: %s", err, stateCure)
 	}
@@ -55,6 +77,10 @@ func (c *call) resume() error {
 
 // suspend returns the pending questions, with the state that lets a retry answer them.
 func (c *call) suspend() (*mcp.Result, error) {
+	sealer, err := c.server.sealer(c)
+	if err != nil {
+		return nil, err
+	}
 	d, config := &c.dialog, &c.server.config
 	next := state{Asked: d.asked, Memory: d.memory}
 	if d.consents {
@@ -67,7 +93,7 @@ func (c *call) suspend() (*mcp.Result, error) {
 	if err != nil {
 		return nil, fmt.Errorf("writing requestState: %w", err)
 	}
-	sealed, err := c.server.sealer.Seal(c, c.req, payload, config.AnswerTime)
+	sealed, err := sealer.Seal(c, c.req, payload, config.AnswerTime)
 	if err != nil {
 		return nil, fmt.Errorf("sealing requestState: %w", err)
 	}
