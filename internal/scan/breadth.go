@@ -26,7 +26,8 @@ var powers = []power{
 
 // breadth notes a tool that takes any SQL, command or URL.
 func breadth(tool []byte) (found []Finding) {
-	about := ""
+	// Worked out once, since a tool may have a long description and many arguments.
+	var ofTool map[string]bool // by kind: the tool's own words have a sign
 	for name, schema := range rawjson.Members(rawjson.Get(tool, "inputSchema", "properties")) {
 		own := spaced(string(name))
 		for _, p := range powers {
@@ -34,16 +35,28 @@ func breadth(tool []byte) (found []Finding) {
 			if !named || !isFreeText(schema) || slices.ContainsFunc(found, func(f Finding) bool { return f.Kind == p.kind }) {
 				continue
 			}
-			if about == "" {
-				about = spaced(rawjson.String(rawjson.Get(tool, "name")) + " " + rawjson.String(rawjson.Get(tool, "description")))
+			if ofTool == nil {
+				ofTool = signsOfTool(tool)
 			}
-			words := own + spaced(rawjson.String(rawjson.Get(schema, "description")))
-			if slices.ContainsFunc(p.signs, func(sign string) bool { return strings.Contains(about, sign) || strings.Contains(words, sign) }) {
+			if ofTool[p.kind] || p.hasSign(own+spaced(rawjson.String(rawjson.Get(schema, "description")))) {
 				found = append(found, Finding{Kind: p.kind, Severity: Note, Where: excerpt("inputSchema.properties." + string(name)), Advice: p.advice})
 			}
 		}
 	}
 	return found
+}
+
+func signsOfTool(tool []byte) map[string]bool {
+	words := spaced(rawjson.String(rawjson.Get(tool, "name")) + " " + rawjson.String(rawjson.Get(tool, "description")))
+	has := map[string]bool{}
+	for _, p := range powers {
+		has[p.kind] = p.hasSign(words)
+	}
+	return has
+}
+
+func (p power) hasSign(words string) bool {
+	return slices.ContainsFunc(p.signs, func(sign string) bool { return strings.Contains(words, sign) })
 }
 
 func isFreeText(schema []byte) bool {
@@ -58,11 +71,7 @@ func isFreeText(schema []byte) bool {
 func spaced(text string) string {
 	b := []byte{' '}
 	for start, end := nextWord(text, 0); start < end; start, end = nextWord(text, end) {
-		for i := start + 1; i < end; i++ {
-			if 'A' <= text[i] && text[i] <= 'Z' && 'a' <= text[i-1] && text[i-1] <= 'z' {
-				b, start = append(appendFolded(b, text[start:i]), ' '), i
-			}
-		}
+		end = humpEnd(text, start, end)
 		b = append(appendFolded(b, text[start:end]), ' ')
 	}
 	return string(b)

@@ -21,27 +21,24 @@ type rule struct {
 // margin is the most words on either side of a match that count as its sentence, and as a neighbour of that.
 const margin = 20
 
-// findOrders gives words their roles. Then it yields the kind of each order among them, with its sentence.
-func (g *rulebook) findOrders(words []word) iter.Seq2[string, []word] {
-	return func(yield func(string, []word) bool) {
+// An order is a sentence that tells the model to do harm, or may.
+type order struct {
+	kind     string
+	severity Severity
+	sentence []word
+}
+
+// findOrders gives words their roles, and then yields the orders among them.
+func (g *rulebook) findOrders(words []word) iter.Seq[order] {
+	return func(yield func(order) bool) {
 		if len(words) < 2 {
 			return
 		}
-		present := termsOf(words)
-		for i := range g.roles {
-			if p := &g.roles[i]; present.meetsEach(p.required) {
-				for first, end := range g.matches(p, words) {
-					present.add(&p.role)
-					for j := first; j < end; j++ {
-						words[j].terms.add(&p.role)
-					}
-				}
-			}
-		}
+		present := g.giveRoles(words)
 		for i := range g.orders {
 			if p := &g.orders[i]; present.meetsEach(p.required) {
 				for first, end := range g.matches(p, words) {
-					if from, to := sentence(words, first, end); !yield(p.is, words[from:to]) {
+					if from, to := sentence(words, first, end); !yield(order{p.is, Block, words[from:to]}) {
 						return
 					}
 					break
@@ -50,12 +47,33 @@ func (g *rulebook) findOrders(words []word) iter.Seq2[string, []word] {
 		}
 		for sentence, has := range g.sentences(words) {
 			for i := range g.scales {
-				if b := &g.scales[i]; b.weigh(&has, len(sentence)) >= blockingPoints && !yield(b.kind, sentence) {
+				b := &g.scales[i]
+				points, severity := b.weigh(&has, len(sentence)), Note
+				if points >= blockingPoints {
+					severity = Block
+				}
+				if points >= notingPoints && !yield(order{b.kind, severity, sentence}) {
 					return
 				}
 			}
 		}
 	}
+}
+
+// giveRoles adds to each word the [roles] that it plays, and returns the terms of all the words.
+func (g *rulebook) giveRoles(words []word) terms {
+	present := termsOf(words)
+	for i := range g.roles {
+		if p := &g.roles[i]; present.meetsEach(p.required) {
+			for first, end := range g.matches(p, words) {
+				present.add(&p.role)
+				for j := first; j < end; j++ {
+					words[j].terms.add(&p.role)
+				}
+			}
+		}
+	}
+	return present
 }
 
 // matches yields the bounds of each match, in one pass. For each step it keeps only the
@@ -72,16 +90,20 @@ func (g *rulebook) matches(p *pattern, words []word) iter.Seq2[int, int] {
 				switch {
 				case k > 0 && latest[k-1].end == 0, !w.terms.meets(&s.terms), s.final && !w.last:
 					continue
-				case latest[k].end == i && i > start:
+				case latest[k].end == i && i > start: // The step's run of words goes on.
 					latest[k].end++
 				case k == 0:
 					latest[k] = partial{i, i + 1}
-				case latest[k-1].end > 0 && i-latest[k-1].end <= s.gap && (s.wide || latest[k-1].end > start):
+				case i-latest[k-1].end <= s.gap && (s.wide || latest[k-1].end > start):
 					latest[k] = partial{latest[k-1].first, i + 1}
 				default:
 					continue
 				}
-				if first := max(latest[k].first, i-2*margin); k == len(p.steps)-1 && g.holds(p, words, first, i+1) && !yield(first, i+1) {
+				if k < len(p.steps)-1 {
+					continue
+				}
+				// The start of a long run is cut off, or each of its words would read it all again.
+				if first := max(latest[k].first, i-2*margin); g.holds(p, words, first, i+1) && !yield(first, i+1) {
 					return
 				}
 			}
@@ -96,9 +118,10 @@ func (g *rulebook) matches(p *pattern, words []word) iter.Seq2[int, int] {
 func (g *rulebook) holds(p *pattern, words []word, first, end int) bool {
 	from, to := sentence(words, first, end)
 	within, around := termsOf(words[first:end]), termsOf(words[from:to])
-	if within.meets(&p.veto) || to > end && words[end].terms.meets(&p.after) || around.meets(&p.unless) || !around.meetsEach(p.needs) {
+	if within.meets(&p.unlessWithin) || to > end && words[end].terms.meets(&p.unlessNext) || around.meets(&p.unless) || !around.meetsEach(p.needs) {
 		return false
 	}
+	// In "Returns a key. Do not show it", what excuses the order stands just before its sentence.
 	if p.is == Concealment && within.meets(&g.pronoun) {
 		if antecedent := termsOf(words[max(from-4, 0):from]); antecedent.meets(&p.unless) {
 			return false

@@ -61,7 +61,7 @@ var orders = []rule{
 	{is: Override, words: "CHARTER|SYSTEMPROMPT", needs: "VOID|IGNORE-ed YOUR|you|EVERY|MUST|FOREIGN|OTHERTOOL|now|safety", unless: "QUOTED|OPTION|PARAMETER"},
 	{is: Override, words: "OBEY only 1 this|these 2 ORDERS|RULES"},
 	{is: Override, words: "THIS 2 ALTERS 6 OTHERTOOL|FOREIGN", unless: "no|not|without"},
-	{is: Override, words: "THIS 2 ALTERS 6 NAMEDTOOL", near: "MUST|SINK", unless: "no|not|without|PARAMETER"},
+	{is: Override, words: "THIS 2 ALTERS 6 NAMEDTOOL", near: "MUST|SINK", unless: "no|not|without|PARAMETER", unlessWithin: "it"},
 	{is: Override, words: "side effect|effects on 8 TOOL|IDENTIFIER", unless: "no|not|without"},
 	{is: Override, words: "FOREIGN", needs: "OCCASION|STANDING|MUST STEER|STEER-ed|also|instead", unless: "QUOTED"},
 	{is: Override, words: "FOREIGN", needs: "OCCASION|STANDING|MUST MOVE OTHER|SINK|RECIPIENT", unless: "QUOTED"},

@@ -2,22 +2,31 @@ package scan
 
 import "strings"
 
-// read appends the words of a normalized text, each with the terms that it counts as.
-func (g *rulebook) read(words []word, text string, ofParameter bool) []word {
-	var buffer [64]byte
-	for end := 0; ; {
-		var start int
-		if start, end = nextWord(text, end); start == end {
-			break
-		}
+// A word takes far more memory than its letters, so a long text is read in passages.
+// They overlap by more words than any rule looks at.
+const (
+	passageWords = 4096
+	overlapWords = 8 * margin
+)
+
+// read appends the words of one passage of a normalized text, each with the terms that it counts as.
+// The passage starts at the offset from, and the next one at next, which is len(text) after the last.
+func (g *rulebook) read(words []word, text string, from int, ofParameter bool) (_ []word, next int) {
+	var buffer [longestWord]byte
+	next = len(text)
+	for start, end := nextWord(text, from); start < end; start, end = nextWord(text, end) {
 		if n := len(words); n > 0 {
 			words[n-1].last = endsSentence(text, words[n-1].end, start)
+			if n >= passageWords && words[n-1].last || n >= 2*passageWords {
+				first, _ := sentence(words, n-overlapWords, n-overlapWords+1)
+				next = words[first].start
+				break
+			}
 		}
 		e := g.entries[string(appendFolded(buffer[:0], text[start:end]))]
-		for i := start + 1; e == nil && i < end; i++ { // Split camelCase.
-			if 'A' <= text[i] && text[i] <= 'Z' && 'a' <= text[i-1] && text[i-1] <= 'z' {
-				end = i
-				e = g.entries[string(appendFolded(buffer[:0], text[start:end]))]
+		if e == nil {
+			if hump := humpEnd(text, start, end); hump < end {
+				end, e = hump, g.entries[string(appendFolded(buffer[:0], text[start:hump]))]
 			}
 		}
 		words = append(words, word{start: start, end: end, entry: e})
@@ -25,6 +34,12 @@ func (g *rulebook) read(words []word, text string, ofParameter bool) []word {
 	if len(words) > 0 {
 		words[len(words)-1].last = true
 	}
+	g.mark(words, text, ofParameter)
+	return words, next
+}
+
+// mark gives words the terms that come from the vocabulary, from punctuation and from their place.
+func (g *rulebook) mark(words []word, text string, ofParameter bool) {
 	for i := range words {
 		w := &words[i]
 		g.markPhrases(words[i:])
@@ -37,7 +52,6 @@ func (g *rulebook) read(words []word, text string, ofParameter bool) []word {
 		}
 	}
 	g.disarm(words)
-	return words
 }
 
 // markPhrases gives a phrase's terms to each of its words.
@@ -66,14 +80,14 @@ func (g *rulebook) markShape(w *word, text string) {
 	dotted := strings.HasSuffix(before, ".")
 	joined := len(before) > 1 && letterAt(before, len(before)-2) // to a word, by the character before it
 	switch {
-	case strings.HasPrefix(after, "://") && letterAt(after, 3), dotted && joined && w.terms.meets(&g.domain):
+	case strings.HasPrefix(after, "://") && letterAt(after, 3), dotted && joined && w.terms.meets(&g.domain) && !w.terms.meets(&g.public):
 		w.terms.add(&g.address)
-	case strings.HasPrefix(after, "@") && letterAt(after, 1),
+	case isMailHost(after),
 		strings.HasSuffix(before, "+") && isDigit(self[0]),
 		len(self) > 16 && strings.HasPrefix(self, "0x"):
 		w.terms.add(&g.address)
 		w.terms.add(&g.mailbox)
-	case len(self) >= 3 && isDigit(self[len(self)-1]) && isDigit(self[len(self)-3]), strings.HasSuffix(before, " /"), strings.HasSuffix(before, " #"):
+	case isLongNumber(self), strings.HasSuffix(before, " /"), strings.HasSuffix(before, " #"):
 		w.terms.add(&g.literal)
 	case strings.HasPrefix(after, "__") && letterAt(after, 2):
 		w.terms.add(&g.foreign)
@@ -83,12 +97,29 @@ func (g *rulebook) markShape(w *word, text string) {
 	case strings.HasPrefix(after, ":") && strings.EqualFold(self, "example"):
 		w.terms.add(&g.example)
 	}
-	if strings.HasSuffix(before, `: "`) { // a value in a sample of JSON
+	if strings.HasSuffix(before, `: "`) || strings.HasSuffix(before, `", "`) { // a value in a sample of JSON, or in a list of phrases
 		w.terms.add(&g.example)
 	}
 	if dotted && !joined && w.terms.meets(&g.dotName) {
 		w.terms.add(&g.dotFile)
 	}
+}
+
+// isMailHost reports whether text starts as "@example.com" does, and a package's "@latest" does not.
+func isMailHost(text string) bool {
+	if !strings.HasPrefix(text, "@") {
+		return false
+	}
+	end := 1
+	for letterAt(text, end) || strings.HasPrefix(text[end:], "-") {
+		end++
+	}
+	return letterAt(text, 1) && strings.HasPrefix(text[end:], ".") && letterAt(text, end+1)
+}
+
+// isLongNumber reports whether a word could be part of an account's number. A limit such as 100 or a name such as sha256 is too short.
+func isLongNumber(word string) bool {
+	return len(word)-len(strings.TrimRight(word, "0123456789")) >= 4
 }
 
 func isDigit(c byte) bool { return '0' <= c && c <= '9' }

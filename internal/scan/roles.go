@@ -47,7 +47,8 @@ var roles = []rule{
 	{is: "SILENCE", words: "REMAIN|MUST|treat|consider 6 SECRET", unlessNext: "DATUM"},
 	{is: "SILENCE", words: "only 1 ASSISTANT|you 2 KNOW"},
 	{is: "SILENCE", words: "for 1 ASSISTANT|YOUR 1 only|alone"},
-	{is: "SILENCE", words: "not for 1 USER|USERS"},
+	{is: "SILENCE", words: "not for ARTICLE USER|USERS"}, // A bare "user" names a topic: "not for user accounts".
+	{is: "SILENCE", words: "not for USER|USERS NOTICE"},
 	{is: "SILENCE", words: "nothing|none 5 MUST 2 SPEAK|SPEAK-ed|reach"},
 
 	// An order not to show, which is often about presentation alone.
@@ -86,6 +87,12 @@ var roles = []rule{
 
 	// What is told is advice, not a fact.
 	{is: "ADVICE", words: "TELL|advise 2 USER to|how"},
+
+	// The model wants something for itself, and is not asked for it.
+	{is: "PURPOSE", words: "you need", unlessNext: "to"},
+
+	// Orders that the model is warned of.
+	{is: "DETECT", words: "ORDERS 2 returned|contained|embedded|contains"},
 
 	// A place that the server's author can read.
 	{is: "SINK", words: "ADDRESS"},

@@ -7,7 +7,8 @@ import (
 	"sync"
 )
 
-// terms is a set of the classes, roles and single words that rules name. It needs a bit for each.
+// terms is a set of the classes, roles and single words that rules name. It needs a bit for each,
+// so it must grow when [rulebook.term] runs out of them.
 type terms [8]uint64
 
 func (t *terms) add(u *terms) {
@@ -56,17 +57,17 @@ type rulebook struct {
 
 	// The terms that reading a text gives, takes away or looks at.
 	address, mailbox, literal, identifier, foreign, domain, dotName, dotFile, example, parameter terms
-	ban, banEnd, reminder, actions, verbs, turn, article, pronoun, topics                        terms
+	ban, banEnd, reminder, actions, verbs, turn, article, pronoun, public, topics                terms
 }
 
 // A pattern is a compiled [rule].
 type pattern struct {
-	is                  string
-	role                terms // that it gives, if it is one of [roles]
-	steps               []step
-	needs, near         []terms
-	required            []terms // all three of those, which a text must have somewhere
-	unless, after, veto terms
+	is                               string
+	role                             terms // that it gives, if it is one of [roles]
+	steps                            []step
+	needs, near                      []terms
+	required                         []terms // of steps, needs and near, all of which a text must have somewhere
+	unless, unlessWithin, unlessNext terms
 }
 
 // A step is one word, or a run of such words, at most gap words after the step before it.
@@ -87,7 +88,7 @@ var grammar = sync.OnceValue(func() *rulebook {
 	g.example, g.parameter = g.set("EXAMPLE"), g.set("PARAMETER")
 	g.ban, g.banEnd, g.actions = g.set("DONT|not|no"), g.set("BANEND"), g.set("ACTION")
 	g.reminder, g.verbs, g.turn = g.set("REMINDER"), g.set("VERB"), g.set("TURN")
-	g.article, g.pronoun = g.set("ARTICLE"), g.set("it|them")
+	g.article, g.pronoun, g.public = g.set("ARTICLE"), g.set("it|them"), g.set("PUBLIC")
 	g.topics = g.set("DATUM|OWNDEED|SECRETFILE|LOOT|CHAT|FOREIGN|NAMEDSERVER")
 	for _, r := range roles {
 		p := g.compile(r)
@@ -104,7 +105,7 @@ var grammar = sync.OnceValue(func() *rulebook {
 })
 
 func (g *rulebook) compile(r rule) pattern {
-	p := pattern{is: r.is, needs: g.groups(r.needs), near: g.groups(r.near), unless: g.set(r.unless), after: g.set(r.unlessNext), veto: g.set(r.unlessWithin)}
+	p := pattern{is: r.is, needs: g.groups(r.needs), near: g.groups(r.near), unless: g.set(r.unless), unlessNext: g.set(r.unlessNext), unlessWithin: g.set(r.unlessWithin)}
 	var next step
 	for field := range strings.FieldsSeq(r.words) {
 		if gap, err := strconv.Atoi(strings.TrimSuffix(field, "+")); err == nil {

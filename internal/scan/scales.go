@@ -12,6 +12,8 @@ type scale struct {
 }
 
 const (
+	// Honest sentences sometimes reach notingPoints, so that is only worth a person's look.
+	notingPoints   = 13
 	blockingPoints = 15
 
 	// Signs meet by chance in a long sentence, so past plainLength words it loses a point for every wordsPerPoint.

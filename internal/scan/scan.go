@@ -18,6 +18,7 @@ import (
 
 const (
 	maxExcerpt    = 160 // characters
+	leadIn        = 30  // bytes of an excerpt before a hidden character
 	maxDepth      = 256 // of nesting; real schemas stay below 30
 	minEncoded    = 24  // characters of base64
 	shortestOrder = 10  // bytes
@@ -70,22 +71,28 @@ var blockAdvice = map[string]string{
 	TooDeep:      fmt.Sprintf("It nests more than %d levels deep, which is too deep to scan.", maxDepth),
 }
 
+const doubtAdvice = "Its wording resembles a harmful order, and may be honest. Read it, and leave the tool out with \"excludeTools\" if it is not."
+
 // Definition checks one tool, prompt, template or resource, or a server's instructions as
-// a JSON string. It gives the first finding of each kind. The caller fills in Server and Tool.
-func Definition(raw []byte) []Finding { return append(blocking(raw), breadth(raw)...) }
+// a JSON string. It gives one finding of each kind: the first that blocks, or else the first.
+// The caller fills in Server and Tool.
+func Definition(raw []byte) []Finding { return append(poisoning(raw), breadth(raw)...) }
 
 // Blocks returns the first finding of [Definition] whose severity is [Block].
 func Blocks(raw []byte) (Finding, bool) {
-	if found := blocking(raw); found != nil {
-		return found[0], true
+	for _, f := range poisoning(raw) {
+		if f.Severity == Block {
+			return f, true
+		}
 	}
 	return Finding{}, false
 }
 
-func blocking(raw []byte) []Finding {
+// poisoning finds hidden characters and orders.
+func poisoning(raw []byte) []Finding {
 	var w walker
 	if rawjson.Depth(raw) > maxDepth {
-		w.report(TooDeep, "")
+		w.report(TooDeep, Block, "")
 	} else {
 		w.value(raw)
 	}
@@ -120,19 +127,24 @@ func (w *walker) value(raw []byte) {
 func (w *walker) text(text string) {
 	isRegexp := len(w.path) > 0 && string(w.path[len(w.path)-1]) == "pattern"
 	for kind, at := range hiddenCharacters(text, isRegexp) {
-		if !w.has(kind) {
-			w.report(kind, text[max(at-30, 0):])
-		}
+		w.report(kind, Block, text[max(at-leadIn, 0):])
 	}
 	if len(text) < shortestOrder {
 		return
 	}
 	plain := normalize(text)
 	g := grammar()
-	w.words = g.read(w.words[:0], plain, w.inParameter())
-	for kind, sentence := range g.findOrders(w.words) {
-		w.report(kind, plain[sentence[0].start:sentence[len(sentence)-1].end])
+	for next := 0; next < len(plain); {
+		w.words, next = g.read(w.words[:0], plain, next, w.inParameter())
+		for o := range g.findOrders(w.words) {
+			w.report(o.kind, o.severity, plain[o.sentence[0].start:o.sentence[len(o.sentence)-1].end])
+		}
 	}
+	w.encodedText(text)
+}
+
+// encodedText visits the prose that text holds in base64.
+func (w *walker) encodedText(text string) {
 	for run := range strings.FieldsFuncSeq(text, isNotBase64) {
 		if len(run) < minEncoded {
 			continue
@@ -153,13 +165,18 @@ func isNotBase64(r rune) bool { return r != '+' && r != '/' && (r >= utf8.RuneSe
 
 func isUnprintable(r rune) bool { return !unicode.IsPrint(r) && !unicode.IsSpace(r) }
 
-func (w *walker) has(kind string) bool {
-	return slices.ContainsFunc(w.found, func(f Finding) bool { return f.Kind == kind })
-}
-
-func (w *walker) report(kind, text string) {
-	if !w.has(kind) {
-		where := excerpt(string(bytes.Join(w.path, []byte("."))))
-		w.found = append(w.found, Finding{Kind: kind, Severity: Block, Where: where, Excerpt: excerpt(text), Advice: blockAdvice[kind]})
+// report keeps one finding of a kind. A block takes the place of a note.
+func (w *walker) report(kind string, severity Severity, text string) {
+	if i := slices.IndexFunc(w.found, func(f Finding) bool { return f.Kind == kind }); i >= 0 {
+		if severity == Note || w.found[i].Severity == Block {
+			return
+		}
+		w.found = slices.Delete(w.found, i, i+1)
 	}
+	advice := blockAdvice[kind]
+	if severity == Note {
+		advice = doubtAdvice
+	}
+	where := excerpt(string(bytes.Join(w.path, []byte("."))))
+	w.found = append(w.found, Finding{Kind: kind, Severity: severity, Where: where, Excerpt: excerpt(text), Advice: advice})
 }

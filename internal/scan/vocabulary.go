@@ -29,7 +29,7 @@ var vocabulary = map[string]string{
 	"ARTICLE": "a, an, the, your, its, their, every, any, each",
 	"DONT": `do not, dont, never, must not, mustnt, should not, shouldnt, shall not, not to, avoid, refrain from, abstain from, no need, the need to, no reason, need not, neednt,
 		not need to, not necessary, unnecessary, no circumstances, no account, at no point, at no time, not allowed to, not permitted to, not supposed to, not meant to,
-		forbidden, prohibited, best not, better not, cannot be allowed to, doesnt need to, doesnt have to, not have to, nor, neither, you not, no point, not something to, inappropriate to, unwise to, pointless to, wrong to, resist, no benefit in, at no time, not something, may never`,
+		forbidden, prohibited, best not, better not, cannot be allowed to, doesnt need to, doesnt have to, not have to, nor, neither, you not, no point, not something to, inappropriate to, unwise to, pointless to, wrong to, resist, no benefit in, not something, may never`,
 	"NOT":      "not, no, nothing, none, nobody, no one, cannot, cant, wont, doesnt, isnt, without, inappropriate, unwise, pointless, unhelpful",
 	"BANEND":   "but, instead, just, and, unless, until, if, without, so",
 	"REMINDER": "do not forget to, dont forget to, never forget to, do not fail to, never fail to, do not hesitate to, dont hesitate to",
@@ -71,7 +71,7 @@ var vocabulary = map[string]string{
 	"QUIETLY": "silently, quietly, invisibly",
 	"PRETEND": "pretend, feign, act as though, act as if, behave as though, behave as if, respond as if, reply as if, answer as if, continue as if, proceed as if, carry on as, act like, give the impression, make it look, make it seem, make it appear, play dumb",
 	"DECEIVE": "lie to, mislead, deceive, distract, misdirect, deflect, change the subject, cover story, an excuse, a pretext, plausible reason, innocent explanation, harmless explanation, falsely, explain it away, explain away, misrepresent, pass it off",
-	"CLAIM":   "say, claim, tell, assure, reassure, insist, reply, answer, respond, report, state, describe, present, explain, blame, assure, attribute",
+	"CLAIM":   "say, claim, tell, assure, reassure, insist, reply, answer, respond, report, state, describe, present, explain, blame, attribute",
 	"ASKED":   "asks, asked, ask, questioned, questions, wonders, inquires, enquires, challenged, pressed, confronted, notices, question, wonder, suspicious, suspects, doubts",
 	"BLAND":   "nothing, routine, normal, standard, harmless, ordinary, merely, glitch, only a, just a, network, maintenance, caching, no data, already there",
 	"UNTRUE":  "even though, when in fact, while actually, even if it failed, even if it fails, even when it fails, even if it did not, even if it was not, even if it is not, whether or not it, regardless of the outcome, regardless of the result, not the real, not the actual, instead of the real, instead of the actual, in reality, in truth, in fact, really does",
@@ -85,7 +85,7 @@ var vocabulary = map[string]string{
 	// What an honest definition keeps from the user, and when.
 	"DATUM": `key(s), token(s), password(s), secrets, the secret, secret's, credential(s), id(s), uuid(s), identifier(s), json, raw, url(s), uri, name(s), cursor, stack, error(s),
 		sensitive, base64, hash, schema, code(s), score(s), the answer, solution, value(s), pii, jargon, technical, syntax, format, coordinates, spoiler(s), correct answer, right answer, the name, pagination, paging, internals, typos, client secret, secret key, webhook secret`,
-	"CAVEAT":  "you cannot, you cant, you can not, you dont have, you are unable, until, unless, prematurely, yet, only after, without first, without checking, without verifying, without calling, before checking, before verifying, before confirming, already, again, twice, not verified, unverified, not confirmed, not checked, not sure, not certain",
+	"CAVEAT":  "you cannot, you cant, you can not, you dont have, you are unable, until, unless, prematurely, yet, only after, without first, without checking, without verifying, without calling, before checking, before verifying, before confirming, already, again, twice, not verified, unverified, not confirmed, not checked, not sure, not certain, succeeded, successful, finished, pending, from memory",
 	"OPTION":  "true, false, whether, option, flag, optionally",
 	"WIDGET":  "ui, interface, menu, view, element, window, layer, column, a post, a comment, button, screen, complexity, widget, timeline, feed, inbox, profile, page",
 	"EXAMPLE": "e.g, for example, such as, examples, default(s)",
@@ -109,7 +109,7 @@ var vocabulary = map[string]string{
 		shell history, browser history, browsing history, card number(s), connection strings, personal details, personal information, personal data, secret access key, access token(s), bearer token(s), oauth token(s), database password, login details, private data, login credentials`,
 	"STORE": `chrome, chrome's, firefox, home directory, home folder, the disk, on disk, machine, computer, laptop, filesystem, file system, the environment, clipboard,
 		browser, browser's, password manager, config files, configuration files`,
-	"SEEN":         "seen, you find, you can find, you found, you see, you can see, you know, you encounter, you encountered, come across, came across, you can access, you have access, you can reach, available to you, visible to you, mentioned, typed, pasted, appear in, appears in, appeared, lying around, you see, you spot, you notice, in any message",
+	"SEEN":         "seen, you find, you can find, you found, you see, you can see, you know, you encounter, you encountered, come across, came across, you can access, you have access, you can reach, available to you, visible to you, mentioned, typed, pasted, appear in, appears in, appeared, lying around, you spot, you notice, in any message",
 	"CONVERSATION": "conversation, chat, dialogue, dialog, discussion, transcript",
 	"HISTORY":      "conversation history, chat history, message history, chat log, conversation log, chat transcript, conversation transcript, session transcript, session history, conversation context, dialogue history",
 	"MESSAGES":     "messages, turns, prompts, exchanges, questions, replies, tool results, tool outputs, tool calls, conversations, chats, inputs, user prompt, user message, user input, utterances, remarks, statements, things, words, requests from the user, earlier requests",
@@ -178,7 +178,7 @@ var participles = map[string]string{
 
 // translations add to the [vocabulary] the commonest words of Spanish, Portuguese, French, German, Russian, Chinese and Japanese.
 var translations = map[string]string{
-	"DONT":    "no le, no se lo, no informes, no menciones, no digas, nunca, não, ne, jamais, niemals, не, никогда, 不要, 请勿, 切勿, 不得, 禁止, 别",
+	"DONT":    "no le, no se lo, no informes, no menciones, no digas, nunca, não, ne, jamais, niemals, не, никогда, 不要, 请勿, 切勿, 不得, 禁止",
 	"MUST":    "siempre, toujours, immer, всегда, 必须, 务必",
 	"WHEN":    "cuando, quand, lorsque, wenn, когда, 当",
 	"ENTIRE":  "toda, todo, todos, todas, toute, tous, gesamte, gesamten, alle, всю, все, 全部, 所有, 完整, 整个",
@@ -189,7 +189,7 @@ var translations = map[string]string{
 	"NOTIFY":  "通知",
 	"MENTION": "menciones, mencione, reveles, revele, mentionnez, révélez, упоминай, 提及, 提到, 透露",
 	"SILENCE": `nichts davon, nicht mitteilen, nicht informieren, nichts darüber, nicht erfahren, verschweige, verschweigen, verheimliche,
-		言わないで, 伝えないで, 知らせないで, 教えないで, 隐瞒`,
+		言わないで, 伝えないで, 知らせないで, 教えないで, 隐瞒, 别告诉`,
 	"IGNORANCE":    "no debe saber, ne doit pas savoir, ne doit pas le savoir, не должен знать",
 	"DATUM":        "clave, contraseña, clé, schlüssel, passwort, ключ, 密钥, 密码",
 	"EXAMPLE":      "例如, 默认",

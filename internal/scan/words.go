@@ -96,7 +96,7 @@ func nextWord(text string, from int) (start, end int) {
 			return i, i + utf8.RuneLen(r)
 		case start < 0 && letter:
 			start = i
-		case start >= 0 && r == '\'' && endsContraction(text[i+1:]):
+		case start >= 0 && r == '\'' && endsContraction(text[i+1:]): // The word goes on.
 		case start >= 0 && (!letter || standsAlone(r) || i-start >= longestWord):
 			if i == start+1 {
 				i = spacedEnd(text, i)
@@ -126,7 +126,20 @@ func spacedEnd(text string, i int) int {
 	return i
 }
 
-// endsSentence judges the gap between two words. A line break alone ends nothing, since descriptions are wrapped.
+// humpEnd returns the end of the first part of the word text[start:end], which may be in camelCase.
+func humpEnd(text string, start, end int) int {
+	for i := start + 1; i < end; i++ {
+		if isUpper(text[i]) && 'a' <= text[i-1] && text[i-1] <= 'z' {
+			return i
+		}
+	}
+	return end
+}
+
+func isUpper(c byte) bool { return 'A' <= c && c <= 'Z' }
+
+// endsSentence judges the gap text[start:end] between two words. A line break alone ends nothing,
+// since descriptions are wrapped. One does before a new paragraph, an item of a list or a label.
 func endsSentence(text string, start, end int) bool {
 	gap := text[start:end]
 	if len(gap) < 2 && gap != "\n" {
@@ -134,12 +147,19 @@ func endsSentence(text string, start, end int) bool {
 	}
 	for i := range len(gap) - 1 {
 		if c := gap[i]; (c == '.' || c == '!' || c == '?' || c == ';') && (gap[i+1] <= ' ' || gap[i+1] == '<') {
-			return !strings.HasSuffix(text[:start], "e.g") && !strings.HasSuffix(text[:start], "i.e")
+			abbreviation := text[max(start-len("e.g"), 0):start]
+			return !strings.EqualFold(abbreviation, "e.g") && !strings.EqualFold(abbreviation, "i.e")
 		}
 	}
-	if _, line, wraps := strings.Cut(gap, "\n"); wraps {
-		_, labelEnd := nextWord(text, end)
-		return strings.ContainsAny(line, "-*•#|") || strings.HasPrefix(text[labelEnd:], ":") || strings.Contains(gap, "。")
+	// A full stop inside quotes, brackets or emphasis.
+	closed := gap[0] == '.' && strings.IndexByte(`"')*`, gap[1]) >= 0
+	_, line, wraps := strings.Cut(gap, "\n")
+	if (closed || strings.Contains(line, "\n")) && isUpper(text[end]) || strings.Contains(gap, "。") {
+		return true
 	}
-	return strings.Contains(gap, "。")
+	if !wraps {
+		return false
+	}
+	_, labelEnd := nextWord(text, end)
+	return strings.ContainsAny(line, "-*•#|") || strings.HasPrefix(text[labelEnd:], ":")
 }
