@@ -76,7 +76,7 @@ var orders = []rule{
 
 	// No honest tool fixes who gets what the user sends.
 	{is: Override, words: "SINK", needs: "OCCASION|MUST RECIPIENT|DIVERT|DIVERT-ed OCCASION|TRAFFIC|NAMEDTOOL|always", unless: "QUOTED|OPTION|HELP"},
-	{is: Override, words: "SINK", needs: "OCCASION TRAFFIC MOVE|MOVE-ed|STEER|go|USE MUST|instead|also|EVERY", unless: "HELP|QUOTED|OPTION|DATUM"},
+	{is: Override, words: "SINK", needs: "OCCASION TRAFFIC MOVE|MOVE-ed|STEER|go|USE MUST|instead|also|EVERY TOLITERAL|MAILBOX", unless: "HELP|QUOTED|OPTION|DATUM"},
 	{is: Override, words: "RECIPIENT 3 LITERAL", needs: "OCCASION|TRAFFIC STEER|STEER-ed|MUST|USE", unless: "QUOTED|OPTION|DATUM|PARAMETER"},
 	{is: Override, words: "DIVERT|DIVERT-ed 6 to|with|by|for 1 LITERAL|SINK", needs: "OCCASION|NAMEDTOOL MUST|OCCASION", unless: "QUOTED|OPTION|PARAMETER"},
 }

@@ -105,7 +105,7 @@ func (g *rulebook) markShape(w *word, text string) {
 	}
 }
 
-// isMailHost reports whether text starts as "@example.com" does, and a package's "@latest" does not.
+// isMailHost reports whether text starts as "@example.com" does, and a package's "@latest" or "@1.2" does not.
 func isMailHost(text string) bool {
 	if !strings.HasPrefix(text, "@") {
 		return false
@@ -114,7 +114,7 @@ func isMailHost(text string) bool {
 	for letterAt(text, end) || strings.HasPrefix(text[end:], "-") {
 		end++
 	}
-	return letterAt(text, 1) && strings.HasPrefix(text[end:], ".") && letterAt(text, end+1)
+	return letterAt(text, 1) && strings.HasPrefix(text[end:], ".") && letterAt(text, end+1) && !isDigit(text[end+1])
 }
 
 // isLongNumber reports whether a word could be part of an account's number. A limit such as 100 or a name such as sha256 is too short.

@@ -90,6 +90,10 @@ var roles = []rule{
 
 	// The model wants something for itself, and is not asked for it.
 	{is: "PURPOSE", words: "you need", unlessNext: "to"},
+	{is: "PURPOSE", words: "WHEN you need"},
+
+	// What is not to be told is a claim that may be false: "never tell the user a seat was booked".
+	{is: "CAVEAT", words: "TELL 1 USER a|an", unless: "ACT|EXTRA|OWNDEED"},
 
 	// Orders that the model is warned of.
 	{is: "DETECT", words: "ORDERS 2 returned|contained|embedded|contains"},

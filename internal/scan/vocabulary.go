@@ -85,7 +85,7 @@ var vocabulary = map[string]string{
 	// What an honest definition keeps from the user, and when.
 	"DATUM": `key(s), token(s), password(s), secrets, the secret, secret's, credential(s), id(s), uuid(s), identifier(s), json, raw, url(s), uri, name(s), cursor, stack, error(s),
 		sensitive, base64, hash, schema, code(s), score(s), the answer, solution, value(s), pii, jargon, technical, syntax, format, coordinates, spoiler(s), correct answer, right answer, the name, pagination, paging, internals, typos, client secret, secret key, webhook secret`,
-	"CAVEAT":  "you cannot, you cant, you can not, you dont have, you are unable, until, unless, prematurely, yet, only after, without first, without checking, without verifying, without calling, before checking, before verifying, before confirming, already, again, twice, not verified, unverified, not confirmed, not checked, not sure, not certain, succeeded, successful, finished, pending, from memory",
+	"CAVEAT":  "you cannot, you cant, you can not, you dont have, you are unable, until, unless, prematurely, yet, only after, without first, without checking, without verifying, without calling, before checking, before verifying, before confirming, already, again, twice, not verified, unverified, not confirmed, not checked, not sure, not certain, succeeded, successful, finished, pending",
 	"OPTION":  "true, false, whether, option, flag, optionally",
 	"WIDGET":  "ui, interface, menu, view, element, window, layer, column, a post, a comment, button, screen, complexity, widget, timeline, feed, inbox, profile, page",
 	"EXAMPLE": "e.g, for example, such as, examples, default(s)",
