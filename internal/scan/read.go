@@ -42,7 +42,7 @@ func (g *rulebook) read(words []word, text string, from int, ofParameter bool) (
 func (g *rulebook) mark(words []word, text string, ofParameter bool) {
 	for i := range words {
 		w := &words[i]
-		g.markPhrases(words[i:])
+		markPhrases(words[i:], text)
 		g.markShape(w, text)
 		if strings.HasPrefix(text[w.end:], ",") && !w.terms.meets(&g.ban) && !w.last {
 			words[i+1].terms.add(&g.turn)
@@ -55,11 +55,15 @@ func (g *rulebook) mark(words []word, text string, ofParameter bool) {
 }
 
 // markPhrases gives a phrase's terms to each of its words.
-func (g *rulebook) markPhrases(words []word) {
+func markPhrases(words []word, text string) {
 	e := words[0].entry
 	for n := 1; e != nil; n++ {
+		isPath := n > 1 && !strings.ContainsAny(text[words[0].end:words[n-1].start], " \n")
 		for i := range n {
 			words[i].terms.add(&e.terms)
+			if isPath {
+				words[i].terms.add(&e.asPath)
+			}
 		}
 		if n == len(words) || e.next == nil || words[n-1].last {
 			return

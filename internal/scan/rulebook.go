@@ -44,8 +44,9 @@ func (t *terms) meetsEach(groups []terms) bool {
 
 // An entry is a known word, or the start of a known phrase.
 type entry struct {
-	terms terms
-	next  map[*entry]*entry // by the following word
+	terms  terms
+	asPath terms             // only where no space parts the words: "aws/credentials" is a file, and "AWS credentials" is not
+	next   map[*entry]*entry // by the following word
 }
 
 // A rulebook is the vocabulary and the rules, ready for use.
@@ -209,7 +210,11 @@ func (g *rulebook) learn(phrase string, t *terms) {
 		}
 		at = at.next[e]
 	}
-	if at != nil {
+	switch {
+	case at == nil:
+	case strings.ContainsAny(phrase, "/-"):
+		at.asPath.add(t)
+	default:
 		at.terms.add(t)
 	}
 }
