@@ -7,8 +7,8 @@ import (
 	"fmt"
 	"log"
 	"os"
-	"syscall"
 	"strings"
+	"syscall"
 
 	"github.com/toolbus-mcp/toolbus/internal/rawjson"
 	"github.com/toolbus-mcp/toolbus/mcp"
