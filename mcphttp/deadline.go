@@ -26,10 +26,10 @@ func (l lazyListener) Accept() (net.Conn, error) {
 type lazyConn struct {
 	*net.TCPConn
 
-	mu       sync.Mutex
-	deadline time.Time
-	pending  bool // catchUp will run
-	isSet    bool // the TCPConn has a deadline
+	mu        sync.Mutex
+	deadline  time.Time
+	isSet     bool      // the TCPConn has a deadline
+	catchUpAt time.Time // zero unless catchUp will run
 }
 
 func (c *lazyConn) SetDeadline(t time.Time) error {
@@ -39,14 +39,14 @@ func (c *lazyConn) SetDeadline(t time.Time) error {
 func (c *lazyConn) SetReadDeadline(t time.Time) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.deadline = t; t.IsZero() || time.Until(t) <= lazyTime {
-		return c.set(t)
-	}
-	if !c.pending {
-		c.pending = true
+	if c.deadline = t; c.catchUpAt.IsZero() && time.Until(t) > lazyTime {
+		c.catchUpAt = time.Now().Add(lazyTime)
 		time.AfterFunc(lazyTime, c.catchUp)
 	}
-	return c.set(time.Time{})
+	if !c.catchUpAt.IsZero() && t.After(c.catchUpAt) {
+		t = time.Time{}
+	}
+	return c.set(t)
 }
 
 func (c *lazyConn) set(t time.Time) error {
@@ -60,6 +60,6 @@ func (c *lazyConn) set(t time.Time) error {
 func (c *lazyConn) catchUp() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.pending = false
+	c.catchUpAt = time.Time{}
 	c.set(c.deadline) // It fails only once the connection is closed.
 }
