@@ -156,7 +156,7 @@ func (a *app) agreeTo(ctx context.Context, review *pin.Review, yes bool) (bool, 
 	if !a.out.terminal { // Nobody agrees to what they have not seen.
 		d.print(text)
 	}
-	switch answer, err := d.confirm(ctx, "Approve this for "+name+"?", nil); {
+	switch answer, err := d.approve(ctx, "Approve this for "+name+"?"); {
 	case errors.Is(err, io.EOF), err == nil && answer.Action != mcp.Accept:
 		return false, a.printNow(name + ": not approved")
 	case err != nil:

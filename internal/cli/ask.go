@@ -166,6 +166,12 @@ func (d dialog) confirm(ctx context.Context, label string, yes mcp.Object) (*mcp
 	}
 }
 
+// approve asks on behalf of a guard. What was typed before the question showed is no answer to it.
+func (d dialog) approve(ctx context.Context, label string) (*mcp.ElicitResult, error) {
+	d.in.clearTerminal(ctx)
+	return d.confirm(ctx, label, nil)
+}
+
 // fill asks for each field, and then lets the user send the answers, edit them or decline.
 func (d dialog) fill(ctx context.Context, fields []keyvalue.Field) (*mcp.ElicitResult, error) {
 	d.print("Enter keeps the value in brackets, and Ctrl-D cancels.\n")

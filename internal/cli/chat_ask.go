@@ -5,11 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"slices"
 	"strings"
-
-	"golang.org/x/term"
 
 	"github.com/toolbus-mcp/toolbus/guard"
 	"github.com/toolbus-mcp/toolbus/host"
@@ -85,12 +82,7 @@ func askFor[T any](c *chat, ask func(*asker, context.Context, *mcp.Elicitation) 
 // takeFloor sets aside, until release, other calls' news and what the user had typed before the question.
 func (c *chat) takeFloor(ctx context.Context) (release func()) {
 	c.view.hold(true)
-	// Only in raw mode does the terminal give up half a line, which Enter would else turn into the answer.
-	fd := int(os.Stdin.Fd())
-	if before, err := term.MakeRaw(fd); err == nil {
-		defer term.Restore(fd, before)
-	}
-	ahead := c.in.takeTypedAhead(ctx)
+	ahead := c.in.clearTerminal(ctx)
 	return func() {
 		c.view.hold(false)
 		c.in.putBack(ahead)

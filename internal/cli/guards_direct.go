@@ -119,7 +119,7 @@ func (c *attendedConn) ask(ctx context.Context, call guard.Approval) error {
 	}
 	defer d.out.Close()
 	d.print(question)
-	switch answer, err := d.confirm(ctx, "Allow it once?", nil); {
+	switch answer, err := d.approve(ctx, "Allow it once?"); {
 	case errors.Is(err, io.EOF), err == nil && answer.Action != mcp.Accept:
 		return &exitError{statusFailed, errors.New("the call was declined, and was not made")}
 	case err != nil:

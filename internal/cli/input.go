@@ -3,9 +3,12 @@ package cli
 import (
 	"context"
 	"io"
+	"os"
 	"strings"
 	"sync"
 	"time"
+
+	"golang.org/x/term"
 )
 
 // An input is standard input. A read cannot be cancelled, so what comes of one that
@@ -74,6 +77,16 @@ func (in *input) takeTypedAhead(ctx context.Context) (data []byte) {
 	}
 	data, in.unread = in.unread, nil
 	return data
+}
+
+// clearTerminal is takeTypedAhead for a terminal that is read by lines.
+func (in *input) clearTerminal(ctx context.Context) []byte {
+	// Only in raw mode does the terminal give up half a line, which Enter would else turn into the answer.
+	fd := int(os.Stdin.Fd())
+	if before, err := term.MakeRaw(fd); err == nil {
+		defer term.Restore(fd, before)
+	}
+	return in.takeTypedAhead(ctx)
 }
 
 // A keyReader reads an input by bytes, until its context is done.
