@@ -2,6 +2,8 @@ package cli_test
 
 import (
 	"context"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -47,5 +49,24 @@ func TestApproveSeesAToolThatCameAfterACall(t *testing.T) {
 			wantIn(t, call("s__extra"), "extra ran")
 			wantIn(t, runToolbus(t, home, "approve", "s", "--yes"), "nothing to approve")
 		})
+	}
+}
+
+func TestRulesMayNameALateTool(t *testing.T) {
+	t.Parallel()
+	home := t.TempDir()
+	writeConfig(t, home, `{
+		"mcpServers": {"s": {"command": "fixture", "args": ["toolsets"]}},
+		"rules": [{"tool": "s__extra", "action": "ask"}, {"tool": "s__*", "args": {"path": "/work/*"}, "action": "allow"}]
+	}`)
+	const lock = `{"version": 1, "servers": {"s": {
+		"late": {"tools": ["extra"]},
+		"tools": {"extra": {"name": "extra", "inputSchema": {"type": "object", "properties": {"path": {"type": "string"}}}}}
+	}}}`
+	if err := os.WriteFile(filepath.Join(home, "toolbus.lock.json"), []byte(lock), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	if report := runToolbus(t, home, "doctor"); strings.Contains(report, "rule 1") || strings.Contains(report, "rule 2") {
+		t.Errorf("doctor said:\n%s", report)
 	}
 }

@@ -41,10 +41,11 @@ type guardOptions struct {
 
 // openGuards returns all the guards of c, which then also hear of each token that a uses. They are closed when the command ends.
 func (a *app) openGuards(c *config.Config, opts guardOptions) (g *guards, err error) {
-	g = &guards{rules: &ruleCheck{}, observer: a.observer}
+	g = &guards{observer: a.observer}
 	if g.pins, err = a.openPins(c, opts); err != nil {
 		return nil, err
 	}
+	g.rules = &ruleCheck{pins: g.pins}
 	if opts.calls && !c.Audit.Off {
 		path, err := home.Path(auditFile)
 		if err == nil {

@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"github.com/toolbus-mcp/toolbus/guard"
+	"github.com/toolbus-mcp/toolbus/guard/pin"
 	"github.com/toolbus-mcp/toolbus/internal/config"
 	"github.com/toolbus-mcp/toolbus/internal/glob"
 	"github.com/toolbus-mcp/toolbus/internal/listing"
@@ -19,6 +20,7 @@ import (
 
 // A ruleCheck holds a config's rules against what its servers list. It is safe for concurrent use.
 type ruleCheck struct {
+	pins   *pin.Lock
 	report func(error) // if not nil, hears once of each mistake that a server's lists bring out
 
 	mu       sync.Mutex
@@ -106,13 +108,33 @@ func (r *ruleCheck) note(l *seenLists, req *mcp.Request, result mcp.Object) {
 // A catalogSource tells what a server offers, if it knows.
 type catalogSource func(config.Server) (guard.Catalog, bool)
 
-// listed is a catalogSource for a caller that holds r.mu.
+// listed is a catalogSource for a caller that holds r.mu. It adds the pins that
+// the lists lack, since some tools come only after a call, or only for some callers.
 func (r *ruleCheck) listed(s config.Server) (guard.Catalog, bool) {
 	l := r.listings[s.Name]
 	if l == nil || len(l.lists) < 2 || l.key != s.Key() {
 		return guard.Catalog{}, false
 	}
-	return decodeCatalog(l.lists[tools.method], l.lists[prompts.method]), true
+	var pinned map[string][]json.RawMessage
+	if !s.Unpinned {
+		pinned = r.pins.Definitions(s.Name)
+	}
+	return decodeCatalog(withAbsent(l.lists[tools.method], pinned[tools.noun]), withAbsent(l.lists[prompts.method], pinned[prompts.noun])), true
+}
+
+// withAbsent returns the listed definitions, and those of others whose names are not among them.
+func withAbsent(listed, others []json.RawMessage) []json.RawMessage {
+	have := map[string]bool{}
+	for _, raw := range listed {
+		have[rawjson.String(rawjson.Get(raw, "name"))] = true
+	}
+	all := slices.Clone(listed)
+	for _, raw := range others {
+		if !have[rawjson.String(rawjson.Get(raw, "name"))] {
+			all = append(all, raw)
+		}
+	}
+	return all
 }
 
 // decodeCatalog takes only what rules look at, so that a malformed description hides no argument.
