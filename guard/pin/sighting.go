@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"path/filepath"
 	"slices"
 	"time"
 
@@ -36,7 +37,11 @@ func (l *Lock) sightingKey(server string) string {
 	if l.isShared() {
 		return sightingKeys + names.Digest(server)
 	}
-	return sightingKeys + names.Digest(l.path+"\x00"+server)
+	path := l.path
+	if dir, err := filepath.EvalSymlinks(filepath.Dir(path)); err == nil { // The file itself may not exist yet.
+		path = filepath.Join(dir, filepath.Base(path))
+	}
+	return sightingKeys + names.Digest(path+"\x00"+server)
 }
 
 // reviseSightings replaces a server's sightings, newest first, by what revise makes of them, and returns the outcome.

@@ -2,6 +2,8 @@ package pin_test
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -94,6 +96,17 @@ func TestSightingsThatNoLongerCount(t *testing.T) {
 		g.fresh.tools(tool("base", "Base."))
 		g.wantChanges("")
 	})
+}
+
+func TestSightingsAreFoundThroughALinkedFolder(t *testing.T) {
+	g := newGrowing(t)
+	g.grow(tool("extra", "Late."))
+	link := filepath.Join(t.TempDir(), "link")
+	if err := os.Symlink(filepath.Dir(g.path), link); err != nil {
+		t.Skip(err)
+	}
+	g.path = filepath.Join(link, filepath.Base(g.path))
+	g.wantChanges("extra new late=true")
 }
 
 func TestAFailingStoreOfSightingsStopsNoCall(t *testing.T) {
