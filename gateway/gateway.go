@@ -92,9 +92,10 @@ type Gateway struct {
 	search  atomic.Pointer[Search]
 	indexes indexes
 
-	node    *replica.Node // nil without a Bus
-	name    string        // of this replica
-	watches watches
+	node      *replica.Node // nil without a Bus
+	name      string        // of this replica
+	watches   watches
+	hasListed atomic.Bool
 
 	running    sync.WaitGroup // unmounted upstreams that have not closed yet, and the work of indexes
 	life       context.Context
@@ -176,9 +177,7 @@ func (g *Gateway) replace(name string, u *upstream) error {
 		g.running.Go(old.retire)
 	}
 	if old != nil || u != nil {
-		for l := range g.listeners {
-			l.announce(toolKind, promptKind, resourceKind)
-		}
+		g.announceLocked(context.Background(), listChange{Kinds: everyList, ForAll: true})
 	}
 	return nil
 }

@@ -57,7 +57,7 @@ func (g *Gateway) Refresh(name string) {
 func (v *view) outdate() {
 	if c := v.known(); c != nil && c.cached && v.catalog.CompareAndSwap(c, dropped) {
 		os.Remove(v.cache)
-		v.gateway.announce(v.key, []kind{toolKind, promptKind, resourceKind})
+		v.gateway.announce(v.ctx, listChange{Kinds: everyList})
 	}
 	if v.hasStarted.Load() {
 		v.queue.Lock()

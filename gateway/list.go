@@ -27,6 +27,7 @@ func (p profile) offerings(ctx context.Context, k kind) ([]offering, error) {
 		until time.Time
 	}
 	var all []pending
+	p.hasListed.Store(true)
 	scope, _ := toolsearch.ScopeFrom(ctx)
 	for _, u := range p.mounted.Load().sorted {
 		if p.reaches(u) && !slices.Contains(scope.Off, u.Name) {
@@ -49,6 +50,7 @@ func (p profile) offerings(ctx context.Context, k kind) ([]offering, error) {
 	var offerings []offering
 	for _, v := range all {
 		v.listed.Store(true)
+		v.checkCache()
 		if c := v.known(); c != nil {
 			offerings = append(offerings, offering{v.view, c})
 		}

@@ -22,25 +22,6 @@ type listener struct {
 	notices *mailbox.Box
 }
 
-func (l *listener) announce(changed ...kind) {
-	for _, k := range changed {
-		if n := (mcp.Notification{Method: kinds[k].changed}); l.wants.Wants(n) {
-			l.notices.Put(n)
-		}
-	}
-}
-
-// announce tells a caller's listeners that some lists have changed.
-func (g *Gateway) announce(caller string, changed []kind) {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	for l := range g.listeners {
-		if l.caller == caller {
-			l.announce(changed...)
-		}
-	}
-}
-
 // listen announces changes of lists itself, and passes on each server's news of resources and tasks.
 func (p profile) listen(ctx context.Context, req *mcp.Request) (*mcp.Result, error) {
 	l := &listener{caller: callerKey(mcp.CallerFrom(ctx)), notices: mailbox.New()}

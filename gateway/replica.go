@@ -36,7 +36,7 @@ func (g *Gateway) join() {
 	g.watches.ours, g.watches.theirs = map[string]*remoteWatch{}, map[string]*lease{}
 	g.node = replica.New(replica.Config{
 		Bus: g.config.Bus, Key: g.config.Key, Logger: g.config.Logger,
-		Serve: g.serveCarried, Has: g.hasLink, Hear: g.hear, Missed: g.watches.renew,
+		Serve: g.serveCarried, Has: g.hasLink, Hear: g.hear, Missed: g.missed,
 	})
 	g.name = g.node.Name
 	g.node.Join()
@@ -46,6 +46,9 @@ func (g *Gateway) join() {
 // questions have been answered through other replicas and those calls have ended, or ctx is done.
 // Without [Config.Bus] it returns at once.
 func (g *Gateway) Drain(ctx context.Context) {
+	if g.node != nil {
+		g.Announce() // The replicas that stay may have a newer config than the lists that came from here.
+	}
 	// A carried call takes its question, and may leave another, while it counts as being served.
 	for g.node != nil && (g.asked.isAnyOpen() || g.node.IsServing() || g.asked.isAnyOpen()) {
 		select {

@@ -29,6 +29,8 @@ type watchMessage struct {
 	Meta   mcp.Object
 	Ready  bool // The sender's server has been asked to listen.
 	Notice *mcp.Notification
+
+	Change *listChange // It stands alone, and belongs to no lease.
 }
 
 type watches struct {
@@ -139,6 +141,10 @@ func (w *remoteWatch) awaitRenewal(ctx context.Context) bool {
 func (g *Gateway) hear(ctx context.Context, from string, body json.RawMessage) {
 	var m watchMessage
 	if rawjson.Unmarshal(body, &m) != nil {
+		return
+	}
+	if m.Change != nil {
+		g.hearChange(ctx, *m.Change)
 		return
 	}
 	g.watches.mu.Lock()

@@ -66,11 +66,7 @@ func (g *Gateway) SetSearch(s Search) {
 	s.MaxTools, s.MaxTokens = cmp.Or(s.MaxTools, DefaultMaxTools), cmp.Or(s.MaxTokens, DefaultMaxTokens)
 	s.Keep, s.ReadOnly = slices.Clone(s.Keep), slices.Clone(s.ReadOnly)
 	g.search.Store(&s)
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	for l := range g.listeners {
-		l.announce(toolKind)
-	}
+	g.announce(context.Background(), listChange{Kinds: []kind{toolKind}, ForAll: true})
 }
 
 // searches reports whether the tools of these offerings are found, not listed.

@@ -29,6 +29,7 @@ type view struct {
 	loadCache  sync.Once
 	catalog    atomic.Pointer[catalog] // nil while unknown
 	listed     atomic.Bool             // a client has seen it, and so must hear of changes
+	doubted    atomic.Bool             // another replica has seen it change
 	ready      atomic.Bool             // calls can go straight through
 	hasStarted atomic.Bool
 	links      linkSet
@@ -180,12 +181,13 @@ func (v *view) prepare(ctx context.Context, req *mcp.Request) error {
 // publish makes c the catalog, and tells clients what has changed.
 func (v *view) publish(c *catalog) {
 	old := v.catalog.Swap(c)
+	wasKnown := old != nil && old != dropped
 	if old == nil {
 		old = &catalog{}
 	}
 	changed := changedKinds(old, c)
-	if v.listed.Load() {
-		v.gateway.announce(v.key, changed)
+	if changed != nil && (v.listed.Load() || wasKnown && v.gateway.node != nil) { // A client may have listed it on another replica.
+		v.gateway.announce(v.ctx, listChange{Kinds: changed, Server: v.Name})
 	}
 	if v.cache != "" && (changed != nil || c.stamp != old.stamp || string(c.discovery) != string(old.discovery) || c.fetched.Sub(v.saved) > cacheLife/2) {
 		v.saved = c.fetched

@@ -91,6 +91,7 @@ func (m *mounts) applyProfiles(profiles map[string][]share) {
 			m.profiles[name] = newLiveProfile(m.gateway)
 		}
 	}
+	changed := false
 	for name, p := range m.profiles {
 		shares, exists := profiles[name]
 		old := p.current.Load()
@@ -101,7 +102,11 @@ func (m *mounts) applyProfiles(profiles map[string][]share) {
 		next.life, next.end = context.WithCancel(context.Background())
 		if p.current.Store(next); old != nil {
 			old.end()
+			changed = true
 		}
+	}
+	if changed && m.app.redis != nil { // A client of a replica that reloaded sooner may have listed here since.
+		m.gateway.Announce()
 	}
 }
 
