@@ -70,6 +70,21 @@ func TestTypedResults(t *testing.T) {
 	})
 }
 
+func TestFieldsThatTravelAsStrings(t *testing.T) {
+	type quoted struct {
+		On    bool        `json:"on,string"`
+		ID    int64       `json:"id,string"`
+		Price json.Number `json:"price,string"`
+		Bare  json.Number `json:"bare"`
+	}
+	s := server.New("test")
+	s.Add(server.Tool("echo", func(_ context.Context, in quoted) (quoted, error) { return in, nil }).Describe("Echo."))
+	want := quoted{true, 9007199254740995, "1.50", "2.50"}
+	if got, err := client.Call[quoted](t.Context(), client.New(s), "echo", want); err != nil || got != want {
+		t.Errorf("got %+v, %v; want %+v", got, err, want)
+	}
+}
+
 func TestOtherServersResults(t *testing.T) {
 	c := serve(func(_ context.Context, req *mcp.Request) (*mcp.Result, error) { return result(req.Name), nil })
 	const placeholder = `{"content":[{"type":"text","text":"the answer"}],"structuredContent":{}}`

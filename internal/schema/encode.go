@@ -100,7 +100,7 @@ func (n *node) encode(b []byte, v reflect.Value, depth int) ([]byte, error) {
 		case n.jsonType(n.out) == "":
 			return append(b, "null"...), nil
 		case n.typ.Kind() != reflect.Slice && n.typ.Kind() != reflect.Map:
-			return b, fmt.Errorf("a nil *%s, where the schema promises a value", n.typ)
+			return b, fmt.Errorf("a nil *%s, where the schema promises a value; return a value or an error", n.typ)
 		}
 		v = reflect.Zero(n.typ)
 	}
@@ -239,8 +239,9 @@ var openOptions = sync.OnceValue(func() jsonv2.Options {
 		rawjson.Options,
 		jsonv1.OmitEmptyWithLegacySemantics(true),
 		jsonv1.FormatByteArrayAsArray(true),
+		jsonv1.StringifyWithLegacySemantics(true),
 		jsonv2.WithMarshalers(jsonv2.JoinMarshalers(
-			jsonv2.MarshalFunc(func(n json.Number) ([]byte, error) { return json.Marshal(n) }),
+			jsonv2.MarshalToFunc(func(e *jsontext.Encoder, n json.Number) error { return jsonv1.Number(n).MarshalJSONTo(e) }),
 			jsonv2.MarshalFunc(func(d time.Duration) ([]byte, error) { return rawjson.Quote(d.String()), nil }),
 		)),
 	)

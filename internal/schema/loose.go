@@ -31,6 +31,7 @@ var looseOptions = sync.OnceValue(func() jsonv2.Options {
 		rawjson.Options,
 		jsonv2.MatchCaseInsensitiveNames(true),
 		jsonv1.FormatByteArrayAsArray(true),
+		jsonv1.StringifyWithLegacySemantics(true),
 		jsonv2.WithUnmarshalers(jsonv2.JoinUnmarshalers(
 			jsonv2.UnmarshalFunc(func(data []byte, n *json.Number) error { return json.Unmarshal(data, n) }),
 			jsonv2.UnmarshalFunc(func(data []byte, d *time.Duration) (err error) {

@@ -153,6 +153,7 @@ func TestEncode(t *testing.T) {
 	cycle.Next = cycle
 	for want, v := range map[string]any{
 		"a nil *schema_test.Search":      (*Search)(nil),
+		"return a value or an error":     (*Search)(nil),
 		"[1]: a nil *schema_test.Search": []*Search{{}, nil},
 		"x[0]: JSON has no number NaN":   map[string][]float64{"x": {math.NaN()}},
 		"holds itself":                   cycle,
