@@ -139,6 +139,9 @@ func (r *run) callTool(ctx context.Context, event Event, next step) (*mcp.ToolRe
 	})
 	if err != nil && ctx.Err() != nil {
 		err = notice("the call was interrupted, and may have run")
+		if x.unsent.Load() {
+			err = notice("not run: the turn was interrupted before the call was approved")
+		}
 	}
 	return res, time.Since(start) - time.Duration(x.waited.Load()), err
 }

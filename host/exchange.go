@@ -21,6 +21,9 @@ type exchange struct {
 	server atomic.Pointer[string] // known once the request has reached its guard
 	waited atomic.Int64           // for a person, in nanoseconds
 
+	admitted atomic.Int32 // once for each round and guard
+	unsent   atomic.Bool  // it ended while it waited for its first approval
+
 	reporting sync.Mutex
 	closed    bool
 }
@@ -87,6 +90,7 @@ func request[T any](ctx context.Context, x *exchange, send func(context.Context)
 // admit keeps the first name that it hears: any later one is of a server behind that server.
 func (x *exchange) admit(server string) error {
 	x.server.CompareAndSwap(nil, &server)
+	x.admitted.Add(1)
 	return x.checkOn(server)
 }
 

@@ -114,6 +114,9 @@ func (x *exchange) approve(ctx context.Context, a guard.Approval) (bool, error) 
 		yes = verdict == Once || verdict == Always
 		return nil
 	})
+	if err != nil && a.Method == mcp.MethodCallTool && x.admitted.Load() == 1 {
+		x.unsent.Store(true)
+	}
 	return yes, err
 }
 

@@ -137,7 +137,30 @@ func TestAnErrorOfApproveEndsTheSend(t *testing.T) {
 	if _, err := c.Send(t.Context(), "go"); !errors.Is(err, io.EOF) || asked != 1 {
 		t.Errorf("got %v after %d questions", err, asked)
 	}
-	wantResults(t, send(t, c), "!interrupted", "!interrupted")
+	wantResults(t, send(t, c), "!not run", "!not run")
+}
+
+func TestACallInterruptedBeforeItsApprovalHasNotRun(t *testing.T) {
+	for approved, want := range []string{"!not run", "!may have run"} {
+		ctx, interrupt := context.WithCancel(t.Context())
+		asked := 0
+		c := start(t, host.Config{
+			Model: play(calls("s__t")),
+			Approve: func(context.Context, guard.Approval) (host.Verdict, error) {
+				if asked++; asked > approved {
+					interrupt()
+				}
+				return host.Once, nil
+			},
+			Elicit: func(context.Context, string, *mcp.Elicitation) (*mcp.ElicitResult, error) {
+				interrupt()
+				return nil, context.Canceled
+			},
+		}, serving("s", tool("t", confirming)))
+		c.Send(ctx, "go")
+		interrupt()
+		wantResults(t, lastResults(c), want)
+	}
 }
 
 func TestQuestionsAreNamedByServer(t *testing.T) {
