@@ -243,6 +243,7 @@ func (c *chat) save() error {
 func (c *chat) send(ctx context.Context, text, typed string) (answer *host.Answer, err error) {
 	ctx, end := c.observer.turn(ctx)
 	defer func() { end(err) }()
+	before := len(c.talk.Messages())
 	if name, rest, ok := cutSlash(text, typed); ok {
 		answer, err = c.runPrompt(ctx, name, rest)
 	} else {
@@ -264,6 +265,12 @@ func (c *chat) send(ctx context.Context, text, typed string) (answer *host.Answe
 		return answer, err
 	case answer.Err() != nil:
 		err = answer.Err()
+	case len(c.talk.Messages()) == before:
+		c.screen.say("the model's reply was empty, so your message is not kept; send it again")
+		return answer, nil
+	case strings.TrimSpace(answer.Text) == "":
+		c.screen.say("the model ended its turn without an answer")
+		return answer, nil
 	default:
 		return answer, nil
 	}

@@ -99,7 +99,11 @@ func (c *chat) toolNames() (tools []string) {
 func (c *chat) warnOfIdleAllows() {
 	tools := c.toolNames()
 	for _, pattern := range c.allow {
-		if !slices.ContainsFunc(tools, func(name string) bool { return glob.Match(pattern, name) }) {
+		var alias string
+		if server, own, ok := strings.Cut(pattern, names.Separator); ok && server != "" {
+			alias = names.Shown(server, own)
+		}
+		if !slices.ContainsFunc(tools, func(name string) bool { return name == alias || glob.Match(pattern, name) }) {
 			c.screen.say("warning: --allow %s fits no name that the model is offered; 'toolbus list' shows them, as SERVER__NAME", shellWord(pattern))
 		}
 	}

@@ -15,7 +15,7 @@ import (
 )
 
 // scriptedModel speaks the OpenAI-compatible chat API. It does as the last message says:
-// "call TOOL ARGUMENTS", "twice TOOL ARGUMENTS", "garble", "overflow" or "stall". Any other it repeats, with the number of messages.
+// "call TOOL ARGUMENTS", "twice TOOL ARGUMENTS", "garble", "nothing", "overflow" or "stall". Any other it repeats, with the number of messages.
 func scriptedModel(w http.ResponseWriter, r *http.Request) {
 	body, _ := io.ReadAll(r.Body)
 	var req struct {
@@ -45,6 +45,8 @@ func scriptedModel(w http.ResponseWriter, r *http.Request) {
 		call(1, words, `"tool_calls"`)
 	case "garble":
 		say(garble, `"stop"`)
+	case "nothing":
+		say("", `"stop"`)
 	case "overflow":
 		http.Error(w, `{"error":{"code":"context_length_exceeded","message":"maximum context length is 8 tokens"}}`, http.StatusBadRequest)
 		return
