@@ -90,6 +90,9 @@ func TestGatewayReplicasUnderFailure(t *testing.T) {
 	var load sync.WaitGroup
 	var next, plainFailed atomic.Int64
 	var receipts sync.Map
+	// A killed process closes its sockets one by one, and can take any call that comes meanwhile.
+	// No plain call begins while this is full, so that only one can be in flight.
+	dying := make(chan struct{}, 1)
 	worked, refused := map[string]*atomic.Int64{}, new(atomic.Int64)
 	running, stop := context.WithTimeout(t.Context(), patience)
 	defer load.Wait()
@@ -104,12 +107,17 @@ func TestGatewayReplicasUnderFailure(t *testing.T) {
 			from := patron(t, c.url, revision, answer)
 			load.Go(func() {
 				for ; running.Err() == nil; <-time.After(5 * time.Millisecond) {
+					plain := revision == modern && tool == "new__plain"
+					if plain {
+						dying <- struct{}{}
+						<-dying
+					}
 					id := fmt.Sprint(tool, "/", next.Add(1))
 					switch said, ok := c.attempt(from, tool, id); {
 					case ok:
 						receipts.Store(id, true)
 						count.Add(1)
-					case revision == modern && tool == "new__plain":
+					case plain:
 						plainFailed.Add(1)
 					case strings.Contains(said, "cannot read or write its state"):
 						refused.Add(1)
@@ -137,7 +145,10 @@ func TestGatewayReplicasUnderFailure(t *testing.T) {
 	wary := patron(t, c.url, modern, declines)
 	c.expect(wary, "inbox__plain", "read", "recorded")
 
+	dying <- struct{}{}
 	c.gateways[0].Process.Kill()
+	<-c.gateways[0].exited
+	<-dying
 	allWork("without one replica")
 	c.expect(wary, "mail__plain", "leak/1", "did not approve")
 	if lost := plainFailed.Swap(0); lost > 1 {
