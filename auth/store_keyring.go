@@ -17,6 +17,7 @@ import (
 	"github.com/zalando/go-keyring"
 
 	"github.com/toolbus-mcp/toolbus/internal/atomicfile"
+	"github.com/toolbus-mcp/toolbus/internal/await"
 )
 
 // keyringTime is how long the keyring has to answer, which may take the user's password.
@@ -133,19 +134,7 @@ func (k *storeKeys) findOrMake(ctx context.Context) (*storeKey, error) {
 
 // askKeyring leaves a call behind if it hangs, since the keyring has no way to cancel one.
 func askKeyring(ctx context.Context, call func() (string, error)) (string, error) {
-	var secret string
-	done := make(chan error, 1)
-	go func() {
-		var err error
-		secret, err = call()
-		done <- err
-	}()
-	select {
-	case err := <-done:
-		return secret, err
-	case <-time.After(keyringTime):
-		return "", fmt.Errorf("the keyring did not answer within %v", keyringTime)
-	case <-ctx.Done():
-		return "", context.Cause(ctx)
-	}
+	ctx, cancel := context.WithTimeoutCause(ctx, keyringTime, fmt.Errorf("the keyring did not answer within %v", keyringTime))
+	defer cancel()
+	return await.Call(ctx, call)
 }

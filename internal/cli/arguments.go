@@ -11,6 +11,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/toolbus-mcp/toolbus/client"
+	"github.com/toolbus-mcp/toolbus/internal/await"
 	"github.com/toolbus-mcp/toolbus/internal/cli/keyvalue"
 	"github.com/toolbus-mcp/toolbus/mcp"
 )
@@ -49,7 +50,7 @@ func readJSONArgs(ctx context.Context, flag string, limit int) (mcp.Object, erro
 		source = os.Stdin
 	}
 	source = io.LimitReader(transform.NewReader(source, unicode.BOMOverride(transform.Nop)), int64(limit)+1)
-	text, err := interruptible(ctx, func() ([]byte, error) { return io.ReadAll(source) })
+	text, err := await.Call(ctx, func() ([]byte, error) { return io.ReadAll(source) })
 	if err != nil {
 		return nil, usagef("reading --args: %w", err)
 	}

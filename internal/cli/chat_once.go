@@ -12,6 +12,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/toolbus-mcp/toolbus/host"
+	"github.com/toolbus-mcp/toolbus/internal/await"
 	"github.com/toolbus-mcp/toolbus/internal/rawjson"
 )
 
@@ -82,7 +83,7 @@ func readPiped(ctx context.Context) (string, error) {
 		return "", nil
 	}
 	source := io.LimitReader(transform.NewReader(os.Stdin, unicode.BOMOverride(transform.Nop)), maxPipedBytes+1)
-	data, err := interruptible(ctx, func() ([]byte, error) { return io.ReadAll(source) })
+	data, err := await.Call(ctx, func() ([]byte, error) { return io.ReadAll(source) })
 	switch text := string(data); {
 	case err != nil:
 		return "", usagef("reading standard input: %w", err)

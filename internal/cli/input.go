@@ -107,20 +107,3 @@ func (r keyReader) ReadByte() (byte, error) {
 	r.in.unread = r.in.unread[1:]
 	return b, nil
 }
-
-// interruptible waits for a read of standard input, which nothing can cancel, only as long as ctx lasts.
-func interruptible[T any](ctx context.Context, read func() (T, error)) (T, error) {
-	var value T
-	done := make(chan error, 1)
-	go func() {
-		var err error
-		value, err = read()
-		done <- err
-	}()
-	select {
-	case err := <-done:
-		return value, err
-	case <-ctx.Done():
-		return *new(T), context.Cause(ctx)
-	}
-}
