@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/toolbus-mcp/toolbus/gateway"
 	"github.com/toolbus-mcp/toolbus/guard"
@@ -69,6 +70,7 @@ type Server struct {
 	Unset   []string // the variables that it must not inherit
 	Dir     string   // the folder that it starts in
 	Shared  bool     // all callers use one process
+	Watch   bool     // it is restarted when its program changes on disk
 
 	// PrivateWorkspace, if not empty, is a folder that the settings refer to. It must be made before the server starts.
 	PrivateWorkspace string
@@ -84,6 +86,9 @@ type Server struct {
 	Roots     []string // the folders to offer it as roots
 	Tools     ToolFilter
 	Disabled  bool
+
+	// Idle is how long its process or session may go unused before it is stopped. It is zero for the default, or [IdleNever].
+	Idle time.Duration
 
 	// WrappedOnly keeps the server out of the gateway, so that it is reached only by its own name. It is "merge": false.
 	WrappedOnly bool
@@ -131,6 +136,9 @@ func (s Server) Key() string {
 	}, []any{s.Shared, s.Disabled, s.ReadOnly, s.Unpinned, s.Labels})
 	if s.PerCaller.Mode != "" {
 		text = fmt.Appendf(text, "%#v", s.PerCaller)
+	}
+	if s.Idle != 0 || s.Watch {
+		text = fmt.Appendf(text, "idle %v watch %t", s.Idle, s.Watch)
 	}
 	if s.Unset != nil {
 		text = fmt.Appendf(text, "unset %q", s.Unset)

@@ -25,7 +25,7 @@ var (
 	}
 	serverKeys = keySet{
 		own: slices.Concat([]string{
-			"command", "args", "env", "envFile", "cwd", "shared", "url", "serverUrl", "httpUrl", "headers", "oauth", "auth",
+			"command", "args", "env", "envFile", "cwd", "shared", "idle", "watch", "url", "serverUrl", "httpUrl", "headers", "oauth", "auth",
 			"type", "transport", "transportType", "protocol", "roots", "disabled", "enabled", "sandbox", "sandboxEnabled", "readOnly",
 			"pins", "labels", "secrets", "notSecrets", "perCaller", "audience", "maxMessageMB", "merge",
 		}, allowKeys, denyKeys),

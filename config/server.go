@@ -13,7 +13,7 @@ import (
 )
 
 var (
-	stdioKeys = []string{"args", "env", "envFile", "cwd", "shared"}
+	stdioKeys = []string{"args", "env", "envFile", "cwd", "shared", "watch"}
 	httpKeys  = []string{"headers", "oauth", "auth"}
 )
 
@@ -100,6 +100,10 @@ func (e *entry) read(m member) {
 		s.MessageMB = e.count(m, MaxMessageMB)
 	case "shared":
 		s.Shared = e.flag(m)
+	case "idle":
+		s.Idle = e.idle(m)
+	case "watch":
+		s.Watch = e.flag(m)
 	case "disabled":
 		s.Disabled = e.flag(m) || s.Disabled
 	case "enabled":

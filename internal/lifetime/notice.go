@@ -1,0 +1,42 @@
+// Package lifetime says when the process or session of a server is stopped, and tells the model of a restart.
+package lifetime
+
+import (
+	"encoding/json"
+
+	"github.com/toolbus-mcp/toolbus/internal/wire/rawjson"
+	"github.com/toolbus-mcp/toolbus/mcp"
+)
+
+// A Reason says why a server's process or session was replaced. It follows the word "because".
+type Reason string
+
+// The reasons for a restart.
+const (
+	Idle    Reason = "it was idle"
+	Failed  Reason = "it had ended or stopped answering"
+	Changed Reason = "its program changed"
+	Evicted Reason = "too many were running"
+)
+
+// WithNotice returns the result of req with a last block of text that tells the model of a restart.
+// The server's own blocks keep their places, and structured content is untouched.
+// If res has no place for text, as only a tool's final result has, it returns res and false.
+func WithNotice(req *mcp.Request, res *mcp.Result, reason Reason) (*mcp.Result, bool) {
+	if !canCarryNotice(req, res) {
+		return res, false
+	}
+	text := "Toolbus: this server was restarted before this call, because " + string(reason) + ". What it held in memory from earlier calls is gone."
+	notice := mcp.Object{{Name: "type", Value: rawjson.Quote("text")}, {Name: "text", Value: rawjson.Quote(text)}}
+	var blocks []json.RawMessage
+	for block := range rawjson.Elements(res.Fields.Get("content")) {
+		blocks = append(blocks, block)
+	}
+	noted := *res
+	noted.Fields = res.Fields.With("content", rawjson.MustMarshal(append(blocks, notice.JSON())))
+	return &noted, true
+}
+
+func canCarryNotice(req *mcp.Request, res *mcp.Result) bool {
+	return req.Method == mcp.MethodCallTool && res != nil && res.Type == mcp.Complete
+}
