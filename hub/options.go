@@ -53,6 +53,9 @@ type Options struct {
 	// as if the client had started it. It is for [Hub.Server] and [Hub.Bridge].
 	Inherit bool
 
+	// Keep, if not nil, lets servers run in keepers, which outlive this process. Nil keeps nothing.
+	Keep *KeepOptions
+
 	// Without names servers that [Hub.Handler] leaves out, such as those that a host reaches in another way.
 	Without []string
 
