@@ -283,7 +283,7 @@ func (s *Server) newSession(r *http.Request, id string) *session {
 func (s *Server) addSession(fresh *session) *session {
 	entered, wasFull := s.sessions.add(fresh)
 	if wasFull {
-		s.edge.LimitLog.Hit(fresh.life, "Sessions", s.edge.Limits.Sessions)
+		s.edge.LimitLog.Hit(fresh.life, "Limits.Sessions", "value", s.edge.Limits.Sessions)
 	}
 	return entered
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/toolbus-mcp/toolbus/internal/era/hop"
 	"github.com/toolbus-mcp/toolbus/internal/era/legacy"
 	"github.com/toolbus-mcp/toolbus/internal/era/modern"
+	"github.com/toolbus-mcp/toolbus/internal/share"
 	"github.com/toolbus-mcp/toolbus/internal/wire/jsonrpc"
 	"github.com/toolbus-mcp/toolbus/mcp"
 )
@@ -89,19 +90,19 @@ func refuse(msg *jsonrpc.Message, err *mcp.Error) Work {
 
 // refuseAsBusy leaves the logging to the Work, since [Peer.Accept] must not block.
 func (p *Peer) refuseAsBusy(ctx context.Context, msg *jsonrpc.Message) Work {
-	return func() *jsonrpc.Message { return msg.Fail(p.server.legacyCalls.refuse(ctx)) }
+	return func() *jsonrpc.Message { return msg.Fail(p.server.legacyCalls.Refuse(ctx)) }
 }
 
 func (p *Peer) acceptRequest(ctx context.Context, msg *jsonrpc.Message, send hop.Sender) Work {
 	isModern := IsModern(msg)
-	var held permit
+	var held share.Permit
 	if !isModern {
 		if err := p.Note(msg); err != nil {
 			return refuse(msg, err)
 		}
 		// A legacy call that waits for an answer is outside the Handler, so it is counted here.
 		var ok bool
-		held, ok = p.server.legacyCalls.acquire(ctx)
+		held, ok = p.server.legacyCalls.Acquire(ctx)
 		if !ok {
 			return p.refuseAsBusy(ctx, msg)
 		}
@@ -128,7 +129,7 @@ func (p *Peer) acceptRequest(ctx context.Context, msg *jsonrpc.Message, send hop
 			reply = modern.Serve(ctx, p.server.Handler, msg, unlessCancelled(ctx, send))
 		} else {
 			reply = p.Serve(ctx, msg, send)
-			p.server.legacyCalls.release(held)
+			p.server.legacyCalls.Release(held)
 		}
 		p.mu.Lock()
 		delete(p.calls, id)

@@ -13,6 +13,7 @@ import (
 	"github.com/toolbus-mcp/toolbus/internal/era/hop"
 	"github.com/toolbus-mcp/toolbus/internal/era/legacy"
 	"github.com/toolbus-mcp/toolbus/internal/serving"
+	"github.com/toolbus-mcp/toolbus/internal/share"
 	"github.com/toolbus-mcp/toolbus/internal/wire/jsonrpc"
 	"github.com/toolbus-mcp/toolbus/mcp"
 )
@@ -26,7 +27,7 @@ type Server struct {
 	Clock   async.Clock
 
 	// LimitLog is also for the limits that a transport keeps itself.
-	LimitLog *LimitLog
+	LimitLog *share.Log
 
 	// Endpoint is what the transport puts into the context of each request.
 	Endpoint serving.Endpoint
@@ -35,7 +36,7 @@ type Server struct {
 	Drain    context.CancelFunc
 	Draining context.Context
 
-	calls, legacyCalls, subscriptions *quota
+	calls, legacyCalls, subscriptions *share.Quota
 
 	stopping atomic.Bool
 	followed async.AwaitedTasks
@@ -45,10 +46,10 @@ type Server struct {
 func NewServer(h mcp.Handler, limits mcp.Limits, logger *slog.Logger) *Server {
 	s := &Server{Limits: limits.OrDefaults(), Logger: cmp.Or(logger, slog.Default())}
 	s.Endpoint.Logger = s.Logger
-	s.LimitLog = newLimitLog(s.Logger)
-	s.calls = newQuota("Calls", s.Limits.Calls, s.LimitLog)
-	s.legacyCalls = newQuota("Calls", s.Limits.Calls, s.LimitLog)
-	s.subscriptions = newQuota("Subscriptions", s.Limits.Subscriptions, s.LimitLog)
+	s.LimitLog = share.NewLog(s.Logger)
+	s.calls = share.NewQuota("Limits.Calls", s.Limits.Calls, s.LimitLog)
+	s.legacyCalls = share.NewQuota("Limits.Calls", s.Limits.Calls, s.LimitLog)
+	s.subscriptions = share.NewQuota("Limits.Subscriptions", s.Limits.Subscriptions, s.LimitLog)
 	s.Draining, s.Drain = context.WithCancel(context.Background())
 	s.Handler = s.limit(hop.Shield(h, s.Logger))
 	return s
@@ -67,11 +68,11 @@ func (s *Server) limit(next mcp.Handler) mcp.Handler {
 			req, unfollow = s.followed.Listen(req)
 			defer unfollow()
 		}
-		held, ok := quota.acquire(ctx)
+		held, ok := quota.Acquire(ctx)
 		if !ok {
-			return nil, quota.refuse(ctx)
+			return nil, quota.Refuse(ctx)
 		}
-		defer quota.release(held)
+		defer quota.Release(held)
 		res, err := next.ServeMCP(ctx, req)
 		if req.Method == mcp.MethodListen && ctx.Err() != nil {
 			return &mcp.Result{}, nil
