@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"log/slog"
+	"strings"
 
 	"github.com/toolbus-mcp/toolbus/internal/wire/jsonrpc"
 	"github.com/toolbus-mcp/toolbus/internal/wire/rawjson"
@@ -17,6 +18,9 @@ const (
 	strayLines     = 10  // how many are logged before only every tenfold count is
 	strayLineBytes = 200 // logged of each
 )
+
+// spaces is the white space of JSON within a line.
+const spaces = " \t\r"
 
 // A strayLog reports the lines of one server's output that are no MCP messages.
 // It logs the first ten, then the 100th, the 1,000th and so on.
@@ -72,18 +76,23 @@ func replyAfterText(line []byte, whole *jsonrpc.Message, limits mcp.Limits) *jso
 	return reply
 }
 
-// lastObject returns where the last JSON object in text starts, or -1. It looks at each byte
-// at most twice, and never inside an object: one that is not closed takes the rest of the text.
+// lastObject returns where the last JSON object in text starts, or -1, in linear time.
+//
+// It never picks what could be a value inside another object, even one that is not closed. An object
+// that was cut off ends where a new one starts that JSON does not allow at that place.
 func lastObject(text []byte) int {
 	start, depth, quoted := -1, 0, false
+	var previous byte // the last byte outside strings that is not a space
 	for i := 0; i < len(text); i++ {
-		switch c := text[i]; {
-		case depth == 0:
-			if c == '{' && bytes.HasPrefix(bytes.TrimLeft(text[i+1:], " \t\r"), []byte(`"`)) {
-				start = i
-				depth = 1
-			}
-		case quoted && c == '\\':
+		c := text[i]
+		if c == '{' && startsAnew(text[i+1:], depth > 0, quoted, previous) {
+			start = i
+			depth = 0
+			quoted = false
+		}
+		switch {
+		case depth == 0 && i != start:
+		case quoted && c == '\\' && !bytes.HasPrefix(text[i+1:], []byte("{")):
 			i++
 		case c == '"':
 			quoted = !quoted
@@ -93,6 +102,21 @@ func lastObject(text []byte) int {
 		case c == '}':
 			depth--
 		}
+		if !quoted && strings.IndexByte(spaces, c) < 0 {
+			previous = c
+		}
 	}
 	return start
+}
+
+// startsAnew reports whether the brace before rest opens an object that is no part of an earlier one.
+func startsAnew(rest []byte, inObject, quoted bool, previous byte) bool {
+	name, hasMember := bytes.CutPrefix(bytes.TrimLeft(rest, spaces), []byte(`"`))
+	switch {
+	case !hasMember:
+		return false
+	case quoted: // No letter can follow the quote that ends a string.
+		return len(name) > 0 && 'a' <= name[0] && name[0] <= 'z'
+	}
+	return !inObject || strings.IndexByte(":,[", previous) < 0
 }
