@@ -98,16 +98,13 @@ func (a *app) skillText(servers []string) (string, error) {
 	data := struct {
 		Description, Mark, Toolbus string
 		Servers                    []string
-	}{Description: string(rawjson.Quote(description)), Mark: skillMark, Toolbus: "toolbus"}
+	}{Description: string(rawjson.Quote(description)), Mark: skillMark, Toolbus: "toolbus", Servers: servers}
 	if a.configFlag != "" {
 		path, err := filepath.Abs(a.configFlag)
 		if err != nil {
 			return "", err
 		}
 		data.Toolbus += " --config " + safetext.Line(safetext.ShellWord(path))
-	}
-	for _, name := range servers {
-		data.Servers = append(data.Servers, safetext.ShellWord(name))
 	}
 	var b strings.Builder
 	err := template.Must(template.New("skill").Parse(skillTemplate)).Execute(&b, data)
