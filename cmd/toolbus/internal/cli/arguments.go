@@ -44,6 +44,9 @@ func readJSONArgs(ctx context.Context, flag string, limit int) (mcp.Object, erro
 	case "-":
 		source = os.Stdin
 	}
+	if strings.HasPrefix(flag, "@") {
+		return nil, terminal.Usagef("--args takes JSON, not a file's name; to read a file, write --args - < FILE")
+	}
 	text, err := async.Await(ctx, func() ([]byte, error) { return readText(source, limit) })
 	if err != nil {
 		return nil, terminal.Usagef("reading --args: %w", err)

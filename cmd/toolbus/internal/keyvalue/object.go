@@ -52,8 +52,12 @@ func (s Schema) object(base mcp.Object, pairs, fileKeys []string, depth int) (mc
 		if !ok {
 			schema = s.sub(s.all("additionalProperties")...)
 		}
+		isFromFile := slices.Contains(fileKeys, key)
+		if isFromFile {
+			schema.trimChoices(texts[key])
+		}
 		value, err := schema.value(texts[key], depth)
-		if err != nil && slices.Contains(fileKeys, key) {
+		if err != nil && isFromFile {
 			err = fmt.Errorf("takes one value (%s), which its file does not hold; an array or an object must be valid JSON", schema.Summary())
 		}
 		if err != nil {
@@ -70,6 +74,18 @@ func (s Schema) object(base mcp.Object, pairs, fileKeys []string, depth int) (mc
 		return nil, errors.Join(mistakes...)
 	}
 	return object, nil
+}
+
+// trimChoices drops the line ending that an editor adds from each text that is then one of the choices, or of an item's.
+func (s Schema) trimChoices(texts []string) {
+	for _, choice := range slices.Concat(s.Choices(), s.Items().Choices()) {
+		spelling := Spell(choice.Value)
+		for i, text := range texts {
+			if strings.TrimRight(text, "\r\n") == spelling {
+				texts[i] = spelling
+			}
+		}
+	}
 }
 
 // group returns the keys of pairs in the order of their first use, and the texts given for each.
