@@ -72,6 +72,9 @@ type Server struct {
 	Shared  bool     // all callers use one process
 	Watch   bool     // it is restarted when its program changes on disk
 
+	// Unshared is "shared": false, which no preset overrides. It does not change what the server lists, and is not in its Key.
+	Unshared bool
+
 	// PrivateWorkspace, if not empty, is a folder that the settings refer to. It must be made before the server starts.
 	PrivateWorkspace string
 

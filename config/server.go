@@ -100,6 +100,7 @@ func (e *entry) read(m member) {
 		s.MessageMB = e.count(m, MaxMessageMB)
 	case "shared":
 		s.Shared = e.flag(m)
+		s.Unshared = !s.Shared
 	case "idle":
 		s.Idle = e.idle(m)
 	case "watch":

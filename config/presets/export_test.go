@@ -7,7 +7,10 @@ import (
 )
 
 // Name returns the name of the preset for s, or "" if there is none.
-func Name(s config.Server) string { return find(s).name }
+func Name(s config.Server) string {
+	p, _ := find(s)
+	return p.name
+}
 
 // Servers returns an entry for each program and host in the table, by the name of its preset.
 func Servers() map[string][]config.Server {

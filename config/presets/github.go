@@ -57,4 +57,5 @@ var github = preset{
 			manage_repository_notification_subscription add_project_item delete_project_item rerun_workflow_run
 			rerun_failed_jobs cancel_workflow_run delete_workflow_run_logs AssignCodingAgent issue_to_fix_workflow ui://*`,
 	}},
+	stateless: "@modelcontextprotocol/server-github mcp-server-github",
 }

@@ -31,6 +31,7 @@ var slack = preset{
 			conversations_join conversations_leave conversations_mark saved_update saved_clear_completed usergroups_create
 			usergroups_update usergroups_users_update`,
 	}},
+	stateless: "@modelcontextprotocol/server-slack mcp-server-slack",
 }
 
 var gmail = preset{

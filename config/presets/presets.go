@@ -1,4 +1,4 @@
-// Package presets knows what the tools of popular servers do with data.
+// Package presets knows what the tools of popular servers do with data, and which of those servers hold no state.
 package presets
 
 import (
@@ -19,6 +19,9 @@ type preset struct {
 	hosts    string
 	groups   []group
 	routes   routes
+
+	// stateless has those of the programs that remember nothing between calls, and never ask for roots or put a question.
+	stateless string
 }
 
 // routes say where outbound tools send data. Each key is a list of tools. A tool that runs a script has no route.
@@ -54,7 +57,7 @@ type group struct {
 func Labels(s config.Server) []guard.Labeling {
 	labels := slices.Clone(s.Labels)
 	var cautious guard.Label
-	p := find(s)
+	p, _ := find(s)
 	for _, g := range p.groups {
 		cautious |= g.labels
 		for name := range strings.FieldsSeq(g.reads + " " + g.others) {
@@ -69,11 +72,23 @@ func Labels(s config.Server) []guard.Labeling {
 
 // ReadOnly reports whether the preset for s knows a tool as one that only reads.
 func ReadOnly(s config.Server, tool string) bool {
-	return slices.ContainsFunc(find(s).groups, func(g group) bool { return lists(g.reads, tool) })
+	p, _ := find(s)
+	return slices.ContainsFunc(p.groups, func(g group) bool { return lists(g.reads, tool) })
+}
+
+// Shared reports whether one process of s may serve all of a user's windows.
+// The entry's own "shared" decides. Without it, s is shared if its preset knows that it holds no state.
+func Shared(s config.Server) bool {
+	if s.Shared || s.Unshared {
+		return s.Shared
+	}
+	p, program := find(s)
+	return lists(p.stateless, program)
 }
 
 // find goes by the first word of the entry that names a known server, since later ones are that server's own arguments.
-func find(s config.Server) preset {
+// It also returns the program that the word names, which is empty for a URL.
+func find(s config.Server) (preset, string) {
 	for i, word := range append([]string{s.URL, s.Command}, s.Args...) {
 		var host, program string
 		if u, err := url.Parse(word); err == nil && strings.HasPrefix(u.Scheme, "http") {
@@ -83,11 +98,11 @@ func find(s config.Server) preset {
 		}
 		for _, p := range table {
 			if lists(p.hosts, host) || lists(p.programs, program) {
-				return p
+				return p, program
 			}
 		}
 	}
-	return preset{}
+	return preset{}, ""
 }
 
 // lists reports whether an entry of list matches word.

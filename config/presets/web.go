@@ -7,7 +7,8 @@ var fetch = preset{
 		labels: untrusted | outbound,
 		others: "fetch fetch_html fetch_markdown fetch_txt fetch_json fetch_readable fetch_youtube_transcript imageFetch",
 	}},
-	routes: routes{"fetch fetch_html fetch_markdown fetch_txt fetch_json fetch_readable imageFetch": toURL("headers")},
+	routes:    routes{"fetch fetch_html fetch_markdown fetch_txt fetch_json fetch_readable imageFetch": toURL("headers")},
+	stateless: "mcp-server-fetch",
 }
 
 var brave = preset{
@@ -21,6 +22,7 @@ var brave = preset{
 			brave_web_search brave_news_search brave_image_search brave_video_search brave_local_search brave_place_search
 			brave_summarizer brave_llm_context`,
 	}},
+	stateless: "@brave/brave-search-mcp-server brave-search-mcp-server",
 }
 
 var duckDuckGo = preset{

@@ -52,6 +52,7 @@ var notion = preset{
 		reads:  "API-get-self",
 		others: "API-post-page API-patch-block-children API-create-a-comment API-create-a-data-source",
 	}},
+	stateless: "@notionhq/notion-mcp-server notion-mcp-server",
 }
 
 var hostedNotion = preset{
