@@ -141,6 +141,7 @@ func (d *Dialer) dial(open func(context.Context) (stream, error)) mcp.Conn {
 			l := &link{stream: s, out: lineWriter{w: s.Writer, trace: options.Trace}, read: make(chan struct{})}
 			l.Mux = hop.NewMux(l.send, receive, options.Logger)
 			l.PrivateLogs = privateLogs
+			l.Kill = s.stop
 			go l.receive(options)
 			return l, nil
 		},

@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"strings"
 
+	"github.com/toolbus-mcp/toolbus/internal/era/hop"
 	"github.com/toolbus-mcp/toolbus/internal/wire/jsonrpc"
 	"github.com/toolbus-mcp/toolbus/internal/wire/rawjson"
 	"github.com/toolbus-mcp/toolbus/mcp"
@@ -14,33 +15,25 @@ import (
 // StrayLineKey is the attribute under which a connection logs the start of a line of its server's output that is no MCP message.
 const StrayLineKey = "line"
 
-const (
-	strayLines     = 10  // how many are logged before only every tenfold count is
-	strayLineBytes = 200 // logged of each
-)
+// strayLineBytes is how much of each line is logged.
+const strayLineBytes = 200
 
 // spaces is the white space of JSON within a line.
 const spaces = " \t\r"
 
 // A strayLog reports the lines of one server's output that are no MCP messages.
-// It logs the first ten, then the 100th, the 1,000th and so on.
 type strayLog struct {
 	logger *slog.Logger
-	count  int64
-	next   int64 // the count at which a line is logged again
+	count  hop.LogCount
 }
 
 func (s *strayLog) add(line []byte, why *mcp.Error) {
-	s.count++
-	if s.count < s.next {
+	counts, log := s.count.Add()
+	if !log {
 		return
 	}
 	attrs := []any{StrayLineKey, string(line[:min(len(line), strayLineBytes)]), "error", why.Message}
-	if s.count >= strayLines {
-		s.next = 10 * s.count
-		attrs = append(attrs, "skipped", s.count, "next_report_at", s.next)
-	}
-	s.logger.Warn("skipped a line of the server's output that is no MCP message", attrs...)
+	s.logger.Warn("skipped a line of the server's output that is no MCP message", append(attrs, counts...)...)
 }
 
 // looksLikeRPC tells a faulty message from a line of the server's own log, which may be JSON too, and may have an "id".

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/toolbus-mcp/toolbus/internal/async"
@@ -21,20 +22,29 @@ type Mux struct {
 	// a server that callers share, since a log message does not say whose call caused it.
 	PrivateLogs bool
 
+	// Kill, if not nil, ends a server that hangs, and returns once it has gone.
+	Kill func() error
+
 	send    func(context.Context, *jsonrpc.Message) error
 	receive Receiver
 	logger  *slog.Logger
 	done    chan struct{}
 
+	unclaimed, late LogCount
+
+	doubt atomic.Pointer[doubt] // nil while the server is trusted to answer; written under mu
+
 	mu    sync.Mutex
 	calls map[string]*waiter
 	err   error // why the link ended
+	hung  bool  // Kill has been called; never set after err
 }
 
 type waiter struct {
 	reply   chan *jsonrpc.Message
 	notices *async.Mailbox // nil if the call wants none
 	listens bool
+	looks   bool // see onlyLooks
 }
 
 // NewMux returns a Mux that writes with send. The transport passes what it reads to [Mux.Deliver].
@@ -44,18 +54,21 @@ func NewMux(send func(context.Context, *jsonrpc.Message) error, receive Receiver
 
 // Call implements [Link].
 func (m *Mux) Call(ctx context.Context, req *jsonrpc.Message, notify func(mcp.Notification)) (*jsonrpc.Message, error) {
-	w := &waiter{reply: make(chan *jsonrpc.Message, 1), listens: req.Method == mcp.MethodListen}
+	w := &waiter{reply: make(chan *jsonrpc.Message, 1), listens: req.Method == mcp.MethodListen, looks: onlyLooks(req.Method)}
 	var notified <-chan struct{}
 	if notify != nil {
 		w.notices = async.NewMailbox()
 		notified = w.notices.Ready
 	}
 	key := jsonrpc.Key(req.ID)
-	if err := m.add(key, w); err != nil {
+	if err := m.add(ctx, key, w); err != nil {
 		return nil, err
 	}
 	defer m.remove(key)
 	if err := m.send(ctx, req); err != nil {
+		if ctx.Err() != nil && Cancellation(req) != nil { // The server has stopped reading.
+			m.suspect(key, req)
+		}
 		return nil, err
 	}
 	for {
@@ -67,7 +80,7 @@ func (m *Mux) Call(ctx context.Context, req *jsonrpc.Message, notify func(mcp.No
 				w.notices.Drain(notify)
 			}
 			if !ok {
-				return nil, Interrupted{m.err}
+				return nil, m.endError(w)
 			}
 			return reply, nil
 		case <-ctx.Done():
@@ -75,6 +88,7 @@ func (m *Mux) Call(ctx context.Context, req *jsonrpc.Message, notify func(mcp.No
 				grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), cancelPatience)
 				m.send(grace, notice)
 				cancel()
+				m.suspect(key, req)
 			}
 			return nil, context.Cause(ctx)
 		}
@@ -114,6 +128,7 @@ func (m *Mux) End(cause error) {
 
 // Deliver takes a message from the server, and never blocks.
 func (m *Mux) Deliver(msg *jsonrpc.Message) {
+	m.heard()
 	switch {
 	case msg.Batch != nil:
 		for _, part := range msg.Batch {
@@ -130,9 +145,14 @@ func (m *Mux) Deliver(msg *jsonrpc.Message) {
 	}
 }
 
-func (m *Mux) add(key string, w *waiter) error {
+func (m *Mux) add(ctx context.Context, key string, w *waiter) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
+	for d := m.doubt.Load(); d != nil && m.err == nil && !w.listens; d = m.doubt.Load() {
+		if err := m.hold(ctx, d); err != nil {
+			return err
+		}
+	}
 	if m.err != nil {
 		return fmt.Errorf("%w: %w", ErrNotSent, m.err)
 	}
@@ -207,12 +227,23 @@ func (m *Mux) onlyCall() (only string) {
 }
 
 func (m *Mux) logUnclaimed(msg *jsonrpc.Message) {
-	switch {
-	case msg.Invalid != nil:
-		m.logger.Warn("skipped a message from the server", "error", msg.Invalid.Message)
-	case msg.ID == nil:
-		m.logger.Warn("the server reported an error that names no request", "error", msg.Error)
-	default: // Usually the answer to a call that was cancelled.
-		m.logger.Debug("dropped a response that no call waits for", "id", string(msg.ID))
+	if msg.Invalid == nil && msg.ID != nil { // Usually the answer to a probe, or to a call that was cancelled.
+		if attrs, log := m.late.Add(); log {
+			m.logger.With(attrs...).Debug("dropped a response that no call waits for", "id", clip(string(msg.ID)))
+		}
+		return
 	}
+	attrs, log := m.unclaimed.Add()
+	switch {
+	case !log:
+	case msg.Invalid != nil:
+		m.logger.With(attrs...).Warn("skipped a message from the server", "error", clip(msg.Invalid.Message))
+	default:
+		m.logger.With(attrs...).Warn("the server reported an error that names no request", "error", clip(fmt.Sprint(msg.Error)))
+	}
+}
+
+// clip returns as much of a server's text as is logged.
+func clip(text string) string {
+	return fmt.Sprintf("%.200s", text)
 }
