@@ -1,8 +1,8 @@
-// Package redis holds what replicas share, on one Redis or Valkey server.
+// Package redis holds what replicas share, on Redis or Valkey: one server, a cluster, or a primary behind Sentinel.
 //
 // No command is ever sent twice. While the server is down or hung, operations
 // fail at once, and the [Client] reconnects by itself. If the server comes back
-// empty or from a snapshot, the Client notices, and puts back what it knows.
+// empty or from a snapshot, or another takes its place, the Client notices, and puts back what it knows.
 package redis
 
 import (
@@ -11,13 +11,11 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	goredis "github.com/redis/go-redis/v9"
-	"github.com/redis/go-redis/v9/maintnotifications"
 
 	"github.com/toolbus-mcp/toolbus/store"
 )
@@ -36,7 +34,8 @@ var (
 	// If the operation had been sent, it may or may not have taken effect.
 	ErrDown = errors.New("no connection to Redis")
 
-	errClosed = errors.New("the Redis client is closed")
+	errClosed   = errors.New("the Redis client is closed")
+	errNoAnswer = fmt.Errorf("no answer within %v", answerTime)
 )
 
 // A Client is one replica's use of a server. Set its fields before its first use; its methods are safe for concurrent use.
@@ -48,7 +47,7 @@ type Client struct {
 	// Logger hears of outages and of lost data. Nil means [slog.Default].
 	Logger *slog.Logger
 
-	options goredis.Options
+	locator locator
 	life    context.Context
 	end     context.CancelCauseFunc
 	start   sync.Once
@@ -61,33 +60,30 @@ type Client struct {
 	limiter limiter
 }
 
-// Open returns a Client for redis://[USER:PASSWORD@]HOST[:PORT][/DB], rediss://… for TLS,
-// or unix:///PATH. It connects on first use. No error or log holds the password.
+// Open returns a Client for one of these URLs. The schemes rediss and rediss+sentinel use TLS.
+//
+//	redis://[USER:PASSWORD@]HOST[:PORT][/DB]                    one server, or any node of a cluster
+//	redis://[USER:PASSWORD@]HOST[:PORT],HOST[:PORT]…[/DB]       several nodes of a cluster
+//	redis+sentinel://[USER:PASSWORD@]HOST[:PORT],…/NAME[/DB]    Sentinels, and their name for the primary
+//	unix:///PATH
+//
+// The Sentinels' own login goes in the query, as sentinel_username and sentinel_password.
+// The Client connects on first use. No error or log holds a password.
 func Open(url string) (*Client, error) {
-	options, err := goredis.ParseURL(url)
-	if err != nil || strings.Contains(url, "#") || strings.Contains(url[strings.IndexByte(url+"?", '?'):], "@") { // The parser's errors quote the URL.
-		return nil, errors.New("the Redis URL is malformed; it should look like redis://:PASSWORD@HOST:6379/0, with any / ? # or % in the password percent-encoded")
+	target, err := parseURL(url)
+	if err != nil {
+		return nil, err
 	}
-	options.MaxRetries = -1
-	options.DialerRetries = 1
-	options.DialTimeout = answerTime
-	options.ReadTimeout = answerTime
-	options.WriteTimeout = answerTime
-	options.ContextTimeoutEnabled = true
-	options.Protocol = 2
-	options.DisableIdentity = true
-	options.MaintNotificationsConfig = &maintnotifications.Config{Mode: maintnotifications.ModeDisabled}
-
-	c := &Client{options: *options, tried: make(chan struct{})}
+	c := &Client{locator: locator{target: target}, tried: make(chan struct{})}
 	c.life, c.end = context.WithCancelCause(context.Background())
 	// Unlike keys, channels are common to all of a server's databases.
-	c.bus = bus{client: c, prefix: fmt.Sprintf("%s%d:", prefix, options.DB), topics: map[string]map[*subscriber]struct{}{}}
+	c.bus = bus{client: c, prefix: fmt.Sprintf("%s%d:", prefix, target.options.DB), topics: map[string]map[*subscriber]struct{}{}}
 	c.limiter = limiter{client: c, tallies: map[store.Window]tally{}}
 	return c, nil
 }
 
-// Store returns the store that replicas share. Since a snapshot may bring back what
-// was taken, Take finds nothing that was put before the server last restarted.
+// Store returns the store that replicas share. Since a snapshot or a failover may bring back
+// what was taken, Take finds nothing that was put before the last restart or failover.
 func (c *Client) Store() store.Index { return entries{c} }
 
 // Bus returns the bus that replicas share, on one connection for all topics.
@@ -152,10 +148,14 @@ func (c *Client) do(ctx context.Context, op func(context.Context, *link) error) 
 	return l.do(op)
 }
 
-// run runs a script that was made by newScript.
+// run runs a script that was made by newScript. Its keys are given without their prefix.
 func (c *Client) run(ctx context.Context, script *goredis.Script, keys []string, args ...any) (reply *goredis.Cmd, err error) {
 	err = c.do(ctx, func(ctx context.Context, l *link) error {
-		reply = script.Run(ctx, l.db, append([]string{ledgerKey}, keys...), append([]any{l.epoch}, args...)...)
+		names := append(make([]string, 0, 1+len(keys)), l.keys.ledger)
+		for _, key := range keys {
+			names = append(names, l.keys.prefix+key)
+		}
+		reply = script.Run(ctx, l.db, names, append([]any{l.epoch}, args...)...)
 		return reply.Err()
 	})
 	return reply, err
@@ -163,6 +163,7 @@ func (c *Client) run(ctx context.Context, script *goredis.Script, keys []string,
 
 // keepConnected replaces each link that fails, until the Client is closed.
 func (c *Client) keepConnected() {
+	defer c.locator.close()
 	epoch := c.loadEpoch()
 	down := false
 	for first := true; c.life.Err() == nil; first = false {
@@ -188,7 +189,7 @@ func (c *Client) keepConnected() {
 				c.bus.deliver(store.Resumed, "")
 			}
 			down = false
-			l.watch(c.bus.reportUnsent)
+			l.watch(&c.locator, c.bus.reportUnsent)
 		}
 		if !down && c.life.Err() == nil {
 			c.logger().Warn("what needs Redis is refused until it is back", "error", context.Cause(l.life))

@@ -14,7 +14,6 @@ import (
 
 // An epoch is a time in which the server has lost nothing. Its name is in the same
 // hash as the ledger and the sealing key, so that no eviction takes one without the others.
-const ledgerKey = prefix + "ledger"
 
 const (
 	staleEpoch = "STALE"
@@ -38,11 +37,12 @@ if redis.call('HGET', KEYS[1], '#epoch') ~= ARGV[1] then
 end` + body)
 }
 
-// handshakeScript starts an epoch if the server is empty or has restarted, and says so: a flush breaks no
-// connection, and older replicas must not spend their settleTime waiting for their next check. The end of
-// each epoch marks the ledger once, so that a late replica does not undo a person's clearing.
+// handshakeScript starts an epoch if the server is empty, has restarted, or has been promoted, and says so: a flush
+// breaks no connection, and older replicas must not spend their settleTime waiting for their next check. The end
+// of each epoch marks the ledger once, so that a late replica does not undo a person's clearing.
+// Version 0.1.0 recorded no promotion.
 const handshakeScript = luaNow + `
-local ledger, run, fresh, known, key, keyIsOld, settle, lostKey, channel = KEYS[1], unpack(ARGV)
+local ledger, run, promotion, fresh, known, key, keyIsOld, settle, lostKey, channel = KEYS[1], unpack(ARGV)
 local lost = 0
 local function ended(epoch)
 	if redis.call('HSETNX', ledger, '#ended/' .. epoch, now) == 1 then
@@ -51,13 +51,15 @@ local function ended(epoch)
 	end
 end
 
-local epoch, lastRun, began = unpack(redis.call('HMGET', ledger, '#epoch', '#run', '#began'))
-if not epoch or lastRun ~= run then
+local epoch, lastRun, lastPromotion, began = unpack(redis.call('HMGET', ledger, '#epoch', '#run', '#promotion', '#began'))
+local promoted = lastPromotion and promotion ~= '' and promotion ~= lastPromotion
+if not epoch or lastRun ~= run or promoted then
 	if epoch then ended(epoch) end
 	epoch, began = fresh, now
 	redis.call('HSET', ledger, '#epoch', epoch, '#run', run, '#began', began)
 	redis.call('PUBLISH', channel, '')
 end
+if promoted or not lastPromotion then redis.call('HSET', ledger, '#promotion', promotion) end
 if known ~= '' and known ~= epoch then ended(known) end
 
 local unsettled = math.min(began + settle - now, settle)
@@ -67,8 +69,14 @@ return {epoch, redis.call('HGET', ledger, '#key'), unsettled, lost}
 
 // connect readies l, for a Client that last knew the server in some epoch, or in none.
 func (c *Client) connect(l *link, known string) error {
+	options, keys, err := c.locator.locate(l.life)
+	if err != nil {
+		return l.fail(err)
+	}
+	l.open(options, keys)
+
 	// This connection comes first since, unlike the pool, it fails without writing to standard error.
-	err := l.do(func(ctx context.Context, l *link) error { return l.feed.Subscribe(ctx, c.bus.prefix) })
+	err = l.do(func(ctx context.Context, l *link) error { return l.feed.Subscribe(ctx, c.bus.prefix) })
 	if err != nil {
 		return err
 	}
@@ -90,7 +98,7 @@ func (c *Client) connect(l *link, known string) error {
 func (c *Client) handshake(l *link, known string, oldKey *string) (key string, err error) {
 	key = *cmp.Or(oldKey, new(rand.Text()+rand.Text()))
 	err = l.do(func(ctx context.Context, l *link) error {
-		reply, err := l.db.Eval(ctx, handshakeScript, []string{ledgerKey}, l.run, rand.Text(), known, key, oldKey != nil, settleTime.Milliseconds(), store.Lost, c.bus.prefix).Slice()
+		reply, err := l.db.Eval(ctx, handshakeScript, []string{l.keys.ledger}, l.run, l.promotion, rand.Text(), known, key, oldKey != nil, settleTime.Milliseconds(), store.Lost, c.bus.prefix).Slice()
 		if err != nil {
 			return err
 		}
@@ -98,7 +106,7 @@ func (c *Client) handshake(l *link, known string, oldKey *string) (key string, e
 		key = reply[1].(string)
 		l.settles = time.Now().Add(time.Duration(reply[2].(int64)) * time.Millisecond)
 		if reply[3].(int64) == 1 {
-			c.logger().Warn("Redis has restarted or was emptied, and may have lost data", "address", l.address)
+			c.logger().Warn("Redis has restarted, failed over or been emptied, and may have lost data", "address", l.address)
 		}
 		return nil
 	})
@@ -106,7 +114,7 @@ func (c *Client) handshake(l *link, known string, oldKey *string) (key string, e
 }
 
 func (c *Client) localKey() string {
-	return fmt.Sprintf("redis-epoch1/%s/%d", c.options.Addr, c.options.DB)
+	return fmt.Sprintf("redis-epoch1/%s/%d", cmp.Or(c.locator.group, c.locator.options.Addr), c.locator.options.DB)
 }
 
 // loadEpoch returns the epoch in which an earlier process knew the server, if one did.

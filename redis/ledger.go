@@ -54,7 +54,7 @@ func (g ledger) Swap(ctx context.Context, key string, old, next []byte) (bool, e
 
 func (g ledger) Keys(ctx context.Context, prefix string) (keys []string, err error) {
 	err = g.client.do(ctx, func(ctx context.Context, l *link) error {
-		keys, err = l.db.HKeys(ctx, ledgerKey).Result()
+		keys, err = l.db.HKeys(ctx, l.keys.ledger).Result()
 		return err
 	})
 	keys = slices.DeleteFunc(keys, func(key string) bool { return !strings.HasPrefix(key, prefix) || strings.HasPrefix(key, "#") })

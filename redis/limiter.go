@@ -13,7 +13,7 @@ import (
 
 // A window is a sorted set of its recent calls, by time. They are numbered in a row,
 // so a replica that knows the last number and the size can name them all.
-const windowKeys = prefix + "window:"
+const windowKeys = "window:"
 
 // countScript returns the full window and its wait, and then a tally for each window.
 var countScript = newScript(luaNow + `
@@ -103,15 +103,16 @@ func (m *limiter) restore(l *link) error {
 		return err
 	}
 	for w, t := range tallies {
+		key := l.keys.prefix + windowKeys + w.Key
 		for i := range t.size {
 			if pipe.Len() >= batch {
 				if err := l.do(send); err != nil {
 					return err
 				}
 			}
-			pipe.ZAddNX(l.life, windowKeys+w.Key, goredis.Z{Score: float64(t.at), Member: t.last - i})
+			pipe.ZAddNX(l.life, key, goredis.Z{Score: float64(t.at), Member: t.last - i})
 		}
-		pipe.PExpire(l.life, windowKeys+w.Key, max(w.Per, time.Millisecond))
+		pipe.PExpire(l.life, key, max(w.Per, time.Millisecond))
 	}
 	err := l.do(send)
 	if err == nil {

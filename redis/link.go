@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -19,37 +20,56 @@ type link struct {
 	address  string
 	life     context.Context // its cause is the error of all later operations
 	end      context.CancelCauseFunc
-	db       *goredis.Client
+	keys     keyspace
+	db       *goredis.Client // nil if no primary was found
 	feed     *goredis.PubSub
 	reading  sync.WaitGroup
 	pongs    sync.Map      // a chan struct{} for each unanswered PING on feed
 	checkNow chan struct{} // has watch check at once
 
-	learnRun   sync.Once
-	run, epoch string
-	settles    time.Time // see settleTime
+	learnRun  sync.Once
+	run       string
+	promotion string // differs each time that this run becomes a primary after being a replica; may be empty
+	epoch     string
+	settles   time.Time // see settleTime
 }
 
 func (c *Client) newLink() *link {
-	options := c.options
-	l := &link{address: options.Addr, checkNow: make(chan struct{}, 1)}
+	l := &link{address: strings.Join(c.locator.addrs, ","), checkNow: make(chan struct{}, 1)}
 	l.life, l.end = context.WithCancelCause(c.life)
-	options.OnConnect = l.checkRun
-	l.db = goredis.NewClient(&options)
-	l.feed = l.db.Subscribe(l.life)
 	return l
 }
 
-// checkRun keeps the pool from reaching, unnoticed, a server that has restarted or taken another's place.
-func (l *link) checkRun(ctx context.Context, conn *goredis.Conn) error {
-	info := conn.InfoMap(ctx, "server")
+// open points the link at a primary.
+func (l *link) open(options *goredis.Options, keys keyspace) {
+	options.OnConnect = func(ctx context.Context, conn *goredis.Conn) error { return l.checkRun(conn.InfoMap(ctx)) }
+	l.address = options.Addr
+	l.keys = keys
+	l.db = goredis.NewClient(options)
+	l.feed = l.db.Subscribe(l.life)
+}
+
+// checkRun keeps the link from using, unnoticed, a server that has restarted, has taken
+// another's place, or has been a replica in the meantime and so may have dropped writes.
+func (l *link) checkRun(info *goredis.InfoCmd) error {
 	if err := info.Err(); err != nil {
 		return err
 	}
 	run := info.Item("Server", "run_id")
-	l.learnRun.Do(func() { l.run = run })
-	if run != l.run {
+	// This is the history that the server followed before its promotion. It is all zeros if there is none, or once
+	// it is forgotten. Unlike master_replid, it does not take a new value when a backup or a first replica connects.
+	promotion := strings.TrimLeft(info.Item("Replication", "master_replid2"), "0")
+	l.learnRun.Do(func() {
+		l.run = run
+		l.promotion = promotion
+	})
+	switch {
+	case info.Item("Replication", "role") == "slave":
+		return errors.New("it is a read-only replica, not the primary")
+	case run != l.run:
 		return errors.New("it has restarted")
+	case promotion != "" && promotion != l.promotion:
+		return errors.New("it has failed over")
 	}
 	return nil
 }
@@ -73,10 +93,16 @@ func (l *link) do(op func(context.Context, *link) error) error {
 		return store.ErrNotFound
 	case goredis.IsOOMError(err):
 		return fmt.Errorf("%w: Redis has reached its maxmemory", store.ErrFull)
-	case answered && !goredis.HasErrorPrefix(err, staleEpoch) && !goredis.IsReadOnlyError(err):
+	case answered && !endsLink(err):
 		return fmt.Errorf("the Redis at %s refused a command: %w", l.address, err)
 	}
 	return l.fail(err)
+}
+
+// endsLink reports whether a server's error means that it is not, or not now, the one that has the link's data.
+func endsLink(err error) bool {
+	codes := []string{staleEpoch, "READONLY", "MASTERDOWN", "LOADING", "MOVED", "ASK", "TRYAGAIN", "CLUSTERDOWN"}
+	return slices.ContainsFunc(codes, func(code string) bool { return goredis.HasErrorPrefix(err, code+" ") })
 }
 
 // read passes on what the subscribing connection brings, until the link fails.
@@ -115,13 +141,13 @@ func flush(ctx context.Context, l *link) error {
 	case <-answered:
 		return nil
 	case <-ctx.Done():
-		return fmt.Errorf("no answer within %v", answerTime)
+		return errNoAnswer
 	}
 }
 
-// watch returns when the link has failed. It finds a server that hangs, or was emptied, while nobody uses it.
+// watch returns when the link has failed. It finds a server that hangs, was emptied or was replaced, while nobody uses it.
 // It calls healthy after each check that passes.
-func (l *link) watch(healthy func()) {
+func (l *link) watch(locator *locator, healthy func()) {
 	for {
 		select {
 		case <-time.After(beatTime):
@@ -130,13 +156,19 @@ func (l *link) watch(healthy func()) {
 			return
 		}
 		err := l.do(func(ctx context.Context, l *link) error {
-			if epoch, err := l.db.HGet(ctx, ledgerKey, "#epoch").Result(); err != nil && !errors.Is(err, goredis.Nil) {
+			if epoch, err := l.db.HGet(ctx, l.keys.ledger, "#epoch").Result(); err != nil && !errors.Is(err, goredis.Nil) {
 				return err
 			} else if epoch != l.epoch {
 				return errors.New("it has lost its data")
 			}
+			if err := l.checkRun(l.db.InfoMap(ctx)); err != nil {
+				return err
+			}
 			return flush(ctx, l)
 		})
+		if err == nil {
+			err = locator.confirm(l.life, l.address)
+		}
 		if err != nil {
 			l.fail(err)
 			return
@@ -146,6 +178,9 @@ func (l *link) watch(healthy func()) {
 }
 
 func (l *link) close() {
+	if l.db == nil {
+		return
+	}
 	l.db.Close()
 	l.feed.Close()
 	l.reading.Wait()

@@ -8,9 +8,9 @@ import (
 // An entry is a hash of its value and the epoch that it was put in. Two sorted sets
 // list the entries, by name and by expiry, so that Keys need not scan the server.
 const (
-	entryKeys   = prefix + "entry:"
-	namesKey    = prefix + "names"
-	expiriesKey = prefix + "expiries"
+	entryKeys   = "entry:"
+	namesKey    = "names"
+	expiriesKey = "expiries"
 )
 
 // In these parts of scripts, ARGV[2] is an entry's key, ARGV[3] its next value and ARGV[4] its time to live.
@@ -69,7 +69,7 @@ func (e entries) Put(ctx context.Context, key string, value []byte, ttl time.Dur
 
 func (e entries) Get(ctx context.Context, key string) (value []byte, err error) {
 	err = e.client.do(ctx, func(ctx context.Context, l *link) error {
-		value, err = l.db.HGet(ctx, entryKeys+key, "value").Bytes()
+		value, err = l.db.HGet(ctx, l.keys.prefix+entryKeys+key, "value").Bytes()
 		return err
 	})
 	return value, err

@@ -1,4 +1,4 @@
-// Package redistest runs a Redis or Valkey server for one test.
+// Package redistest runs Redis or Valkey servers for one test.
 package redistest
 
 import (
@@ -8,6 +8,7 @@ import (
 	"net"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -17,22 +18,28 @@ type Server struct {
 	URL  string
 	Addr string
 
-	t    testing.TB
-	argv []string
-	cmd  *exec.Cmd
+	t     testing.TB
+	ready string // what its log says once it listens
+	argv  []string
+	cmd   *exec.Cmd
 }
 
 // Start runs the program that REDIS_SERVER names, or redis-server, with more arguments. Without it the test skips.
 func Start(t testing.TB, args ...string) *Server {
 	t.Helper()
+	return start(t, "Ready to accept connections", append([]string{"--save", ""}, args...))
+}
+
+func start(t testing.TB, ready string, args []string) *Server {
+	t.Helper()
 	program, err := exec.LookPath(cmp.Or(os.Getenv("REDIS_SERVER"), "redis-server"))
 	if err != nil {
 		t.Skipf("install redis-server to run this test: %v", err)
 	}
-	s := &Server{Addr: FreeAddr(t), t: t}
+	s := &Server{Addr: FreeAddr(t), t: t, ready: ready}
 	s.URL = "redis://" + s.Addr
 	host, port, _ := net.SplitHostPort(s.Addr)
-	s.argv = append([]string{program, "--bind", host, "--port", port, "--save", "", "--dir", t.TempDir()}, args...)
+	s.argv = slices.Concat([]string{program}, args, []string{"--bind", host, "--port", port, "--dir", t.TempDir()})
 	t.Cleanup(s.Kill)
 	s.Restart()
 	return s
@@ -87,7 +94,7 @@ func (s *Server) Restart() {
 	s.cmd = cmd
 	var log strings.Builder
 	for lines := bufio.NewScanner(io.TeeReader(out, &log)); lines.Scan(); {
-		if strings.Contains(lines.Text(), "Ready to accept connections") {
+		if strings.Contains(lines.Text(), s.ready) {
 			go io.Copy(io.Discard, out)
 			return
 		}

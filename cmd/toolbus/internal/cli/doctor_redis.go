@@ -1,10 +1,13 @@
 package cli
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/toolbus-mcp/toolbus/hub"
+	"github.com/toolbus-mcp/toolbus/redis"
 	"github.com/toolbus-mcp/toolbus/store"
 )
 
@@ -14,9 +17,18 @@ func (d *diagnosis) checkRedis(ctx context.Context, h *hub.Hub) {
 	if shared == nil {
 		return
 	}
-	values, err := shared.Ledger().Read(ctx, store.Lost)
-	if err != nil {
-		d.Faults = append(d.Faults, fmt.Sprintf("%v\nGuarded calls are refused. Start Redis, or correct \"redis\" in %s.", err, d.Config))
+	checkErr := shared.Check(ctx)
+	policy, policyErr := shared.Eviction(ctx)
+	values, readErr := shared.Ledger().Read(ctx, store.Lost)
+	if policy != "" {
+		d.Warnings = append(d.Warnings, fmt.Sprintf("Redis has maxmemory-policy %s, so eviction can silently reset rate limits and end sessions and logins; set it to noeviction", policy))
+	}
+	if err := cmp.Or(checkErr, policyErr, readErr); err != nil {
+		cure := "Give Redis free memory, and its user the commands and keys that Toolbus needs"
+		if errors.Is(err, redis.ErrDown) {
+			cure = "Start Redis"
+		}
+		d.Faults = append(d.Faults, fmt.Sprintf("%v\nGuarded calls are refused. %s, or correct \"redis\" in %s.", err, cure, d.Config))
 		return
 	}
 	d.Redis = stateOK
