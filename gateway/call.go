@@ -9,6 +9,7 @@ import (
 
 	"github.com/toolbus-mcp/toolbus/internal/catalog"
 	"github.com/toolbus-mcp/toolbus/internal/names"
+	"github.com/toolbus-mcp/toolbus/internal/share"
 	"github.com/toolbus-mcp/toolbus/internal/wire/rawjson"
 	"github.com/toolbus-mcp/toolbus/mcp"
 )
@@ -32,6 +33,14 @@ func (e *serverFailure) Unwrap() []error {
 // send passes a client's request to the server. Resolve, if not nil, finishes
 // the request once the server has been listed.
 func (v view) send(ctx context.Context, req *mcp.Request, resolve func() error) (*mcp.Result, error) {
+	if req.Method != mcp.MethodListen { // Subscriptions have a limit of their own.
+		routes := share.RoutesFrom(ctx)
+		permit, err := routes.Acquire(ctx, v.Name)
+		if err != nil {
+			return nil, &serverFailure{v.Name, err}
+		}
+		defer routes.Release(permit)
+	}
 	if !v.catalogs.Hold() {
 		return nil, &serverFailure{v.Name, catalog.ErrRetired}
 	}
@@ -56,7 +65,9 @@ func (v view) send(ctx context.Context, req *mcp.Request, resolve func() error) 
 		v.gateway.followed.Note(req, res)
 	}
 	if err == nil && res.Type == mcp.InputRequired && res.State != "" {
-		v.gateway.asked.add(v.questionKey(req, res.State), to)
+		if !v.gateway.asked.add(share.CallerFrom(ctx), v.questionKey(req, res.State), to) {
+			v.gateway.limitLog.Hit(ctx, "open questions", "value", maxQuestions)
+		}
 	}
 	if _, refused := errors.AsType[*mcp.Error](err); err != nil && !refused {
 		return nil, v.failure(ctx, err)

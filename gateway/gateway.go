@@ -21,6 +21,7 @@ import (
 
 	"github.com/toolbus-mcp/toolbus/gateway/internal/replica"
 	"github.com/toolbus-mcp/toolbus/internal/async"
+	"github.com/toolbus-mcp/toolbus/internal/share"
 	"github.com/toolbus-mcp/toolbus/internal/wire/rawjson"
 	"github.com/toolbus-mcp/toolbus/mcp"
 	"github.com/toolbus-mcp/toolbus/store"
@@ -101,14 +102,15 @@ type Filter interface {
 
 // A Gateway is an [mcp.Handler] over the servers that are mounted in it. Its methods are safe for concurrent use.
 type Gateway struct {
-	config  Config
-	info    []byte
-	taskKey string // binds task ids to their callers
-	mounted atomic.Pointer[table]
-	asked   openQuestions
-	search  atomic.Pointer[Search]
-	indexes indexes
-	own     atomic.Pointer[[]ownTool]
+	config   Config
+	info     []byte
+	taskKey  string // binds task ids to their callers
+	mounted  atomic.Pointer[table]
+	asked    openQuestions
+	limitLog *share.Log
+	search   atomic.Pointer[Search]
+	indexes  indexes
+	own      atomic.Pointer[[]ownTool]
 
 	node      *replica.Node // nil without a Bus
 	name      string        // of this replica
@@ -137,6 +139,7 @@ func New(config Config) *Gateway {
 	config.ListWait, config.Logger = cmp.Or(config.ListWait, 5*time.Second), cmp.Or(config.Logger, slog.Default())
 	g := &Gateway{config: config, info: rawjson.MustMarshal(config.Info), taskKey: rand.Text(), name: "only", listeners: map[*listener]struct{}{}}
 	g.life, g.end = context.WithCancel(context.Background())
+	g.limitLog = share.NewLog(config.Logger)
 	g.mounted.Store(&table{})
 	g.asked.askers = map[questionKey]*asker{}
 	g.SetSearch(config.Search)

@@ -5,6 +5,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/toolbus-mcp/toolbus/internal/share"
 	"github.com/toolbus-mcp/toolbus/mcp"
 )
 
@@ -15,8 +16,9 @@ const (
 
 // openQuestions knows which server asked each question, since its replacement could not read the request's state.
 type openQuestions struct {
-	mu     sync.Mutex
-	askers map[questionKey]*asker
+	mu       sync.Mutex
+	askers   map[questionKey]*asker
+	byCaller share.Tally[share.Caller] // counts askers until they are released
 }
 
 type questionKey struct{ server, caller, method, name, state string }
@@ -32,17 +34,19 @@ func (v view) questionKey(req *mcp.Request, state string) questionKey {
 }
 
 // add keeps u open until the answer is taken, or is overdue. The caller holds u.
-func (q *openQuestions) add(key questionKey, u *upstream) {
+// It reports false if there is no room, and then the answer goes to whichever server is mounted.
+func (q *openQuestions) add(caller share.Caller, key questionKey, u *upstream) bool {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	if earlier := q.askers[key]; earlier != nil {
 		earlier.release()
-	} else if len(q.askers) >= maxQuestions {
-		return
+	} else if !share.Fits(q.byCaller[caller]+1, len(q.askers)+1, maxQuestions) {
+		return false
 	}
 	waiting, release := context.WithTimeout(u.gateway.life, answerTime)
 	a := &asker{u, release}
 	q.askers[key] = a
+	q.byCaller.Add(caller, 1)
 	u.catalogs.HoldAgain()
 	context.AfterFunc(waiting, func() {
 		q.mu.Lock()
@@ -50,8 +54,10 @@ func (q *openQuestions) add(key questionKey, u *upstream) {
 		if q.askers[key] == a {
 			delete(q.askers, key)
 		}
+		q.byCaller.Add(caller, -1)
 		u.catalogs.Release()
 	})
+	return true
 }
 
 // take returns the server that asked, held until it is released, or nil.

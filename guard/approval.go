@@ -141,6 +141,7 @@ func (g *Guard) hold(ctx context.Context, caller, call string, a waiter) (id str
 		others = nil // It replaces itself, so none has to make room.
 	}
 	for ; len(others) >= maxWaiting; others = others[1:] {
+		g.limitLog.Hit(ctx, "calls kept for approval", "value", maxWaiting)
 		if _, err := g.spend(ctx, others[0].key); err != nil {
 			return "", err
 		}

@@ -2,6 +2,7 @@ package guard_test
 
 import (
 	"fmt"
+	"log/slog"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -30,13 +31,19 @@ func TestALateApprovalDoesNotCount(t *testing.T) {
 }
 
 func TestUnansweredQuestionsAreBoundedForEachCaller(t *testing.T) {
-	d, call := asking(t), rawCall("send", `{}`)
+	var logged strings.Builder
+	d := newDesk(t, guard.Config{Logger: slog.New(slog.NewTextHandler(&logged, nil))}, nil, askAll)
+	call := rawCall("send", `{}`)
 	var yes *mcp.Request
 	for range 1000 {
 		yes = wantQuestion(t, d, call)
 	}
 	if res, err := d.ServeMCP(t.Context(), call); err != nil || !strings.Contains(string(res.Fields.JSON()), "1000 questions unanswered") {
 		t.Errorf("one more: got %v, %v", res, err)
+	}
+	d.ServeMCP(t.Context(), call)
+	if strings.Count(logged.String(), `limit="unanswered questions"`) != 1 {
+		t.Errorf("want the limit once in the log: %s", &logged)
 	}
 	if res, err := d.ServeMCP(as(t.Context(), "bob"), call); err != nil || res.Type != mcp.InputRequired {
 		t.Errorf("another caller: got %v, %v", res, err)

@@ -1,6 +1,7 @@
 package guard_test
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -70,7 +71,8 @@ func newDesk(t testing.TB, config guard.Config, labels []guard.Labeling, rules .
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { d.log.Close() })
-	config.Audit, config.Logger = d.log, slog.New(slog.DiscardHandler)
+	config.Audit = d.log
+	config.Logger = cmp.Or(config.Logger, slog.New(slog.DiscardHandler))
 	d.Guard = guard.New(config)
 	d.set(t, guard.Policy{Rules: rules})
 	d.Handler = d.Server(guard.Server{Name: "desk", Labels: labels})(d.server)

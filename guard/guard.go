@@ -13,6 +13,7 @@ import (
 	"github.com/toolbus-mcp/toolbus/guard/redact"
 	"github.com/toolbus-mcp/toolbus/internal/catalog"
 	"github.com/toolbus-mcp/toolbus/internal/seal"
+	"github.com/toolbus-mcp/toolbus/internal/share"
 	"github.com/toolbus-mcp/toolbus/mcp"
 	"github.com/toolbus-mcp/toolbus/store"
 )
@@ -55,12 +56,13 @@ type Config struct {
 
 // A Guard guards any number of servers under one [Policy]. It is safe for concurrent use.
 type Guard struct {
-	config  Config
-	policy  atomic.Pointer[policy]
-	sealer  *seal.Sealer
-	secrets redact.Secrets
-	flows   flowStore
-	open    openRounds
+	config   Config
+	policy   atomic.Pointer[policy]
+	sealer   *seal.Sealer
+	secrets  redact.Secrets
+	flows    flowStore
+	open     openRounds
+	limitLog *share.Log
 
 	flowPrefix    string // of the keys of its flow state
 	hasFormerFlow bool   // An earlier release may have written to the store: see formerSources.
@@ -91,6 +93,7 @@ func New(c Config) *Guard {
 		flows = c.Shared.Ledger()
 	}
 	g := &Guard{config: c, sealer: sealer, flows: flows, hasFormerFlow: hasFormerFlow}
+	g.limitLog = share.NewLog(c.Logger)
 	g.flowPrefix = flowKeys
 	if c.Session != "" {
 		g.flowPrefix = sessionKeys(c.Session)

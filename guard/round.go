@@ -103,6 +103,7 @@ func (c *call) suspend(ctx context.Context, res mcp.Result) (*mcp.Result, error)
 		prefix := ticketKeys + keyPart(c.caller.ID()) + "/"
 		open, err := g.config.State.Keys(ctx, prefix)
 		if len(open) >= maxTickets {
+			g.limitLog.Hit(ctx, "unanswered questions", "value", maxTickets)
 			return nil, c.refuse(audit.Limited, "this caller has %d questions unanswered; answer them, or wait for them to expire", len(open))
 		}
 		next.Ticket = prefix + rand.Text()

@@ -12,6 +12,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/toolbus-mcp/toolbus/gateway"
 	wire "github.com/toolbus-mcp/toolbus/internal/testkit/wiretest"
 	"github.com/toolbus-mcp/toolbus/mcp"
 	"github.com/toolbus-mcp/toolbus/mcphttp"
@@ -217,5 +218,54 @@ func TestALimitIsLoggedOnceForEachRunOfHits(t *testing.T) {
 			expectLog("limit=Limits.Calls value=1 caller=ann")
 			<-time.After(10 * time.Minute)
 		}
+	})
+}
+
+func TestHungServersBehindAGatewayLeaveRoomForOthers(t *testing.T) {
+	const limit, share, quarter = 32, 2, 8
+	synctest.Test(t, func(t *testing.T) {
+		s := wire.NewServer()
+		g := gateway.New(gateway.Config{Logger: slog.New(slog.DiscardHandler)})
+		defer g.Close()
+		for _, name := range []string{"a", "b", "c", "d", "e", "f", "well"} {
+			g.Mount(gateway.Server{Name: name, Handler: s})
+		}
+		p := serve(t, &mcphttp.Server{Handler: g, Authorize: byWho, Limits: mcp.Limits{Calls: limit}})
+		// retry calls a server that hangs, more often than any limit allows, and checks how many calls reach it.
+		retry := func(who, server string, want int) {
+			t.Helper()
+			for range limit + 1 {
+				p.with("Who: " + who).start(wire.Call(1, server+"__wait"))
+			}
+			if len(s.Started) != want {
+				t.Errorf("%d calls of %s reached %s, want %d", len(s.Started), who, server, want)
+			}
+			for len(s.Started) > 0 {
+				<-s.Started
+			}
+		}
+		echo := func(who string) {
+			t.Helper()
+			p.with("Who: "+who).post(wire.Call(1, "well__echo"), 200, "result.content", `~"text":""`)
+		}
+
+		retry("ann", "a", limit)
+		for i := range quarter / share {
+			retry(fmt.Sprint("guest", i), "a", share)
+		}
+		retry("bob", "a", 0)
+		for _, who := range []string{"ann", "guest0", "bob"} {
+			echo(who)
+		}
+
+		for _, server := range []string{"b", "c", "d", "e"} {
+			retry("ann", server, share)
+		}
+		retry("ann", "f", 0)
+		echo("bob")
+
+		close(s.Release)
+		synctest.Wait()
+		p.with("Who: ann").post(wire.Call(1, "a__wait"), 200, "result.content", "~released")
 	})
 }

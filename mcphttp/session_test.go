@@ -183,3 +183,32 @@ func TestCloseCancelsACallWithoutASession(t *testing.T) {
 	endpoint.Close()
 	<-s.Cancelled
 }
+
+func TestACallerWhoseSessionsAreAllBusyKeepsNobodyOut(t *testing.T) {
+	const limit, share = 32, 2
+	synctest.Test(t, func(t *testing.T) {
+		s := wire.NewServer()
+		defer close(s.Release)
+		p := serve(t, &mcphttp.Server{Handler: s, Authorize: byWho, Limits: mcp.Limits{Sessions: limit}})
+		occupy := func(who string, sessions int) {
+			for range sessions {
+				p.with("Who: "+who).session(legacy, "{}").start(wire.Call(1, "wait"))
+			}
+			p.with("Who: "+who).post(wire.Initialize(legacy, "{}"), 503, "error.message", "~Limits.Sessions")
+		}
+		occupy("", limit)
+
+		// The idle sessions of modest callers do not pay for each other.
+		bobs := p.with("Who: bob").usedSessions(share)
+		eves := p.with("Who: eve").usedSessions(share + 1)
+		pingAll(bobs, 200)
+		pingAll(eves[:1], 404)
+		pingAll(eves[1:], 200)
+
+		for i := range limit/share - 2 {
+			occupy(fmt.Sprint("guest", i), share)
+		}
+		p.with("Who: late").usedSessions(1) // The reserve is used up, so an idle session goes after all.
+		pingAll(bobs[:1], 404)
+	})
+}

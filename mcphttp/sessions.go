@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/toolbus-mcp/toolbus/internal/share"
 	"github.com/toolbus-mcp/toolbus/mcp"
 )
 
@@ -51,15 +52,8 @@ func (t *sessionTable) add(s *session) (entered *session, wasFull bool) {
 		return t.enterLocked(s.id, s.owner), false
 	}
 	wasFull = len(t.byID) >= t.limits.Sessions
-	if wasFull {
-		evicted := t.chooseEviction(s.owner)
-		if evicted == nil {
-			return nil, true
-		}
-		t.remove(evicted)
-		if evicted.shared != nil {
-			go evicted.shared.evict()
-		}
+	if wasFull && !t.makeRoom(s.owner) {
+		return nil, true
 	}
 	s.requests = 1
 	if t.byID == nil {
@@ -73,6 +67,41 @@ func (t *sessionTable) add(s *session) (entered *session, wasFull bool) {
 	s.holding.count++
 	t.byID[s.id] = s
 	return s, wasFull
+}
+
+// makeRoom reports whether owner may add a session to the full table, and evicts one if that is needed.
+func (t *sessionTable) makeRoom(owner string) bool {
+	evicted := t.chooseEviction(owner)
+	isFromGreedy := evicted != nil && evicted.holding.count > share.Of(t.limits.Sessions)
+	if !isFromGreedy && t.mayUseReserve(owner) {
+		return true
+	}
+	if evicted == nil {
+		return false
+	}
+	t.remove(evicted)
+	if evicted.shared != nil {
+		go evicted.shared.evict()
+	}
+	return true
+}
+
+// mayUseReserve reports whether owner may go past the limit, because another caller holds more than a share.
+// So a table that is full of modest callers does not grow.
+func (t *sessionTable) mayUseReserve(owner string) bool {
+	var owned int
+	if own := t.byOwner[owner]; own != nil {
+		owned = own.count
+	}
+	if !share.Fits(owned+1, len(t.byID)+1, t.limits.Sessions) {
+		return false
+	}
+	for _, h := range t.byOwner {
+		if h.count > share.Of(t.limits.Sessions) {
+			return true
+		}
+	}
+	return false
 }
 
 // chooseEviction returns the session that makes room for a new one of owner, or nil. It is

@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/toolbus-mcp/toolbus/internal/share"
 	"github.com/toolbus-mcp/toolbus/internal/wire/rawjson"
 	"github.com/toolbus-mcp/toolbus/mcp"
 	"github.com/toolbus-mcp/toolbus/store"
@@ -31,8 +32,8 @@ type Config struct {
 	// Instructions tell a model how to use the server as a whole.
 	Instructions string
 
-	// Logger takes the panics of handlers and the failures of the Bus. It is for the
-	// operator; the function [Logger] is for the client. Nil means [slog.Default].
+	// Logger takes the panics of handlers, the failures of the Bus and the limits that are reached.
+	// It is for the operator; the function [Logger] is for the client. Nil means [slog.Default].
 	Logger *slog.Logger
 
 	// PageSize is the most items in one page of a list; 4,000.
@@ -59,6 +60,7 @@ type Config struct {
 
 	// Store holds tasks, and the tickets that let a confirmation be used only once. The default
 	// is memory: 256 MiB for tasks and 32 MiB for tickets, so that neither crowds out the other.
+	// A [store.Memory] keeps a share for each caller. Other stores do not tell callers apart.
 	Store store.Store
 
 	// Bus carries change notices to the clients that listen. The default reaches
@@ -82,6 +84,7 @@ func (s *Server) configure(name string) {
 	}
 	c.PageSize = cmp.Or(c.PageSize, 4000)
 	c.AnswerTime = cmp.Or(c.AnswerTime, 15*time.Minute)
+	s.limitLog = share.NewLog(c.Logger)
 	s.sharesStore = c.Store != nil
 	if s.taskStore = c.Store; c.Store == nil {
 		c.Store, s.taskStore = &store.Memory{MaxBytes: 32 << 20}, &store.Memory{MaxBytes: 256 << 20}

@@ -15,6 +15,7 @@ import (
 
 	"github.com/toolbus-mcp/toolbus/internal/seal"
 	"github.com/toolbus-mcp/toolbus/internal/serving"
+	"github.com/toolbus-mcp/toolbus/internal/share"
 	"github.com/toolbus-mcp/toolbus/mcp"
 	"github.com/toolbus-mcp/toolbus/store"
 )
@@ -26,6 +27,7 @@ type Server struct {
 	meta      mcp.Object // of every result
 	sealer    func(context.Context) (*seal.Sealer, error)
 	taskStore store.Store
+	limitLog  *share.Log
 
 	sharesStore bool // other replicas may run tasks
 

@@ -85,7 +85,11 @@ func (c *call) suspend() (*mcp.Result, error) {
 	next := state{Asked: d.asked, Memory: d.memory}
 	if d.consents {
 		next.Ticket = "ticket/" + rand.Text()
-		if err := config.Store.Put(c, next.Ticket, []byte{1}, config.AnswerTime); err != nil {
+		err := config.Store.Put(c, next.Ticket, []byte{1}, config.AnswerTime)
+		if errors.Is(err, store.ErrFull) {
+			c.server.limitLog.Hit(c, "stored tickets", "error", err)
+			return nil, mcp.Errorf(mcp.CodeInternal, "the server has no room for another confirmation; answer the open ones, or wait for them to expire")
+		} else if err != nil {
 			return nil, fmt.Errorf("storing a confirmation's ticket: %w", err)
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/toolbus-mcp/toolbus/internal/share"
 	"github.com/toolbus-mcp/toolbus/mcp"
 )
 
@@ -29,9 +30,11 @@ type TaskConfig struct {
 	PollInterval time.Duration
 
 	// MaxRunning is the most tasks that run in this Server at once; 1,000.
+	// Anonymous callers may have them all, so an authorized caller counts at most MaxPerCaller of theirs.
 	MaxRunning int
 
 	// MaxPerCaller is the most of them for one authorized caller; 100.
+	// Keep it below MaxRunning, or one caller can keep the others out.
 	MaxPerCaller int
 }
 
@@ -141,24 +144,40 @@ func (t *tool) runGated(c *call) (*mcp.Result, error) {
 type taskTable struct {
 	mu       sync.Mutex
 	byKey    map[string]*task
-	byCaller map[string]int
+	byCaller share.Tally[string] // by [mcp.Caller.ID], which is empty for anonymous callers
 }
 
-func (tt *taskTable) add(t *task, limits TaskConfig) error {
-	const refusal = "%s already has %d tasks running, which is the limit: try again when one has ended"
+// A taskLimit is a limit that keeps a task from starting.
+type taskLimit struct {
+	setting string
+	value   int
+	holder  string // who has reached it
+}
+
+func (l *taskLimit) Error() string {
+	return fmt.Sprintf("%s already has %d tasks running, which is the limit: try again when one has ended", l.holder, l.value)
+}
+
+// add enters a task, or returns the limit that it has met.
+func (tt *taskTable) add(t *task, limits TaskConfig) *taskLimit {
 	tt.mu.Lock()
 	defer tt.mu.Unlock()
-	if len(tt.byKey) >= limits.MaxRunning {
-		return fmt.Errorf(refusal, "the server", limits.MaxRunning)
+	isAnonymous := t.caller == ""
+	running := len(tt.byKey)
+	if !isAnonymous {
+		running -= max(tt.byCaller[""]-limits.MaxPerCaller, 0)
 	}
-	if t.caller != "" && tt.byCaller[t.caller] >= limits.MaxPerCaller {
-		return fmt.Errorf(refusal, "this caller", limits.MaxPerCaller)
+	if running >= limits.MaxRunning {
+		return &taskLimit{"Tasks.MaxRunning", limits.MaxRunning, "the server"}
+	}
+	if !isAnonymous && tt.byCaller[t.caller] >= limits.MaxPerCaller {
+		return &taskLimit{"Tasks.MaxPerCaller", limits.MaxPerCaller, "this caller"}
 	}
 	if tt.byKey == nil {
-		tt.byKey, tt.byCaller = map[string]*task{}, map[string]int{}
+		tt.byKey = map[string]*task{}
 	}
 	tt.byKey[t.key] = t
-	tt.byCaller[t.caller]++
+	tt.byCaller.Add(t.caller, 1)
 	return nil
 }
 
@@ -166,9 +185,7 @@ func (tt *taskTable) remove(t *task) {
 	tt.mu.Lock()
 	defer tt.mu.Unlock()
 	delete(tt.byKey, t.key)
-	if tt.byCaller[t.caller]--; tt.byCaller[t.caller] == 0 {
-		delete(tt.byCaller, t.caller)
-	}
+	tt.byCaller.Add(t.caller, -1)
 }
 
 func (tt *taskTable) find(key string) *task {

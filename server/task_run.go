@@ -33,7 +33,10 @@ const (
 	maxAttempts = 3
 )
 
-var errShutDown = mcp.Errorf(mcp.CodeInternal, "the server shut down before the task ended; the task may have had its effects")
+var (
+	errShutDown      = mcp.Errorf(mcp.CodeInternal, "the server shut down before the task ended; the task may have had its effects")
+	errNoRoomForTask = errors.New("the server has no room to store another task, and did not start it: try again when older ones have expired")
+)
 
 // A task is a call that runs on after its request. It alone writes its record
 // in the store; other replicas read that, and send it orders over the bus.
@@ -66,8 +69,9 @@ func (c *call) startTask(run func(*call) (*mcp.Result, error)) (*mcp.Result, err
 	if err != nil {
 		return nil, unsendable{err}
 	}
-	if err := s.tasks.add(t, limits); err != nil {
-		return nil, err
+	if limit := s.tasks.add(t, limits); limit != nil {
+		s.limitLog.Hit(c, limit.setting, "value", limit.value)
+		return nil, limit
 	}
 
 	t.call = &call{server: s, feature: c.feature, task: t}
@@ -97,6 +101,10 @@ func (c *call) startTask(run func(*call) (*mcp.Result, error)) (*mcp.Result, err
 		release()
 		t.cancel()
 		done()
+		if errors.Is(err, store.ErrFull) {
+			t.log(err)
+			return nil, errNoRoomForTask
+		}
 		return nil, unsendable{err}
 	}
 	if s.sharesStore {
@@ -212,7 +220,9 @@ func (t *task) save() error {
 }
 
 func (t *task) log(err error) {
-	if err != nil {
+	if errors.Is(err, store.ErrFull) {
+		t.call.server.limitLog.Hit(t.call.Context, "stored tasks", "error", err)
+	} else if err != nil {
 		t.call.server.logger().ErrorContext(t.call.Context, "error in a task", "feature", t.call.feature, "error", err)
 	}
 }

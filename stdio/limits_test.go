@@ -132,3 +132,20 @@ func (c *cancelCounter) Read(p []byte) (int, error) {
 	c.count.Store(int32(strings.Count(c.seen, "notifications/cancelled")))
 	return n, err
 }
+
+func TestOneCallersWaitingCallsDoNotCountAgainstAnother(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		conn := dialInMemory(t, "2025-11-25", func(_ context.Context, end net.Conn) { serveOn(end, wire.NewServer()) })
+		call := mcp.Request{Method: mcp.MethodCallTool, Name: "confirm", Meta: mcp.Object{{Name: mcp.MetaClientCapabilities, Value: []byte(`{"elicitation":{}}`)}}}
+		var err error
+		for range 256 + 1 {
+			_, err = conn.ServeMCP(t.Context(), &call)
+		}
+		wantFailure(t, err, "256 calls already wait")
+		res, err := conn.ServeMCP(mcp.WithCaller(t.Context(), mcp.Caller{Subject: "bob"}), &call)
+		if err != nil || res.Type != mcp.InputRequired {
+			t.Errorf("another caller: got %+v, %v", res, err)
+		}
+		<-time.After(time.Hour) // The calls expire, so the servers can end.
+	})
+}

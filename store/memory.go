@@ -9,6 +9,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/toolbus-mcp/toolbus/internal/share"
 )
 
 // entryOverhead is what an entry costs beside its key and value.
@@ -17,27 +19,32 @@ const entryOverhead = 128
 // Memory is an [Index] in this process's memory. The zero value is ready for use.
 type Memory struct {
 	// MaxBytes bounds the size of all entries; zero means 256 MiB. Put never evicts a live entry.
+	//
+	// An entry belongs to the caller in the context that last wrote it. One caller can fill MaxBytes but cannot
+	// keep others out: past it, each other caller can still hold a sixteenth of it, up to twice MaxBytes in all.
 	MaxBytes int
 
 	mu      sync.Mutex
 	entries map[string]*entry
 	size    int
+	byOwner share.Tally[share.Caller] // in bytes
 }
 
 type entry struct {
 	value  []byte
+	owner  share.Caller
 	expiry *time.Timer
 }
 
 // Put implements [Store].
-func (m *Memory) Put(_ context.Context, key string, value []byte, ttl time.Duration) error {
+func (m *Memory) Put(ctx context.Context, key string, value []byte, ttl time.Duration) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	return m.put(key, value, ttl)
+	return m.put(ctx, key, value, ttl)
 }
 
 // Swap implements [Index].
-func (m *Memory) Swap(_ context.Context, key string, old, next []byte, ttl time.Duration) (bool, error) {
+func (m *Memory) Swap(ctx context.Context, key string, old, next []byte, ttl time.Duration) (bool, error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if current, _ := m.get(key); !bytes.Equal(current, old) {
@@ -47,23 +54,30 @@ func (m *Memory) Swap(_ context.Context, key string, old, next []byte, ttl time.
 		m.remove(key)
 		return true, nil
 	}
-	err := m.put(key, next, ttl)
+	err := m.put(ctx, key, next, ttl)
 	return err == nil, err
 }
 
-func (m *Memory) put(key string, value []byte, ttl time.Duration) error {
-	size := m.size + cost(key, value)
+func (m *Memory) put(ctx context.Context, key string, value []byte, ttl time.Duration) error {
+	owner := share.CallerFrom(ctx)
+	size := cost(key, value)
+	growth := size
+	held := m.byOwner[owner] + size
 	if old, ok := m.entries[key]; ok {
-		size -= cost(key, old.value)
+		growth -= cost(key, old.value)
+		if old.owner == owner {
+			held -= cost(key, old.value)
+		}
 	}
-	if limit := cmp.Or(m.MaxBytes, 256<<20); size > limit {
+	// Even a full store takes a change that needs no more room, such as a task's failure.
+	if limit := cmp.Or(m.MaxBytes, 256<<20); growth > 0 && !share.Fits(held, m.size+growth, limit) {
 		return fmt.Errorf("%w: Memory.MaxBytes is %d", ErrFull, limit)
 	}
 	m.remove(key)
 	if m.entries == nil {
 		m.entries = map[string]*entry{}
 	}
-	e := &entry{value: value}
+	e := &entry{value: value, owner: owner}
 	e.expiry = time.AfterFunc(ttl, func() {
 		m.mu.Lock()
 		defer m.mu.Unlock()
@@ -72,7 +86,8 @@ func (m *Memory) put(key string, value []byte, ttl time.Duration) error {
 		}
 	})
 	m.entries[key] = e
-	m.size = size
+	m.size += size
+	m.byOwner.Add(owner, size)
 	return nil
 }
 
@@ -116,6 +131,7 @@ func (m *Memory) remove(key string) {
 	if e, ok := m.entries[key]; ok {
 		e.expiry.Stop()
 		m.size -= cost(key, e.value)
+		m.byOwner.Add(e.owner, -cost(key, e.value))
 		delete(m.entries, key)
 	}
 }

@@ -1,12 +1,15 @@
 package store_test
 
 import (
+	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"testing"
 	"testing/synctest"
 	"time"
 
+	"github.com/toolbus-mcp/toolbus/mcp"
 	"github.com/toolbus-mcp/toolbus/store"
 )
 
@@ -34,6 +37,38 @@ func TestMemory(t *testing.T) {
 		expect(m.Get(ctx, "large"))("", store.ErrNotFound)
 		expect(nil, m.Put(ctx, "larger", make([]byte, 600), time.Second))("", nil)
 	})
+}
+
+func TestOneCallerCanFillMemoryButKeepsNobodyOut(t *testing.T) {
+	const limit, share = 16_000, 1000
+	m := &store.Memory{MaxBytes: limit}
+	as := func(who string) context.Context { return mcp.WithCaller(t.Context(), mcp.Caller{Subject: who}) }
+	value := make([]byte, 360) // With its key and overhead, a little under half a share.
+	fill := func(who string, want int) {
+		t.Helper()
+		stored := 0
+		for m.Put(as(who), fmt.Sprintf("%s/%d", who, stored), value, time.Hour) == nil {
+			stored++
+		}
+		if stored != want {
+			t.Errorf("%q stored %d values, want %d", who, stored, want)
+		}
+	}
+	fill("", 2*limit/share) // Anonymous callers are one.
+	for i := range limit / share {
+		fill(fmt.Sprint("guest", i), 2)
+	}
+	fill("late", 0)
+
+	if err := m.Put(as(""), "/0", []byte("smaller"), time.Hour); err != nil {
+		t.Errorf("shrinking a value: %v", err)
+	}
+	for _, key := range []string{"guest0/0", "guest0/1"} {
+		if _, err := m.Take(as("another"), key); err != nil {
+			t.Fatal(err)
+		}
+	}
+	fill("guest0", 2)
 }
 
 func TestMemoryBus(t *testing.T) {

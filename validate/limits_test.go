@@ -22,13 +22,21 @@ func TestResultsForgetsTheOldestTask(t *testing.T) {
 		}
 		return &mcp.Result{Fields: mcp.Split([]byte(`{"status":"completed","result":{"structuredContent":"no integer"}}`))}, nil
 	}))
-	for range 4096 + 1 {
+	bob := mcp.WithCaller(t.Context(), mcp.Caller{Subject: "bob"})
+	if _, err := h.ServeMCP(bob, &mcp.Request{Method: mcp.MethodCallTool, Name: "t"}); err != nil {
+		t.Fatal(err)
+	}
+	for range 4096 {
 		if _, err := h.ServeMCP(t.Context(), &mcp.Request{Method: mcp.MethodCallTool, Name: "t"}); err != nil {
 			t.Fatal(err)
 		}
 	}
-	for id, wantChecked := range map[string]bool{"1": false, "2": true, "4097": true} {
-		res, err := h.ServeMCP(t.Context(), &mcp.Request{Method: mcp.MethodGetTask, Name: id})
+	for id, wantChecked := range map[string]bool{"1": true, "2": false, "3": true, "4097": true} {
+		ctx := t.Context()
+		if id == "1" { // It is the oldest, but another caller's flood does not evict it.
+			ctx = bob
+		}
+		res, err := h.ServeMCP(ctx, &mcp.Request{Method: mcp.MethodGetTask, Name: id})
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/toolbus-mcp/toolbus/client"
+	"github.com/toolbus-mcp/toolbus/internal/share"
 	"github.com/toolbus-mcp/toolbus/internal/wire/rawjson"
 	"github.com/toolbus-mcp/toolbus/mcp"
 )
@@ -156,7 +157,7 @@ func (r *results) list(ctx context.Context, tool string, meta mcp.Object) (outpu
 	return out, nil
 }
 
-// kept holds outputs by caller and name. When it is full, the oldest makes room.
+// kept holds outputs by caller and name. When it is full, [share.Victim] makes room.
 type kept struct {
 	mu      sync.Mutex
 	outputs map[keptKey]output
@@ -181,8 +182,10 @@ func (k *kept) put(ctx context.Context, name string, out output) {
 	if _, known := k.outputs[key]; !known {
 		k.order = append(k.order, key)
 	}
-	if k.outputs[key] = out; len(k.order) > maxKept {
-		delete(k.outputs, k.order[0])
-		k.order = k.order[1:]
+	k.outputs[key] = out
+	if len(k.order) > maxKept {
+		i := share.Victim(k.order, maxKept, func(key keptKey) string { return key.caller })
+		delete(k.outputs, k.order[i])
+		k.order = slices.Delete(k.order, i, i+1)
 	}
 }

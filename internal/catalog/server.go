@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -12,6 +13,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/toolbus-mcp/toolbus/internal/share"
 	"github.com/toolbus-mcp/toolbus/mcp"
 )
 
@@ -45,7 +47,8 @@ type Config struct {
 
 // A Server has the catalogs of one server, and keeps it open while it is in use. It is safe for concurrent use.
 type Server struct {
-	config Config
+	config   Config
+	limitLog *share.Log
 
 	life context.Context // ends when it is retired
 	end  context.CancelFunc
@@ -60,20 +63,28 @@ type Server struct {
 
 // NewServer returns a Server. It does not contact the Handler.
 func NewServer(config Config) *Server {
-	s := &Server{config: config, views: map[string]*View{}}
+	s := &Server{config: config, limitLog: share.NewLog(config.Logger), views: map[string]*View{}}
 	s.life, s.end = context.WithCancel(context.Background())
 	return s
 }
 
 // View returns the server as the caller in ctx sees it.
 func (s *Server) View(ctx context.Context) *View {
-	caller := mcp.CallerFrom(ctx)
+	v, wasFull := s.viewOf(mcp.CallerFrom(ctx))
+	if wasFull {
+		s.limitLog.Hit(ctx, "callers' catalogs", "value", maxViews)
+	}
+	return v
+}
+
+func (s *Server) viewOf(caller mcp.Caller) (v *View, wasFull bool) {
 	key := caller.AccessKey()
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	v := s.views[key]
+	v = s.views[key]
 	if v == nil {
-		if len(s.views) >= maxViews {
+		wasFull = len(s.views) >= maxViews
+		if wasFull {
 			s.dropOldestView()
 		}
 		v = newView(s, caller, key)
@@ -81,16 +92,13 @@ func (s *Server) View(ctx context.Context) *View {
 	}
 	s.uses++
 	v.lastUse = s.uses
-	return v
+	return v, wasFull
 }
 
+// dropOldestView makes room. A caller has a view for each set of scopes and groups, so one can hold many.
 func (s *Server) dropOldestView() {
-	var oldest *View
-	for _, v := range s.views {
-		if oldest == nil || v.lastUse < oldest.lastUse {
-			oldest = v
-		}
-	}
+	views := slices.SortedFunc(maps.Values(s.views), func(a, b *View) int { return cmp.Compare(a.lastUse, b.lastUse) })
+	oldest := views[share.Victim(views, maxViews, func(v *View) share.Caller { return share.CallerFrom(v.ctx) })]
 	oldest.end()
 	delete(s.views, oldest.Caller)
 }

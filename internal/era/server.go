@@ -49,6 +49,7 @@ func NewServer(h mcp.Handler, limits mcp.Limits, logger *slog.Logger) *Server {
 	s.LimitLog = share.NewLog(s.Logger)
 	s.calls = share.NewQuota("Limits.Calls", s.Limits.Calls, s.LimitLog)
 	s.legacyCalls = share.NewQuota("Limits.Calls", s.Limits.Calls, s.LimitLog)
+	s.Endpoint.Routes = share.NewRoutes(s.calls, s.legacyCalls)
 	s.subscriptions = share.NewQuota("Limits.Subscriptions", s.Limits.Subscriptions, s.LimitLog)
 	s.Draining, s.Drain = context.WithCancel(context.Background())
 	s.Handler = s.limit(hop.Shield(h, s.Logger))

@@ -16,6 +16,9 @@ type Endpoint struct {
 
 	Logger *slog.Logger
 
+	// Routes is for share.RoutesFrom. It has no type here, since package share imports this one.
+	Routes any
+
 	warnUnnamed sync.Once
 
 	mu     sync.Mutex

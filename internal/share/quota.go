@@ -10,10 +10,11 @@ import (
 
 // A Quota bounds the requests in flight. It is safe for concurrent use.
 type Quota struct {
-	name  string // of the setting
-	limit int
-	log   *Log
-	total atomic.Int64
+	name   string // of the setting
+	limit  int
+	log    *Log
+	routes *Routes // may be nil
+	total  atomic.Int64
 
 	mu       sync.Mutex
 	byCaller Tally[Caller]
@@ -45,7 +46,11 @@ func (q *Quota) Acquire(ctx context.Context) (Permit, bool) {
 	caller := CallerFrom(ctx)
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	if !Fits(q.byCaller[caller]+1, total, q.limit) {
+	held := q.byCaller[caller] + 1
+	if total > q.limit && q.routes != nil {
+		held -= q.routes.heldBy(caller)
+	}
+	if !Fits(held, total, q.limit) {
 		q.total.Add(-1)
 		return Permit{}, false
 	}

@@ -1,4 +1,4 @@
-// Package share divides a limit among callers, so that none can keep the others out, and logs the limits that are reached.
+// Package share divides a limit among callers and servers, so that none can keep the others out, and logs the limits that are reached.
 //
 // The rule is the same for calls, sessions and stored bytes. Anyone may fill the limit, so a caller
 // who is alone loses nothing. Past it lies a reserve of the same size, which is only for callers
@@ -7,6 +7,7 @@ package share
 
 import (
 	"context"
+	"slices"
 
 	"github.com/toolbus-mcp/toolbus/mcp"
 )
@@ -21,6 +22,16 @@ func Of(limit int) int { return max(limit/sharesInLimit, 1) }
 func Fits(held, total, limit int) bool {
 	excess := total - limit
 	return excess <= 0 || excess <= limit && held <= Of(limit)
+}
+
+// Victim returns the index of the item that makes room in a full cache, whose items are given oldest first.
+// That is the oldest of a caller who holds more than a share, or else the oldest of all.
+func Victim[T any, K comparable](items []T, limit int, owner func(T) K) int {
+	var held Tally[K]
+	for _, item := range items {
+		held.Add(owner(item), 1)
+	}
+	return max(slices.IndexFunc(items, func(item T) bool { return held[owner(item)] > Of(limit) }), 0)
 }
 
 // A Caller is a map key that is equal when [mcp.Caller.ID] is, and takes no allocation.

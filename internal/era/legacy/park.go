@@ -87,6 +87,7 @@ func (u *Upstream) attend(ctx context.Context, c *call, req *mcp.Request) (*mcp.
 				continue
 			}
 			if res, err := u.park(c); err != nil {
+				u.limitLog.Hit(ctx, "calls waiting for an answer", "value", maxParked)
 				u.abandon(c)
 				return nil, err
 			} else if res != nil {
@@ -105,7 +106,7 @@ func (u *Upstream) attend(ctx context.Context, c *call, req *mcp.Request) (*mcp.
 	}
 }
 
-// park returns the result that carries c's questions, or nil if it has none.
+// park returns the result that carries c's questions, or nil if it has none. It fails if too many calls are parked.
 func (u *Upstream) park(c *call) (*mcp.Result, error) {
 	u.mu.Lock()
 	defer u.mu.Unlock()

@@ -11,6 +11,7 @@ import (
 
 	"github.com/toolbus-mcp/toolbus/internal/access"
 	"github.com/toolbus-mcp/toolbus/internal/era/hop"
+	"github.com/toolbus-mcp/toolbus/internal/share"
 	"github.com/toolbus-mcp/toolbus/internal/wire/jsonrpc"
 	"github.com/toolbus-mcp/toolbus/internal/wire/rawjson"
 	"github.com/toolbus-mcp/toolbus/mcp"
@@ -36,6 +37,7 @@ type Upstream struct {
 
 	taskOnly taskTools
 	logs     strayLogs
+	limitLog *share.Log
 	replying atomic.Int32
 
 	mu        sync.Mutex
@@ -73,6 +75,7 @@ func NewUpstream(ctx context.Context, link hop.Link, offered mcp.Object, options
 		level: make(chan mcp.LogLevel, 1), uris: make(chan map[string]int, 1),
 		parked: map[string]*call{}, listeners: map[*listener]struct{}{},
 	}
+	u.limitLog = share.NewLog(options.Logger)
 	u.level <- ""
 	u.uris <- map[string]int{}
 	if client := access.RelayFrom(ctx); client != nil {
