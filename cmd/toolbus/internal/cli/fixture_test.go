@@ -62,7 +62,7 @@ func desk() mcp.Handler {
 			server.Progress(ctx, 1, 2, "closing")
 			return "closed", server.Confirm(ctx, "Close the desk?")
 		}).Describe("Ask first."),
-		server.Tool("hang", hang).Describe("Never answer."),
+		server.Tool("hang", hang).Describe("Never answer. The call ends only when its caller cancels it or goes away."),
 		server.Resource("note://{name}", func(_ context.Context, in named) (string, error) { return in.Name + ",1\r\nb,\t2", nil }).Describe("A note."),
 		server.Prompt("greet", func(_ context.Context, in named) (string, error) { return "Greet " + in.Name, nil }).Describe("Say hello."),
 	)

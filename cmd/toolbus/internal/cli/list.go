@@ -83,7 +83,7 @@ func (s *session) list(ctx context.Context, c *client.Client, brief bool) error 
 		if s.out.JSON {
 			lists = lists.With(k.member, joinObjects(entries))
 		} else if len(entries) > 0 && brief {
-			sections = append(sections, k.briefSection(entries, terminal.ColumnsOf(os.Stdout)))
+			sections = append(sections, k.briefSection(entries, s.briefColumns()))
 		} else if len(entries) > 0 {
 			sections = append(sections, k.section(entries))
 		}
@@ -131,6 +131,15 @@ func (k listKind) section(entries []mcp.Object) string {
 		}
 	}
 	return b.String()
+}
+
+// briefColumns is how wide a brief list may be. A pipe has no edge, and its reader needs enough to choose a tool by.
+func (s *session) briefColumns() int {
+	const pipeColumns = 160
+	if s.out.IsTerminal {
+		return terminal.ColumnsOf(os.Stdout)
+	}
+	return pipeColumns
 }
 
 // maxNameColumn is the widest that a brief list pads its names to.
