@@ -13,7 +13,6 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
-	"runtime"
 	"sync"
 	"testing"
 
@@ -47,9 +46,23 @@ func hasShared(t testing.TB, path ...string) bool {
 	return err == nil
 }
 
+// checkout is found before any test can change the working folder.
+var checkout = findCheckout()
+
+// findCheckout looks upwards from the test's package, since a build with -trimpath does not know where its source is.
+func findCheckout() string {
+	dir, _ := os.Getwd()
+	for dir != filepath.Dir(dir) {
+		if _, err := os.Stat(filepath.Join(dir, "toolbus.schema.json")); err == nil {
+			break
+		}
+		dir = filepath.Dir(dir)
+	}
+	return dir
+}
+
 func sharedPath(path ...string) string {
-	_, source, _, _ := runtime.Caller(0)
-	return filepath.Join(filepath.Dir(source), "..", "..", "..", "..", "shared", filepath.Join(path...))
+	return filepath.Join(checkout, "..", "shared", filepath.Join(path...))
 }
 
 // A spec is one revision's schema.
