@@ -20,6 +20,10 @@ func TestRedis(t *testing.T) {
 			t.Errorf("%s gives %+v", value, c.Redis)
 		}
 	}
+	c, err := config.Parse("toolbus.json", []byte(`{"redis": "redis+sentinel://:quince-7301@one,two/main?sentinel_password=medlar-4412"}`))
+	if err != nil || !slices.Contains(c.Redis.Secrets, "quince-7301") || !slices.Contains(c.Redis.Secrets, "medlar-4412") {
+		t.Errorf("a Sentinel URL's passwords are not both secrets (%v)", err)
+	}
 	if _, err := config.Parse("toolbus.json", []byte(`{"redis": {"host": "localhost"}}`)); err == nil {
 		t.Error("an object passed for a URL")
 	}

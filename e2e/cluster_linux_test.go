@@ -22,11 +22,11 @@ var teller = goProgram(".", "./peers/teller")
 // allowance is how often new__limited may run.
 const allowance = 5
 
-// A cluster is three gateways behind nginx, which share only Redis and their servers' ledger.
+// A cluster is several gateways behind nginx, which share only Redis and their servers' ledger.
 type cluster struct {
 	t        *testing.T
 	url      string
-	redis    *redistest.Server
+	redis    *redistest.Server // nil after startClusterOn
 	ledger   string
 	gateways []*gatewayProcess
 }
@@ -38,22 +38,33 @@ type gatewayProcess struct {
 }
 
 func startCluster(t *testing.T) *cluster {
-	c := &cluster{t: t, redis: startRedis(t), ledger: filepath.Join(t.TempDir(), "ledger")}
+	redis := startRedis(t)
+	c := startClusterOn(t, redis.URL, 3)
+	c.redis = redis
+	return c
+}
+
+func startClusterOn(t *testing.T, redisURL string, gateways int) *cluster {
+	c := &cluster{t: t, ledger: filepath.Join(t.TempDir(), "ledger")}
 	child := func(revision string, labels ...string) object {
 		return object{"command": teller(t)[0], "args": []string{c.ledger}, "protocol": revision, "labels": append([]string{}, labels...)}
 	}
 	config := canonical(t, object{
-		"redis": c.redis.URL,
+		"redis": redisURL,
 		"mcpServers": object{
 			"new": child(modern), "old": child(legacy),
 			"inbox": child(modern, "untrusted", "private"), "mail": child(modern, "outbound"),
 		},
-		"rules":      []object{{"tool": "*__approved", "action": "ask"}},
-		"rateLimits": []object{{"tool": "new__limited", "calls": allowance, "per": "1h"}, {"tool": "old__job", "calls": allowance, "per": "1h"}},
-		"profiles":   object{"front": []string{"old__*"}},
+		"rules": []object{{"tool": "*__approved", "action": "ask"}},
+		"rateLimits": []object{
+			{"tool": "new__limited", "calls": allowance, "per": "1h"},
+			{"tool": "old__job", "calls": allowance, "per": "1h"},
+			{"tool": "old__limited", "calls": 100_000, "per": "1h"},
+		},
+		"profiles": object{"front": []string{"old__*"}},
 	})
 	var urls []string
-	for range 3 {
+	for range gateways {
 		g := startGatewayProcess(t, config)
 		c.gateways, urls = append(c.gateways, g), append(urls, g.url)
 	}

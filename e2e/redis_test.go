@@ -1,6 +1,8 @@
 package e2e_test
 
 import (
+	"os"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
@@ -84,4 +86,25 @@ func TestGuardsOnRedis(t *testing.T) {
 		}
 		contains(t, "the lock file", other.read("toolbus.lock.json"), "Get the ticket again.")
 	})
+}
+
+func TestDoctorTriesWhatCallsNeedOfRedis(t *testing.T) {
+	t.Parallel()
+	redis, home := startRedis(t), t.TempDir()
+	doctor := func(url string, wantStatus int, want ...string) {
+		t.Helper()
+		if err := os.WriteFile(filepath.Join(home, "toolbus.json"), []byte(canonical(t, object{"redis": url})), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		out, status := run(t, cliAtHome(home).with("doctor"), nil)
+		contains(t, "the diagnosis", string(out), want...)
+		if status != wantStatus || strings.Contains(string(out), "quince") {
+			t.Errorf("doctor ended with status %d:\n%s", status, out)
+		}
+	}
+	redis.Do("CONFIG", "SET", "maxmemory-policy", "allkeys-lru")
+	doctor(redis.URL, 0, "Redis: ok", "allkeys-lru", "noeviction")
+	redis.Do("ACL", "SETUSER", "narrow", "on", ">quince-7301", "~toolbus1:ledger", "&*", "+@all")
+	doctor("redis://narrow:quince-7301@"+redis.Addr, 1, "rate limits", "NOPERM")
+	doctor("redis+sentinel://:quince-7301@"+redis.Addr+"/main?sentinel_password=quince-4412", 1, "no Sentinel names the primary")
 }

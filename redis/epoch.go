@@ -21,6 +21,9 @@ const (
 	// settleTime is how long newcomers and rate limits wait, in a new epoch, for older replicas to put back what they know.
 	settleTime = time.Second
 
+	// handoverTime is how much longer all replicas wait behind Sentinel, where some may use the old primary until their next check.
+	handoverTime = beatTime
+
 	forever = 100 * 365 * 24 * time.Hour
 )
 
@@ -92,7 +95,17 @@ func (c *Client) connect(l *link, known string) error {
 		return err
 	}
 	c.key.Store(&key)
-	return c.limiter.restore(l)
+	if err := c.limiter.restore(l); err != nil {
+		return err
+	}
+	if c.locator.group != "" {
+		ready := l.settles.Add(handoverTime)
+		if old == nil { // A newcomer still comes after the older replicas.
+			ready = ready.Add(settleTime)
+		}
+		pause(l.life, time.Until(ready))
+	}
+	return nil
 }
 
 func (c *Client) handshake(l *link, known string, oldKey *string) (key string, err error) {

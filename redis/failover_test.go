@@ -8,6 +8,8 @@ import (
 	"testing"
 	"time"
 
+	goredis "github.com/redis/go-redis/v9"
+
 	"github.com/toolbus-mcp/toolbus/internal/testkit/redistest"
 	"github.com/toolbus-mcp/toolbus/redis"
 	"github.com/toolbus-mcp/toolbus/store"
@@ -161,6 +163,12 @@ func TestSentinel(t *testing.T) {
 	group.Primary.Do("ACL", "SETUSER", "default", "-slaveof", "-replicaof")
 	group.Others[0].Do("SENTINEL", "FAILOVER", "main")
 	awaitLoss(t, c)
+	const sinceEpochBegan = `local t = redis.call('TIME') return t[1] * 1000 + t[2] / 1000 - redis.call('HGET', KEYS[1], '#began')`
+	db := goredis.NewClient(&goredis.Options{Addr: group.Standby.Addr, Password: redistest.Password, DB: 2})
+	defer db.Close()
+	if ms, err := db.Eval(ctx, sinceEpochBegan, []string{"toolbus1:ledger"}).Int(); ms < 1900 {
+		t.Errorf("the new primary was in use after %d ms, when others may still use the old one (%v)", ms, err)
+	}
 
 	group.Others[0].Kill()
 	until(t, func() error { return open(t, group.URL).Ping(ctx) })
