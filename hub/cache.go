@@ -96,7 +96,7 @@ func (h *Hub) cacheKey(s config.Server, inherit bool) string {
 	}
 	s.Env = slices.DeleteFunc(slices.Clone(s.Env), func(pair string) bool { return strings.HasPrefix(pair, "PATH=") })
 	given := h.options.Overrides
-	return fmt.Sprintf("%q", []any{s.Name, s.Key(), given.Protocol, given.Header, given.Roots})
+	return fmt.Sprintf("%q", []any{s.Name, s.Key() + watchedProgram(s), given.Protocol, given.Header, given.Roots})
 }
 
 // fallbackFile returns the file that [Hub.FillCache] writes for s. Its name does not depend on the folder that s starts in.

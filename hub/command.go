@@ -17,11 +17,14 @@ func (h *Hub) dialCommand(s config.Server, options mcp.DialOptions) (mcp.Conn, e
 	if len(h.options.Overrides.Header) > 0 {
 		return nil, setupErrorf("--header and --bearer-env are for a URL; a -- COMMAND takes its keys from the environment")
 	}
+	options.Lifetime = h.processLifetime(s)
 	dialer := stdio.Dialer{
 		DialOptions: options,
 		Env:         s.Env,
 		Dir:         s.Dir,
 		Shared:      s.Shared,
+		Watch:       s.Watch,
+		Changed:     func() { h.programChanged(s) },
 		Prepare:     h.prepareStart(s, options.Logger),
 		QuoteStderr: new(!h.options.HTTP), // Any other caller is the person who runs this program.
 	}

@@ -159,7 +159,7 @@ func (h *Hub) mountable(s config.Server, conn mcp.Conn) gateway.Server {
 		Name:     s.Name,
 		Handler:  guarded,
 		Closer:   guarded,
-		CacheKey: s.Key(),
+		CacheKey: s.Key() + watchedProgram(s),
 		Roots:    roots,
 		ReadOnly: readOnly,
 		Shared:   kindOf(s).remote,

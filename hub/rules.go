@@ -46,7 +46,7 @@ func (h *Hub) cachedLists(ctx context.Context, s config.Server) map[string][]jso
 	cache, _ := files.HomePath(catalogFolder)
 	offline := gateway.New(gateway.Config{CacheDir: cache, Logger: slog.New(slog.DiscardHandler)})
 	defer offline.Close()
-	offline.Mount(gateway.Server{Name: s.Name, Handler: h.protect(h.guards.Guard, s, deadConn{errors.ErrUnsupported}), CacheKey: s.Key()})
+	offline.Mount(gateway.Server{Name: s.Name, Handler: h.protect(h.guards.Guard, s, deadConn{errors.ErrUnsupported}), CacheKey: s.Key() + watchedProgram(s)})
 	features, err := offline.Features(ctx)
 	if err != nil {
 		return nil

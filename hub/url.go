@@ -14,6 +14,7 @@ import (
 
 // dialURL authorizes requests as each caller, or else by the entry's own header or password, or else by the user's login.
 func (h *Hub) dialURL(s config.Server, options mcp.DialOptions) (mcp.Conn, error) {
+	options.Lifetime = h.sessionLifetime(s)
 	header := h.headerOf(s)
 	dialer := mcphttp.Dialer{DialOptions: options, Header: header}
 	address, _ := url.Parse(s.URL) // It was admitted.

@@ -24,6 +24,9 @@ type DialOptions struct {
 	// Limits bound the server's messages, by MessageBytes and Depth.
 	Limits Limits
 
+	// Lifetime says when the server's processes or sessions are stopped.
+	Lifetime Lifetime
+
 	// Logger takes what has no caller to go to, such as stray output. Nil means [slog.Default].
 	Logger *slog.Logger
 

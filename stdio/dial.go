@@ -53,6 +53,13 @@ type Dialer struct {
 	// A shared server's log messages go to the Logger, unless QuoteStderr is true.
 	Shared bool
 
+	// Watch restarts the server, once its calls are done, when its executable
+	// or a script among its arguments has changed on disk.
+	Watch bool
+
+	// Changed, if not nil, is called when Watch has found a new program, which may list something else.
+	Changed func()
+
 	// Prepare, if not nil, is called before each start. It may change the command's
 	// path, arguments and environment, as a sandbox does, or refuse it. The function
 	// that it returns, if not nil, is called once with why the child ended or did
@@ -65,7 +72,7 @@ type Dialer struct {
 func (d *Dialer) Dial(command string, args ...string) mcp.Conn {
 	settings := *d // Later changes to d do not reach this connection.
 	crashes := &crashLog{logger: cmp.Or(d.Logger, slog.Default()), command: filepath.Base(command)}
-	return d.dial(func(ctx context.Context) (stream, error) {
+	conn := d.dial(func(ctx context.Context) (stream, error) {
 		quotes := settings.quotesStderr(mcp.CallerFrom(ctx))
 		process, err := child.Start(child.Spec{
 			Command: command, Args: args, Env: settings.Env, Dir: settings.Dir,
@@ -80,6 +87,10 @@ func (d *Dialer) Dial(command string, args ...string) mcp.Conn {
 		}
 		return s, nil
 	})
+	if d.Watch {
+		return watch(conn, func() string { return child.ProgramStamp(command, args, settings.Dir, settings.Env) })
+	}
+	return conn
 }
 
 // quotesStderr reports whether a caller may read what its server writes to standard error.
@@ -127,12 +138,14 @@ type stream struct {
 	died func() // if not nil, is called after stop when the server has ended by itself
 }
 
-func (d *Dialer) dial(open func(context.Context) (stream, error)) mcp.Conn {
+func (d *Dialer) dial(open func(context.Context) (stream, error)) *era.Conn {
 	privateLogs := d.Shared && !d.quotesStderr(mcp.Caller{})
 	return era.Dial(era.Transport{
 		Patience: probePatience,
 		Starting: func(l hop.Link) bool { return hasUnread(l.(*link).stream.Writer) },
 		Shared:   d.Shared,
+		Stateful: true,
+		Changed:  d.Changed,
 		Open: func(ctx context.Context, options mcp.DialOptions, receive hop.Receiver) (hop.Link, error) {
 			s, err := open(ctx)
 			if err != nil {

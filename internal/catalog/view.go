@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/toolbus-mcp/toolbus/internal/lifetime"
 	"github.com/toolbus-mcp/toolbus/internal/names"
 	"github.com/toolbus-mcp/toolbus/mcp"
 )
@@ -36,6 +37,7 @@ type View struct {
 	ready      atomic.Bool             // calls can go straight through
 	hasStarted atomic.Bool
 	filters    filterSet
+	process    lifetime.Observer
 	watcher
 
 	starting sync.Mutex
@@ -65,7 +67,7 @@ func newView(s *Server, caller mcp.Caller, key string) *View {
 	if own := s.config.Filter; own != nil {
 		v.filters.found = []Filter{own}
 	}
-	v.ctx, v.end = context.WithCancel(v.filters.collect(mcp.WithCaller(s.life, caller)))
+	v.ctx, v.end = context.WithCancel(v.process.Observe(v.filters.collect(mcp.WithCaller(s.life, caller))))
 	return v
 }
 
@@ -214,6 +216,7 @@ func (v *View) ForListing(ctx context.Context, k Kind) (done <-chan struct{}, un
 		return a.done, first.Add(wait)
 	case renewal != nil:
 		return renewal, time.Now().Add(wait / 5)
+	case running && time.Since(c.fetched) <= cacheLife && v.process.IsStopped(): // It is not started only to be listed again.
 	case running && k == Resources: // These come and go, mostly without notice.
 		return v.refresh(Resources), time.Now().Add(wait / 5)
 	case running && time.Since(c.fetched) > catalogLife:

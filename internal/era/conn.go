@@ -8,18 +8,17 @@ import (
 	"log/slog"
 	"slices"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/toolbus-mcp/toolbus/internal/access"
 	"github.com/toolbus-mcp/toolbus/internal/era/hop"
 	"github.com/toolbus-mcp/toolbus/internal/era/legacy"
+	"github.com/toolbus-mcp/toolbus/internal/lifetime"
+	"github.com/toolbus-mcp/toolbus/internal/share"
 	"github.com/toolbus-mcp/toolbus/mcp"
 )
 
 const (
-	maxUpstreams = 256 // processes or sessions of one Conn
-
 	connectTime = 5 * time.Minute  // room for a launcher to download a server, or a user to log in
 	steadyTime  = 10 * time.Second // an upstream that lasted this long did not fail at start
 	maxBackoff  = 10 * time.Second
@@ -42,6 +41,12 @@ type Transport struct {
 
 	// Shared lets all callers use one link.
 	Shared bool
+
+	// Stateful says that a link has a server to itself, whose state ends with it even in the modern era.
+	Stateful bool
+
+	// Changed, if not nil, hears that the server may list something else. See [Conn.Restart].
+	Changed func()
 }
 
 // A Conn is an [mcp.Conn] over any transport. It holds an upstream for each
@@ -52,10 +57,13 @@ type Conn struct {
 	ctx       context.Context
 	close     context.CancelCauseFunc
 	running   sync.WaitGroup
+	limits    *share.Log
 
-	mu    sync.Mutex
-	era   era
-	slots map[slotKey]*slot
+	mu      sync.Mutex
+	era     era
+	slots   map[slotKey]*slot
+	losses  map[lossKey]loss
+	started chan struct{} // closed and replaced whenever a slot has connected
 }
 
 type era int
@@ -66,29 +74,11 @@ const (
 	legacyEra
 )
 
-type slotKey struct{ caller, capabilities string }
-
-// A slot is the place of one upstream, from the moment it is wanted until it is replaced.
-type slot struct {
-	ready    chan struct{} // closed once upstream or err is set
-	upstream *upstream
-	err      error
-	stop     context.CancelFunc
-	gone     chan struct{} // closed once the upstream is
-	hasState atomic.Bool   // it has done more than list
-
-	// Guarded by Conn.mu.
-	users    int
-	lastUsed time.Time
-	born     time.Time
-	ended    time.Time // zero until the upstream has failed or gone
-	failures int       // of the slots before this one, in a row
-}
-
 // Dial returns a Conn that connects on first use.
 func Dial(transport Transport, options mcp.DialOptions) *Conn {
 	options.Limits, options.Logger = options.Limits.OrDefaults(), cmp.Or(options.Logger, slog.Default())
-	c := &Conn{transport: transport, options: options, slots: map[slotKey]*slot{}}
+	c := &Conn{transport: transport, options: options, slots: map[slotKey]*slot{}, losses: map[lossKey]loss{}, started: make(chan struct{})}
+	c.limits = share.NewLog(options.Logger)
 	c.ctx, c.close = context.WithCancelCause(context.Background())
 	if options.Protocol != "" && !slices.Contains(mcp.Versions(), options.Protocol) {
 		c.close(fmt.Errorf("protocol version %q is unknown; use one of %q", options.Protocol, mcp.Versions()))
@@ -110,11 +100,11 @@ func (c *Conn) ServeMCP(ctx context.Context, req *mcp.Request) (*mcp.Result, err
 
 // IsModern connects for req, and reports whether the server is of the modern era.
 func (c *Conn) IsModern(ctx context.Context, req *mcp.Request) (bool, error) {
-	s, err := c.acquire(ctx, req)
+	s, err := c.acquire(ctx, req, listing)
 	if err != nil {
 		return false, err
 	}
-	defer c.release(s)
+	defer c.release(s, listing)
 	return s.upstream.session.Load() == nil, nil
 }
 
@@ -132,27 +122,43 @@ func (c *Conn) serveOnce(ctx context.Context, req *mcp.Request) (*mcp.Result, er
 	if ctx.Err() != nil && req.State == "" {
 		return nil, context.Cause(ctx)
 	}
-	s, err := c.acquire(ctx, req)
+	use := useOf(req)
+	if use == listing {
+		caller := c.slotCaller(ctx)
+		lifetime.Report(ctx, func() bool { return c.isStopped(caller) })
+	}
+	s, err := c.acquire(ctx, req, use)
 	if err != nil {
 		return nil, err
 	}
-	defer c.release(s)
+	return c.serveOn(ctx, s, use, req)
+}
+
+// serveOn sends req to a slot that was acquired for it, and releases that.
+func (c *Conn) serveOn(ctx context.Context, s *slot, use use, req *mcp.Request) (*mcp.Result, error) {
 	if ctx.Err() != nil && s.upstream.session.Load() == nil {
+		c.release(s, use)
 		return nil, context.Cause(ctx)
 	}
-	if req.Name != "" && !s.hasState.Load() {
-		s.hasState.Store(true)
-	}
 	res, err := s.upstream.ServeMCP(ctx, req)
+	var restart lifetime.Reason
+	c.mu.Lock()
 	if errors.Is(err, hop.ErrNotSent) {
-		c.retire(s)
+		c.end(s, lifetime.Failed)
+	} else if use == calling {
+		restart = c.noteCall(s, share.CallerFrom(ctx), req, res)
+	}
+	c.releaseLocked(s, use)
+	c.mu.Unlock()
+	if restart != "" {
+		res, _ = lifetime.WithNotice(req, res, restart)
 	}
 	return res, err
 }
 
 // acquire returns the slot that serves req, once its upstream is connected.
-func (c *Conn) acquire(ctx context.Context, req *mcp.Request) (*slot, error) {
-	s, err := c.slotFor(ctx, req)
+func (c *Conn) acquire(ctx context.Context, req *mcp.Request, use use) (*slot, error) {
+	s, err := c.slotFor(ctx, req, use)
 	if err != nil {
 		return nil, err
 	}
@@ -168,54 +174,83 @@ func (c *Conn) acquire(ctx context.Context, req *mcp.Request) (*slot, error) {
 		}
 	}
 	if err != nil {
-		c.release(s)
+		c.release(s, use)
 		return nil, err
 	}
 	return s, nil
 }
 
-func (c *Conn) release(s *slot) {
+func (c *Conn) release(s *slot, use use) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	s.lastUsed = time.Now()
-	if s.users--; s.users == 0 && !s.ended.IsZero() {
+	c.releaseLocked(s, use)
+}
+
+func (c *Conn) releaseLocked(s *slot, use use) {
+	s.users[use]--
+	if use == calling || use == subscribed {
+		s.lastUsed = time.Now()
+	}
+	if s.isOutdated {
+		c.stopIfDue(s)
+	}
+	if s.hasNoUsers() && !s.ended.IsZero() {
 		s.stop()
 	}
 }
 
-func (c *Conn) slotFor(ctx context.Context, req *mcp.Request) (*slot, error) {
-	var key slotKey
-	if !c.transport.Shared {
-		key.caller = mcp.CallerFrom(ctx).ID()
+// keyFor returns the key of the slot that serves req. The caller holds c.mu.
+func (c *Conn) keyFor(caller string, req *mcp.Request) slotKey {
+	key := slotKey{caller: caller}
+	// The era is forgotten when any caller's server fails to start, but this caller's may still run.
+	if modern := c.slots[key]; c.era != modernEra && (modern == nil || !modern.isLive()) {
+		key.capabilities = string(legacy.Offer(req, c.transport.Shared).JSON())
 	}
+	return key
+}
+
+// slotCaller returns the caller in the keys of the slots that serve ctx.
+func (c *Conn) slotCaller(ctx context.Context) string {
+	if c.transport.Shared {
+		return ""
+	}
+	return mcp.CallerFrom(ctx).ID()
+}
+
+func (c *Conn) slotFor(ctx context.Context, req *mcp.Request, use use) (*slot, error) {
+	caller, owner := c.slotCaller(ctx), share.CallerFrom(ctx)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.ctx.Err() != nil {
 		return nil, context.Cause(c.ctx)
 	}
-	// The era is forgotten when any caller's server fails to start, but this caller's may still run.
-	if modern := c.slots[key]; c.era != modernEra && (modern == nil || !modern.isLive()) {
-		key.capabilities = string(legacy.Offer(req, c.transport.Shared).JSON())
-	}
+	key := c.keyFor(caller, req)
 	old := c.slots[key]
 	if old != nil && old.isLive() {
-		old.users++
+		old.users[use]++
+		old.isCommon = old.isCommon || owner != old.owner
 		return old, nil
 	}
-	if old == nil && len(c.slots) >= maxUpstreams && !c.evict() {
-		return nil, mcp.Errorf(mcp.CodeInternal, "%d callers are using this server, which is the limit; try again later", maxUpstreams)
+	predecessors := c.stopSpares(key)
+	if old == nil {
+		if err := c.makeRoom(ctx); err != nil {
+			return nil, err
+		}
 	}
-	s := &slot{ready: make(chan struct{}), gone: make(chan struct{}), users: 1, born: time.Now()}
-	if old != nil {
-		ended := cmp.Or(old.ended, time.Now())
-		if ended.Sub(old.born) < steadyTime {
+	s := &slot{
+		ready: make(chan struct{}), gone: make(chan struct{}), review: make(chan struct{}, 1),
+		owner: owner, key: key, callers: map[share.Caller]struct{}{}, born: time.Now(),
+	}
+	s.users[use]++
+	if old != nil && !old.wasStopped() {
+		c.end(old, lifetime.Failed)
+		if old.ended.Sub(old.born) < steadyTime {
 			s.failures = old.failures + 1
 		}
-		if due := ended.Add(backoff(s.failures)); due.After(s.born) {
+		if due := old.ended.Add(backoff(s.failures)); due.After(s.born) {
 			s.born = due
 		}
 	}
-	spares := c.stopSpares(key)
 	c.slots[key] = s
 	// The upstream outlives this request, but keeps its caller and its relay.
 	life, stop := context.WithCancel(access.WithRelay(mcp.CopyCaller(c.ctx, ctx), access.RelayFrom(ctx)))
@@ -223,45 +258,40 @@ func (c *Conn) slotFor(ctx context.Context, req *mcp.Request) (*slot, error) {
 	hello := &mcp.Request{Method: mcp.MethodDiscover, Meta: hop.ClientMeta(req.Meta)}
 	c.running.Go(func() {
 		defer close(s.gone)
-		for _, spare := range spares {
-			<-spare.gone
+		for _, predecessor := range predecessors {
+			<-predecessor.gone
 		}
-		c.run(life, key, s, hello)
+		c.run(life, s, hello)
+		c.forgetStopped(s)
 	})
 	return s, nil
 }
 
-// stopSpares ends the caller's other upstreams that have only been listed. Many
-// servers cannot run twice at once, because they hold a port or lock a file.
-func (c *Conn) stopSpares(key slotKey) (stopped []*slot) {
+// stopSpares ends the caller's other upstreams that have only been listed, and returns all of the caller's
+// that are being stopped. Many servers cannot run twice at once, because they hold a port or lock a file.
+func (c *Conn) stopSpares(key slotKey) (stopping []*slot) {
 	for other, s := range c.slots {
-		if other != key && other.caller == key.caller && s.users == 0 && !s.hasState.Load() {
-			s.stop()
+		if other.caller != key.caller {
+			continue
+		}
+		isSpare := other != key && s.hasNoUsers() && !s.called
+		if isSpare {
+			c.stopSlot(s, lifetime.Idle)
 			delete(c.slots, other)
-			stopped = append(stopped, s)
+		}
+		if isSpare || s.wasStopped() {
+			stopping = append(stopping, s)
 		}
 	}
-	return stopped
+	return stopping
 }
 
-func (s *slot) isLive() bool {
-	if !s.ended.IsZero() {
-		return false
-	}
-	select {
-	case <-s.ready:
-		return s.err == nil && !isDone(s.upstream.link)
-	default:
-		return true
-	}
-}
-
-func isDone(link hop.Link) bool {
-	select {
-	case <-link.Done():
-		return true
-	default:
-		return false
+// forgetStopped frees the place of a slot that is gone. One that failed stays, for its backoff.
+func (c *Conn) forgetStopped(s *slot) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if s.wasStopped() && c.slots[s.key] == s {
+		delete(c.slots, s.key)
 	}
 }
 
@@ -274,8 +304,16 @@ func backoff(failures int) time.Duration {
 }
 
 // run connects a slot, and closes its link when either has ended.
-func (c *Conn) run(ctx context.Context, key slotKey, s *slot, hello *mcp.Request) {
-	if s.err = sleep(ctx, time.Until(s.born)); s.err == nil {
+func (c *Conn) run(ctx context.Context, s *slot, hello *mcp.Request) {
+	revoked := c.revoked(ctx)
+	select {
+	case <-revoked:
+		c.revoke(s)
+		s.err = errRevoked
+	default:
+		s.err = sleep(ctx, time.Until(s.born))
+	}
+	if s.err == nil {
 		s.upstream, s.err = c.connect(ctx, hello)
 	}
 	if cut, ok := errors.AsType[hop.Interrupted](s.err); ok { // Only the handshake was; no call has been sent.
@@ -283,6 +321,7 @@ func (c *Conn) run(ctx context.Context, key slotKey, s *slot, hello *mcp.Request
 	}
 	c.mu.Lock()
 	switch {
+	case s.wasStopped(): // It says nothing of the era.
 	case s.err != nil:
 		c.era = unknownEra
 	case s.upstream.session.Load() != nil:
@@ -290,18 +329,19 @@ func (c *Conn) run(ctx context.Context, key slotKey, s *slot, hello *mcp.Request
 	default:
 		// Capabilities do not matter to a modern server, so the slot serves them all.
 		c.era = modernEra
-		if all := (slotKey{caller: key.caller}); c.slots[key] == s && (c.slots[all] == nil || !c.slots[all].isLive()) {
-			delete(c.slots, key)
+		if all := (slotKey{caller: s.key.caller}); c.slots[s.key] == s && (c.slots[all] == nil || !c.slots[all].isLive()) {
+			delete(c.slots, s.key)
+			s.key = all
 			c.slots[all] = s
 		}
 	}
+	s.lastUsed = time.Now()
 	close(s.ready)
+	close(c.started)
+	c.started = make(chan struct{})
 	c.mu.Unlock()
 	if s.err == nil {
-		select {
-		case <-s.upstream.link.Done():
-		case <-ctx.Done():
-		}
+		c.supervise(ctx, s, revoked)
 		defer s.upstream.close()
 	}
 	c.retire(s)
@@ -313,33 +353,9 @@ func (c *Conn) run(ctx context.Context, key slotKey, s *slot, hello *mcp.Request
 func (c *Conn) retire(s *slot) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if s.ended = cmp.Or(s.ended, time.Now()); s.users == 0 {
+	c.end(s, lifetime.Failed)
+	if s.hasNoUsers() {
 		s.stop()
-	}
-}
-
-// evict ends the upstream that has been unused for longest, and reports whether there was one.
-func (c *Conn) evict() bool {
-	var oldest *slot
-	var oldestKey slotKey
-	for key, s := range c.slots {
-		if s.users == 0 && !s.holdsParkedCalls() && (oldest == nil || s.lastUsed.Before(oldest.lastUsed)) {
-			oldest, oldestKey = s, key
-		}
-	}
-	if oldest != nil {
-		oldest.stop()
-		delete(c.slots, oldestKey)
-	}
-	return oldest != nil
-}
-
-func (s *slot) holdsParkedCalls() bool {
-	select {
-	case <-s.ready:
-		return s.err == nil && s.upstream.session.Load() != nil && s.upstream.session.Load().IsBusy()
-	default:
-		return false
 	}
 }
 

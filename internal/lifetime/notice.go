@@ -17,26 +17,35 @@ const (
 	Failed  Reason = "it had ended or stopped answering"
 	Changed Reason = "its program changed"
 	Evicted Reason = "too many were running"
+	Revoked Reason = "your access had been removed"
 )
 
 // WithNotice returns the result of req with a last block of text that tells the model of a restart.
 // The server's own blocks keep their places, and structured content is untouched.
 // If res has no place for text, as only a tool's final result has, it returns res and false.
 func WithNotice(req *mcp.Request, res *mcp.Result, reason Reason) (*mcp.Result, bool) {
-	if !canCarryNotice(req, res) {
+	if !CanCarryNotice(req, res) {
 		return res, false
 	}
 	text := "Toolbus: this server was restarted before this call, because " + string(reason) + ". What it held in memory from earlier calls is gone."
-	notice := mcp.Object{{Name: "type", Value: rawjson.Quote("text")}, {Name: "text", Value: rawjson.Quote(text)}}
 	var blocks []json.RawMessage
 	for block := range rawjson.Elements(res.Fields.Get("content")) {
 		blocks = append(blocks, block)
 	}
+	if structured := res.Fields.Get("structuredContent"); blocks == nil && structured != nil {
+		// Hosts show structured content when there is no other, and the notice must not take its place.
+		blocks = append(blocks, textBlock(string(structured)))
+	}
 	noted := *res
-	noted.Fields = res.Fields.With("content", rawjson.MustMarshal(append(blocks, notice.JSON())))
+	noted.Fields = res.Fields.With("content", rawjson.MustMarshal(append(blocks, textBlock(text))))
 	return &noted, true
 }
 
-func canCarryNotice(req *mcp.Request, res *mcp.Result) bool {
+// CanCarryNotice reports whether [WithNotice] would add to res.
+func CanCarryNotice(req *mcp.Request, res *mcp.Result) bool {
 	return req.Method == mcp.MethodCallTool && res != nil && res.Type == mcp.Complete
+}
+
+func textBlock(text string) json.RawMessage {
+	return mcp.Object{{Name: "type", Value: rawjson.Quote("text")}, {Name: "text", Value: rawjson.Quote(text)}}.JSON()
 }

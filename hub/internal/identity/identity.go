@@ -30,9 +30,13 @@ type Gate struct {
 // A Policy is one version of "auth", at work.
 type Policy struct {
 	settings  config.Auth
-	protected *mcphttp.Server  // holds what auth.Protect sets
-	passes    map[string]*pass // by the name of a token; the issuer's is under ""
+	protected *mcphttp.Server         // holds what auth.Protect sets
+	passes    map[string]*pass        // by the name of a token; the issuer's is under ""
+	tenures   map[party]chan struct{} // each is closed when its party is no longer let in
 }
+
+// A party is a named token, or all the callers of an issuer.
+type party struct{ issuer, token string }
 
 // A pass lasts as long as the settings that let some callers in.
 type pass struct {
@@ -64,7 +68,7 @@ func (g *Gate) Protect(endpoint *mcphttp.Server) {
 
 // Prepare returns the Policy of c, for [Gate.Change]. Nothing changes yet.
 func (g *Gate) Prepare(c *config.Config) (*Policy, error) {
-	policy := &Policy{protected: &mcphttp.Server{Logger: g.Logger}, passes: map[string]*pass{}}
+	policy := &Policy{protected: &mcphttp.Server{Logger: g.Logger}, passes: map[string]*pass{}, tenures: map[party]chan struct{}{}}
 	if c.Auth != nil {
 		policy.settings = *c.Auth
 	}
@@ -80,6 +84,12 @@ func (g *Gate) Prepare(c *config.Config) (*Policy, error) {
 		life, revoke := context.WithCancel(context.Background())
 		policy.passes[name] = &pass{terms, life, revoke}
 	}
+	admit := func(p party) {
+		policy.tenures[p] = make(chan struct{})
+		if old := g.current(); old != nil && old.tenures[p] != nil {
+			policy.tenures[p] = old.tenures[p]
+		}
+	}
 	checks := auth.Guard{
 		Resource: s.Resource, Issuer: s.Issuer, Audience: s.Audience, Scopes: s.Scopes, GroupsClaim: s.GroupsClaim,
 		ClientID: s.ClientID, ClientSecret: s.ClientSecret, Tokens: map[string]mcp.Caller{},
@@ -88,6 +98,7 @@ func (g *Gate) Prepare(c *config.Config) (*Policy, error) {
 		checks.Broker = g.Broker
 	}
 	if s.Issuer != "" {
+		admit(party{issuer: s.Issuer})
 		grant("", []any{s.Issuer, s.Resource, s.Audience, s.Scopes, s.GroupsClaim})
 	}
 	for _, t := range s.Tokens {
@@ -97,6 +108,7 @@ func (g *Gate) Prepare(c *config.Config) (*Policy, error) {
 		}
 		// The operator made this token for this endpoint, so it has the scopes that the endpoint itself needs.
 		checks.Tokens[t.Secret] = mcp.Caller{Subject: t.Name, Groups: t.Groups, Scopes: slices.Concat(s.Scopes, t.Scopes)}
+		admit(party{token: t.Name})
 		grant(t.Name, []any{t, s.Scopes})
 	}
 	if len(policy.passes) == 0 {
@@ -122,12 +134,35 @@ func (g *Gate) Change(policy *Policy, apply func()) {
 			p.revoke()
 		}
 	}
+	for p, tenure := range old.tenures {
+		if policy.tenures[p] != tenure {
+			close(tenure)
+		}
+	}
 	apply()
 	if len(policy.passes) == 0 {
 		g.Report(`warning: nobody is let in now, since "auth" has no issuer and no token`)
 	} else if !slices.Equal(policy.protected.AllowedHosts, old.protected.AllowedHosts) || policy.settings.EncryptionKey != old.settings.EncryptionKey {
 		g.Report(`warning: a new host in "resource", or a new "encryptionKey", applies at the next start`)
 	}
+}
+
+// Revoked returns a channel that is closed once a caller is no longer let in. A new secret or new groups for a token do not count.
+func (g *Gate) Revoked(caller mcp.Caller) <-chan struct{} {
+	if caller.ID() == "" { // The program itself, which passes no gate.
+		return nil
+	}
+	policy := g.current()
+	p := party{token: caller.Subject}
+	if caller.Issuer != "" {
+		p = party{issuer: policy.settings.Issuer}
+	}
+	tenure := policy.tenures[p]
+	if tenure == nil {
+		tenure = make(chan struct{})
+		close(tenure)
+	}
+	return tenure
 }
 
 func (g *Gate) current() *Policy {

@@ -1,0 +1,50 @@
+package hub
+
+import (
+	"time"
+
+	"github.com/toolbus-mcp/toolbus/config"
+	"github.com/toolbus-mcp/toolbus/internal/child"
+	"github.com/toolbus-mcp/toolbus/mcp"
+)
+
+const (
+	listedIdle  = time.Minute      // for a process that has only been listed
+	gatewayIdle = 30 * time.Minute // for a caller's own process behind an HTTP endpoint
+)
+
+// sessionLifetime is for a server at a URL, whose sessions cost little.
+func (h *Hub) sessionLifetime(s config.Server) mcp.Lifetime {
+	lifetime := mcp.Lifetime{Idle: max(s.Idle, 0), AnnounceRestarts: true}
+	if h.gate != nil {
+		lifetime.Revoked = h.gate.Revoked
+	}
+	return lifetime
+}
+
+// processLifetime is for a server that runs as a child.
+func (h *Hub) processLifetime(s config.Server) mcp.Lifetime {
+	lifetime := h.sessionLifetime(s)
+	if s.Idle != config.IdleNever {
+		lifetime.ListedIdle = listedIdle
+	}
+	if s.Idle == 0 && h.options.HTTP && !s.Shared {
+		lifetime.Idle = gatewayIdle
+	}
+	return lifetime
+}
+
+// programChanged has the clients of a watched server list it again.
+func (h *Hub) programChanged(s config.Server) {
+	if h.gateway != nil {
+		h.refresh(s.Name)
+	}
+}
+
+// watchedProgram goes into the key of a cached catalog, which a build makes stale even while Toolbus is not running.
+func watchedProgram(s config.Server) string {
+	if !s.Watch {
+		return ""
+	}
+	return child.ProgramStamp(s.Command, s.Args, s.Dir, s.Env)
+}
