@@ -141,7 +141,7 @@ func (g *gate) askVerifier(ctx context.Context, token string) (mcp.Caller, error
 		err = errors.New("it returned a Caller with no Subject")
 	}
 	if err != nil && ctx.Err() == nil {
-		g.logger().ErrorContext(ctx, "Guard.Verify failed", "error", withoutToken(err.Error(), token))
+		g.logger().ErrorContext(ctx, "could not verify a token", "error", withoutToken(err.Error(), token))
 	}
 	return caller, err
 }

@@ -8,6 +8,7 @@ import (
 	"iter"
 	"log/slog"
 
+	"github.com/toolbus-mcp/toolbus/internal/setting"
 	"github.com/toolbus-mcp/toolbus/internal/wire/rawjson"
 	"github.com/toolbus-mcp/toolbus/mcp"
 )
@@ -105,7 +106,7 @@ func (c *Client) pages(ctx context.Context, method string) iter.Seq2[mcp.Object,
 			used[string(cursor)] = true
 			params = mcp.Object{{Name: "cursor", Value: cursor}}
 		}
-		yield(nil, fmt.Errorf("the server's %s had not ended after %d pages (Client.MaxPages)", method, maxPages))
+		yield(nil, fmt.Errorf("the server's %s had not ended after %d pages%s", method, maxPages, setting.Hint("Client.MaxPages")))
 	}
 }
 

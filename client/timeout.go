@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/toolbus-mcp/toolbus/internal/async"
+	"github.com/toolbus-mcp/toolbus/internal/setting"
 )
 
 // A TimeoutError is the error of a request that passed one of a [Client]'s time
@@ -19,9 +20,9 @@ type TimeoutError struct {
 
 func (e *TimeoutError) Error() string {
 	if e.Idle {
-		return fmt.Sprintf("the server sent neither an answer nor progress for %v (Client.IdleTimeout)", e.Limit)
+		return fmt.Sprintf("the server sent neither an answer nor progress for %v%s", e.Limit, setting.Hint("Client.IdleTimeout"))
 	}
-	return fmt.Sprintf("the request did not finish within %v (Client.Timeout)", e.Limit)
+	return fmt.Sprintf("the request did not finish within %v%s", e.Limit, setting.Hint("Client.Timeout"))
 }
 
 // Unwrap returns [context.DeadlineExceeded].

@@ -93,6 +93,9 @@ type Server struct {
 	// Idle is how long its process or session may go unused before it is stopped. It is zero for the default, or [IdleNever].
 	Idle time.Duration
 
+	// Timeout is how long one call may take. It is zero if the entry sets none.
+	Timeout time.Duration
+
 	// WrappedOnly keeps the server out of the gateway, so that it is reached only by its own name. It is "merge": false.
 	WrappedOnly bool
 

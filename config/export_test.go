@@ -5,7 +5,7 @@ import "slices"
 // QuietKeys holds the keys that load without a warning, by their place in the schema.
 var QuietKeys = map[string][]string{
 	"":           slices.Concat(rootKeys.own, rootKeys.harmless),
-	"server":     slices.Concat(serverKeys.own, serverKeys.harmless),
+	"server":     slices.Concat(serverKeys.own, serverKeys.borrowed, serverKeys.harmless),
 	"oauth":      slices.Concat(oauthKeys.own, oauthKeys.harmless),
 	"auth":       authKeys.own,
 	"token":      tokenKeys.own,

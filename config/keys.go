@@ -10,6 +10,7 @@ import (
 // A keySet says which keys one kind of object may have.
 type keySet struct {
 	own      []string
+	borrowed []string // other hosts' keys that are read too; a key that only looks like one is no slip
 	harmless []string // other hosts' keys that are skipped without a word
 	foreign  []string // other hosts' keys that get a warning, however like ours they look
 	closed   bool     // any other key is an error
@@ -29,9 +30,10 @@ var (
 			"type", "transport", "transportType", "protocol", "roots", "disabled", "enabled", "sandbox", "sandboxEnabled", "readOnly",
 			"pins", "labels", "secrets", "notSecrets", "perCaller", "audience", "maxMessageMB", "merge",
 		}, allowKeys, denyKeys),
+		borrowed: []string{"timeout", "tool_timeout_sec"},
 		harmless: []string{
 			"name", "description", "icon", "source", "version", "gallery", "dev", "trust", "autoApprove", "alwaysAllow",
-			"timeout", "startup_timeout_sec", "tool_timeout_sec", "$comment",
+			"startup_timeout_sec", "$comment",
 		},
 		foreign: []string{"headersHelper", "http_headers", "env_http_headers", "env_vars", "bearer_token_env_var"},
 	}
@@ -51,7 +53,7 @@ var (
 // known returns the members that are Toolbus's own, and reports the others.
 func (l *loader) known(members []member, keys keySet) []member {
 	return slices.DeleteFunc(members, func(m member) bool {
-		if slices.Contains(keys.own, m.key) {
+		if slices.Contains(keys.own, m.key) || slices.Contains(keys.borrowed, m.key) {
 			return false
 		}
 		if !slices.Contains(keys.harmless, m.key) {

@@ -96,6 +96,8 @@ func (e *entry) read(m member) {
 		s.PerCaller.Audience = e.expand(m, e.text(m))
 	case "protocol":
 		s.Protocol = e.choice(m, mcp.Versions()...)
+	case "timeout", "tool_timeout_sec":
+		e.readTimeout(m)
 	case "maxMessageMB":
 		s.MessageMB = e.count(m, MaxMessageMB)
 	case "shared":

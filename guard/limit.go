@@ -3,13 +3,13 @@ package guard
 import (
 	"context"
 	"strconv"
-	"strings"
 	"sync"
 	"time"
 
 	"github.com/toolbus-mcp/toolbus/guard/audit"
 	"github.com/toolbus-mcp/toolbus/guard/internal/pattern"
 	"github.com/toolbus-mcp/toolbus/internal/access"
+	"github.com/toolbus-mcp/toolbus/internal/setting"
 	"github.com/toolbus-mcp/toolbus/mcp"
 	"github.com/toolbus-mcp/toolbus/store"
 )
@@ -53,7 +53,7 @@ func (c *call) count(ctx context.Context) error {
 	if wait > 0 {
 		w := (*list)[full]
 		wait = (wait + time.Second - 1).Truncate(time.Second)
-		return c.refuse(audit.Limited, "the rate limit of %s in %s is used up; try again in %s", callCount(w.Calls), shortDuration(w.Per), shortDuration(wait))
+		return c.refuse(audit.Limited, "the rate limit of %s in %s is used up; try again in %s", callCount(w.Calls), setting.Duration(w.Per), setting.Duration(wait))
 	}
 	c.Counted = true
 	return nil
@@ -84,16 +84,4 @@ func callCount(n int) string {
 		return "1 call"
 	}
 	return strconv.Itoa(n) + " calls"
-}
-
-// shortDuration writes d as people do in a config: "1h", not "1h0m0s".
-func shortDuration(d time.Duration) string {
-	text := d.String()
-	if strings.HasSuffix(text, "m0s") {
-		text = strings.TrimSuffix(text, "0s")
-	}
-	if strings.HasSuffix(text, "h0m") {
-		text = strings.TrimSuffix(text, "0m")
-	}
-	return text
 }

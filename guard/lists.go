@@ -55,5 +55,5 @@ func (h *handler) listFor(ctx context.Context, meta mcp.Object, k catalog.Kind) 
 	asClient := mcp.HandlerFunc(func(ctx context.Context, req *mcp.Request) (*mcp.Result, error) {
 		return h.list(ctx, &mcp.Request{Method: req.Method, Params: req.Params, Meta: meta}, k)
 	})
-	catalog.Read(ctx, asClient, k, h.guard.config.Logger)
+	catalog.Read(catalog.ForCall(ctx), asClient, k, h.guard.config.Logger)
 }

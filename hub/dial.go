@@ -102,7 +102,7 @@ func (h *Hub) dial(s config.Server, answer mcp.AnswerFunc, logger *slog.Logger) 
 	if isAdHoc(s) || overrides.MessageMB != 0 {
 		sizeSetting = "--max-message-mb"
 	}
-	return filterTools(&sizeHintConn{conn, sizeSetting}, s.Tools), nil
+	return filterTools(&sizeHintConn{limitTime(conn, s), sizeSetting}, s.Tools), nil
 }
 
 // isAdHoc reports whether s was given by its URL or command, and is in no config.

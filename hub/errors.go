@@ -9,6 +9,7 @@ import (
 	"github.com/toolbus-mcp/toolbus/auth"
 	"github.com/toolbus-mcp/toolbus/config"
 	"github.com/toolbus-mcp/toolbus/guard"
+	"github.com/toolbus-mcp/toolbus/internal/setting"
 	"github.com/toolbus-mcp/toolbus/mcp"
 )
 
@@ -36,7 +37,7 @@ type RateLimitError struct {
 }
 
 func (e *RateLimitError) Error() string {
-	return fmt.Sprintf("the rate limit for %s, %d in %v, is used up; try again later", e.Limit.Tool, e.Limit.Calls, e.Limit.Per)
+	return fmt.Sprintf("the rate limit for %s, %d in %s, is used up; try again later", e.Limit.Tool, e.Limit.Calls, setting.Duration(e.Limit.Per))
 }
 
 // explain makes an error of s fit to leave the process: it takes the secrets out, and adds the cure for a missing login.

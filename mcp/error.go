@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/toolbus-mcp/toolbus/internal/setting"
 	"github.com/toolbus-mcp/toolbus/internal/wire/rawjson"
 )
 
@@ -53,7 +54,7 @@ type TooLargeError struct {
 }
 
 func (e *TooLargeError) Error() string {
-	return fmt.Sprintf("the message is larger than %d bytes (Limits.MessageBytes)", e.Limit)
+	return fmt.Sprintf("the message is larger than %d bytes%s", e.Limit, setting.Hint("Limits.MessageBytes"))
 }
 
 // RequiredScopes returns the scopes of a failed [CheckScopes] in this process,

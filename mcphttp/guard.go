@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/toolbus-mcp/toolbus/internal/access"
+	"github.com/toolbus-mcp/toolbus/internal/setting"
 	"github.com/toolbus-mcp/toolbus/mcp"
 )
 
@@ -22,7 +23,7 @@ func (s *Server) guard(next http.Handler) http.Handler {
 		refuse := func(status int, format string, args ...any) { s.newResponse(w, r).refuse(status, format, args...) }
 		knownHost := s.isKnownHost(r.Host)
 		if !knownHost && (len(s.AllowedHosts) > 0 || arrivedOnLoopback(r)) {
-			refuse(http.StatusForbidden, "the Host %.100q is not allowed; if it is your proxy's name, add it to AllowedHosts (-allow-host)", r.Host)
+			refuse(http.StatusForbidden, "the Host %.100q is not allowed; if it is your proxy's name, add it to the allowed hosts%s", r.Host, setting.Hint("AllowedHosts, or -allow-host"))
 			return
 		}
 		if s.WellKnown != nil && strings.HasPrefix(r.URL.Path, "/.well-known/") {
@@ -38,7 +39,7 @@ func (s *Server) guard(next http.Handler) http.Handler {
 				return
 			}
 		case !knownHost || !isOwnOrigin(origin, r.Host):
-			refuse(http.StatusForbidden, "the Origin %.100q is not allowed; to let its pages call, add it to AllowedOrigins (-allow-origin)", origin)
+			refuse(http.StatusForbidden, "the Origin %.100q is not allowed; to let its pages call, add it to the allowed origins%s", origin, setting.Hint("AllowedOrigins, or -allow-origin"))
 			return
 		case r.Method == http.MethodPost && mediaType(r.Header) != contentJSON:
 			// Any page can POST other types without asking first.

@@ -17,6 +17,7 @@ import (
 	"github.com/toolbus-mcp/toolbus/internal/era/hop"
 	"github.com/toolbus-mcp/toolbus/internal/era/legacy"
 	"github.com/toolbus-mcp/toolbus/internal/era/modern"
+	"github.com/toolbus-mcp/toolbus/internal/setting"
 	"github.com/toolbus-mcp/toolbus/internal/wire/jsonrpc"
 	"github.com/toolbus-mcp/toolbus/mcp"
 	"github.com/toolbus-mcp/toolbus/store"
@@ -264,7 +265,7 @@ var noMessage = &jsonrpc.Message{}
 var errNoSession = mcp.Errorf(mcp.CodeInvalidRequest, "the session is unknown or has ended; send initialize for a new one")
 
 func (s *Server) errNoRoom() *mcp.Error {
-	return mcp.Errorf(mcp.CodeInternal, "all %d sessions are in use (Limits.Sessions); try again later", s.edge.Limits.Sessions)
+	return mcp.Errorf(mcp.CodeInternal, "all %d sessions are in use%s; try again later", s.edge.Limits.Sessions, setting.Hint("Limits.Sessions"))
 }
 
 // newSession returns a session for the caller of r, which is not yet in the table.

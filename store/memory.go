@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/toolbus-mcp/toolbus/internal/setting"
 	"github.com/toolbus-mcp/toolbus/internal/share"
 )
 
@@ -71,7 +72,7 @@ func (m *Memory) put(ctx context.Context, key string, value []byte, ttl time.Dur
 	}
 	// Even a full store takes a change that needs no more room, such as a task's failure.
 	if limit := cmp.Or(m.MaxBytes, 256<<20); growth > 0 && !share.Fits(held, m.size+growth, limit) {
-		return fmt.Errorf("%w: Memory.MaxBytes is %d", ErrFull, limit)
+		return fmt.Errorf("%w: it holds %d bytes%s", ErrFull, limit, setting.Hint("Memory.MaxBytes"))
 	}
 	m.remove(key)
 	if m.entries == nil {

@@ -131,7 +131,7 @@ func (p *Pinned) find(ctx context.Context, req *mcp.Request, k kind, name string
 	j := p.current(s, k)
 	if !suffices(j) {
 		var err error
-		if j, err = p.relist(ctx, s, req, k, suffices); err != nil {
+		if j, err = p.relist(catalog.ForCall(ctx), s, req, k, suffices); err != nil {
 			return verdict{}, err
 		}
 	}

@@ -31,6 +31,10 @@ func hasRoom(entries, bytes int) bool { return entries < MaxEntries && bytes < M
 func Read(ctx context.Context, h mcp.Handler, k Kind, logger *slog.Logger) (entries [][]byte, err error) {
 	lister := client.New(h)
 	lister.Timeout = pageTime
+	lister.IdleTimeout = -1
+	if IsForCall(ctx) {
+		lister.Timeout = -1
+	}
 	lister.Logger = logger
 	taken, size := map[string]bool{}, 0
 	for entry, err := range lister.List(ctx, k.Method()) {

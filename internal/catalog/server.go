@@ -53,7 +53,8 @@ type Server struct {
 	life context.Context // ends when it is retired
 	end  context.CancelFunc
 
-	refreshed atomic.Bool // so its cached catalogs no longer hold
+	refreshed    atomic.Bool // so its cached catalogs no longer hold
+	answersLists atomic.Bool // it has been listed for some caller
 
 	mu    sync.Mutex
 	views map[string]*View // by caller

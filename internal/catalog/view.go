@@ -232,6 +232,7 @@ func (v *View) Prepare(ctx context.Context, req *mcp.Request) error {
 	if v.ready.Load() || req.State != "" && v.Known() != nil {
 		return nil
 	}
+	ctx = ForCall(ctx)
 	// A legacy server runs once for each set of capabilities, and the one to watch is the one that serves
 	// calls. If that lists just what is cached, as most do, no other needs to be started for the catalog.
 	capabilities := mcp.Split(req.Meta.Get(mcp.MetaClientCapabilities)).JSON()
@@ -246,14 +247,8 @@ func (v *View) Prepare(ctx context.Context, req *mcp.Request) error {
 			return nil
 		}
 	}
-	a, _ := v.start(true)
-	select {
-	case <-a.done:
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	}
-	if a.err != nil {
-		return a.err
+	if err := v.awaitStart(ctx); err != nil {
+		return err
 	}
 	if v.Known().isStateless() {
 		v.ready.Store(true)
@@ -265,6 +260,21 @@ func (v *View) Prepare(ctx context.Context, req *mcp.Request) error {
 		}
 		v.ready.Store(true)
 	})
+}
+
+// awaitStart starts the server for a call. It tries again while the server may only be busy, as with another caller's call.
+func (v *View) awaitStart(ctx context.Context) error {
+	for {
+		a, _ := v.start(true)
+		select {
+		case <-a.done:
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+		if !v.server.mayBeBusy(a.err) {
+			return a.err
+		}
+	}
 }
 
 // publish makes c the catalog, and tells clients what has changed.

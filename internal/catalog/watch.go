@@ -65,6 +65,7 @@ func (v *View) attach(ctx context.Context, capabilities json.RawMessage, take fu
 		v.unsubscribe()
 		return err
 	}
+	v.server.answersLists.Store(true)
 	v.watched = h
 	v.seen = c
 	v.standard = bytes.Equal(capabilities, Capabilities)

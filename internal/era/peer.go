@@ -9,6 +9,7 @@ import (
 	"github.com/toolbus-mcp/toolbus/internal/era/hop"
 	"github.com/toolbus-mcp/toolbus/internal/era/legacy"
 	"github.com/toolbus-mcp/toolbus/internal/era/modern"
+	"github.com/toolbus-mcp/toolbus/internal/setting"
 	"github.com/toolbus-mcp/toolbus/internal/share"
 	"github.com/toolbus-mcp/toolbus/internal/wire/jsonrpc"
 	"github.com/toolbus-mcp/toolbus/mcp"
@@ -30,10 +31,11 @@ type Peer struct {
 // A Work does what a message asks, and returns the response, or nil for none.
 type Work func() *jsonrpc.Message
 
-var (
-	errCancelledByClient = errors.New("the client cancelled the request")
-	errCallTime          = mcp.Errorf(mcp.CodeInternal, "the call ran past the server's time limit (Limits.CallTime)")
-)
+var errCancelledByClient = errors.New("the client cancelled the request")
+
+func callTimeError() error {
+	return mcp.Errorf(mcp.CodeInternal, "the call ran past the server's time limit%s", setting.Hint("Limits.CallTime"))
+}
 
 // NewPeer returns a Peer whose subscriptions and open questions last until ctx ends.
 // Push sends what belongs to no request, and is nil if the client will not be heard from again.
@@ -123,7 +125,7 @@ func (p *Peer) acceptRequest(ctx context.Context, msg *jsonrpc.Message, send hop
 
 	return func() (reply *jsonrpc.Message) {
 		if p.LimitsCallTime {
-			defer p.server.Clock.AfterFunc(p.server.Limits.CallTime, func() { cancel(errCallTime) }).Stop()
+			defer p.server.Clock.AfterFunc(p.server.Limits.CallTime, func() { cancel(callTimeError()) }).Stop()
 		}
 		if isModern {
 			reply = modern.Serve(ctx, p.server.Handler, msg, unlessCancelled(ctx, send))

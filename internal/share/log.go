@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/toolbus-mcp/toolbus/internal/setting"
 	"github.com/toolbus-mcp/toolbus/mcp"
 )
 
@@ -37,6 +38,6 @@ func (l *Log) Hit(ctx context.Context, name string, attrs ...any) {
 	if now.Sub(last) < quietTime {
 		return
 	}
-	logger := cmp.Or(l.logger, slog.Default()).With("limit", name).With(attrs...)
+	logger := cmp.Or(l.logger, slog.Default()).With("limit", setting.Label(name)).With(attrs...)
 	logger.WarnContext(ctx, "a limit was reached", "caller", mcp.CallerFrom(ctx).Subject)
 }

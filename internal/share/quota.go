@@ -5,6 +5,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/toolbus-mcp/toolbus/internal/setting"
 	"github.com/toolbus-mcp/toolbus/mcp"
 )
 
@@ -34,7 +35,7 @@ func NewQuota(name string, limit int, log *Log) *Quota {
 // Refuse logs that a request got no permit, and returns its answer.
 func (q *Quota) Refuse(ctx context.Context) *mcp.Error {
 	q.log.Hit(ctx, q.name, "value", q.limit)
-	return mcp.Errorf(mcp.CodeInternal, "the server is at its limit of %d (%s); try again later", q.limit, q.name)
+	return mcp.Errorf(mcp.CodeInternal, "the server is at its limit of %d %s%s; try again later", q.limit, setting.Words(q.name), setting.Hint(q.name))
 }
 
 // Acquire returns a permit for the caller of ctx, which must be released, or false. It never blocks.

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/toolbus-mcp/toolbus/internal/wire/jsonrpc"
@@ -35,17 +34,15 @@ type doubt struct {
 	held     int // requests that wait to be sent
 }
 
-// onlyLooks reports whether a request does no work, and so is safe to send twice.
-func onlyLooks(method string) bool {
-	return method == mcp.MethodDiscover || strings.HasSuffix(method, "/list")
-}
-
 // suspect notes that req was given up before its answer came.
 func (m *Mux) suspect(key string, req *jsonrpc.Message) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	w, unanswered := m.calls[key]
 	if m.Kill == nil || !unanswered || w.listens {
+		return
+	}
+	if w.lists && !m.listed { // It may still be loading, and would take as long after a restart.
 		return
 	}
 	delete(m.calls, key)
@@ -59,7 +56,7 @@ func (m *Mux) suspect(key string, req *jsonrpc.Message) {
 		})
 		m.doubt.Store(d)
 		go m.probe(d, req.Meta)
-	} else if !w.looks { // The server may have been at work on this one until now.
+	} else if !w.lists { // The server may have been at work on this one until now.
 		d.due = time.Now().Add(hungTime)
 		d.timer.Reset(hungTime)
 	}
@@ -122,10 +119,10 @@ func (m *Mux) killIfHung() {
 	}
 	needed := d.held > 0
 	for _, w := range m.calls {
-		if !w.looks && !w.listens {
+		if !w.lists && !w.listens {
 			return
 		}
-		needed = needed || w.looks
+		needed = needed || w.lists
 	}
 	if !needed {
 		return
@@ -140,7 +137,7 @@ func (m *Mux) killIfHung() {
 
 // endError returns the error of a call that the end of the link has cut off.
 func (m *Mux) endError(w *waiter) error {
-	if m.hung && w.looks {
+	if m.hung && w.lists {
 		return fmt.Errorf("%w: %w", ErrNotSent, errHung)
 	}
 	return Interrupted{m.err}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -34,17 +35,18 @@ type Mux struct {
 
 	doubt atomic.Pointer[doubt] // nil while the server is trusted to answer; written under mu
 
-	mu    sync.Mutex
-	calls map[string]*waiter
-	err   error // why the link ended
-	hung  bool  // Kill has been called; never set after err
+	mu     sync.Mutex
+	calls  map[string]*waiter
+	err    error // why the link ended
+	listed bool  // the server has answered a request for a list
+	hung   bool  // Kill has been called; never set after err
 }
 
 type waiter struct {
 	reply   chan *jsonrpc.Message
 	notices *async.Mailbox // nil if the call wants none
 	listens bool
-	looks   bool // see onlyLooks
+	lists   bool // so it does no work, and is safe to send twice
 }
 
 // NewMux returns a Mux that writes with send. The transport passes what it reads to [Mux.Deliver].
@@ -54,7 +56,7 @@ func NewMux(send func(context.Context, *jsonrpc.Message) error, receive Receiver
 
 // Call implements [Link].
 func (m *Mux) Call(ctx context.Context, req *jsonrpc.Message, notify func(mcp.Notification)) (*jsonrpc.Message, error) {
-	w := &waiter{reply: make(chan *jsonrpc.Message, 1), listens: req.Method == mcp.MethodListen, looks: onlyLooks(req.Method)}
+	w := &waiter{reply: make(chan *jsonrpc.Message, 1), listens: req.Method == mcp.MethodListen, lists: strings.HasSuffix(req.Method, "/list")}
 	var notified <-chan struct{}
 	if notify != nil {
 		w.notices = async.NewMailbox()
@@ -178,6 +180,7 @@ func (m *Mux) answer(msg *jsonrpc.Message) bool {
 	w, ok := m.calls[key]
 	if ok {
 		delete(m.calls, key)
+		m.listed = m.listed || w.lists
 		w.reply <- msg
 	}
 	return ok

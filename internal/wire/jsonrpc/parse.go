@@ -8,6 +8,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/toolbus-mcp/toolbus/internal/setting"
 	"github.com/toolbus-mcp/toolbus/internal/wire/rawjson"
 	"github.com/toolbus-mcp/toolbus/mcp"
 )
@@ -30,7 +31,7 @@ func Parse(data []byte, limits mcp.Limits) *Message {
 	isBatch := rawjson.Kind(data) == '['
 	switch fault := s.End(); {
 	case fault == rawjson.TooDeep:
-		return invalid(data, mcp.CodeInvalidRequest, "the message nests deeper than %d levels (Limits.Depth)", min(limits.Depth, rawjson.MaxDepth))
+		return invalid(data, mcp.CodeInvalidRequest, "the message nests deeper than %d levels%s", min(limits.Depth, rawjson.MaxDepth), setting.Hint("Limits.Depth"))
 	case fault == rawjson.Malformed:
 		cause := syntaxError(data, jsontext.AllowDuplicateNames(true))
 		m := invalid(data, mcp.CodeParse, "the message is not valid JSON: %v", cause)

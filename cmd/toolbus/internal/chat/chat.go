@@ -20,6 +20,7 @@ import (
 	"github.com/toolbus-mcp/toolbus/host/models"
 	"github.com/toolbus-mcp/toolbus/hub"
 	"github.com/toolbus-mcp/toolbus/internal/files"
+	"github.com/toolbus-mcp/toolbus/internal/setting"
 )
 
 // Newest is what --resume holds when it has no name. No conversation can be called that.
@@ -107,6 +108,7 @@ func (c *chat) run(ctx context.Context) error {
 	c.agent = host.Config{
 		Model: c.observer.Model(model), System: c.System, MaxTurns: c.MaxTurns, MaxTokens: c.MaxTokens, Logger: c.Screen.Logger(),
 		Approve: c.approve, AskAboutChanges: c.Attended, OnEvent: c.hear,
+		CallTimeout: setting.Outlast(host.DefaultCallTimeout, cfg.LongestTimeout()),
 	}
 	if c.Attended {
 		c.agent.Elicit = askFor(c, (*terminal.Asker).Elicit)

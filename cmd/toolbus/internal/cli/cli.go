@@ -20,6 +20,7 @@ import (
 	"github.com/toolbus-mcp/toolbus/client"
 	"github.com/toolbus-mcp/toolbus/cmd/toolbus/internal/terminal"
 	"github.com/toolbus-mcp/toolbus/hub"
+	"github.com/toolbus-mcp/toolbus/internal/setting"
 )
 
 // An app is one run of the command: what every subcommand has.
@@ -40,6 +41,7 @@ func Main(args []string) int {
 	// A closed pipe becomes a write error, so that the server is still ended.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 
+	setting.UseNames(settingNames)
 	logging.Disable() // The Redis library writes past the screen, and only what its client reports anyway.
 
 	a := &app{args: args, in: terminal.NewInput(os.Stdin), out: terminal.NewOutput(os.Stdout), screen: terminal.NewScreen(os.Stderr, args)}
@@ -115,7 +117,7 @@ func classify(err error) error {
 		if timeout.Idle {
 			what = "neither a result nor progress"
 		}
-		err = fmt.Errorf("the server sent %s within %v; a longer --timeout gives it more time", what, timeout.Limit)
+		err = fmt.Errorf("the server sent %s within %s; a longer --timeout gives it more time", what, setting.Duration(timeout.Limit))
 	}
 	return &terminal.ExitError{Status: terminal.StatusNoAnswer, Err: err}
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/toolbus-mcp/toolbus/guard"
 	"github.com/toolbus-mcp/toolbus/hub"
 	"github.com/toolbus-mcp/toolbus/internal/safetext"
+	"github.com/toolbus-mcp/toolbus/internal/setting"
 	"github.com/toolbus-mcp/toolbus/mcp"
 )
 
@@ -130,6 +131,9 @@ func (s *session) runClient(spec *clientCommand, args []string) error {
 
 // open sets s.target, and s.hub for the caller to close.
 func (s *session) open(ctx context.Context, t target) (err error) {
+	if s.dial.timeout != 0 { // The flag overrides the entry.
+		t.entry.Timeout = 0
+	}
 	s.target = t
 	opts := s.hubOptions(hub.Direct)
 	if err := s.dial.apply(&opts, s.screen, t.isGateway()); err != nil {
@@ -193,6 +197,8 @@ func (s *session) newClient() (*client.Client, error) {
 		c.OnLog = s.screen.Log
 		c.LogLevel = cmp.Or(s.dial.logLevel, mcp.LevelDebug)
 	}
+	c.Timeout = setting.Outlast(client.DefaultTimeout, s.target.entry.Timeout)
+	c.IdleTimeout = setting.Outlast(client.DefaultIdleTimeout, s.target.entry.Timeout)
 	if s.dial.timeout != 0 {
 		c.Timeout = s.dial.timeout
 		c.IdleTimeout = -1

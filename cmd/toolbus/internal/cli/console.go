@@ -113,7 +113,7 @@ func (r *consoleRun) saveLink(link string) {
 		r.app.screen.Say("warning: the console's link cannot be saved: %v; set TOOLBUS_HOME to a folder that can be written", err)
 		return
 	}
-	fmt.Fprintf(r.app.screen.File, "the console's link is in %s\n", r.linkFile)
+	fmt.Fprintf(r.app.screen.Verbatim(), "the console's link is in %s\n", r.linkFile)
 }
 
 // Close removes the link's file while the port, which names it, is still this process's.

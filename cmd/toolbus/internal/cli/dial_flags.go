@@ -15,6 +15,7 @@ import (
 	"github.com/toolbus-mcp/toolbus/cmd/toolbus/internal/terminal"
 	"github.com/toolbus-mcp/toolbus/config"
 	"github.com/toolbus-mcp/toolbus/hub"
+	"github.com/toolbus-mcp/toolbus/internal/setting"
 	"github.com/toolbus-mcp/toolbus/mcp"
 )
 
@@ -71,6 +72,13 @@ func (f *dialFlags) registerMessageLimit(cmd *cobra.Command) {
 // messageLimit returns the defaults for zero.
 func messageLimit(mb int) mcp.Limits {
 	return mcp.Limits{MessageBytes: mb << 20}.OrDefaults()
+}
+
+// endpointLimits returns the limits for serving servers whose longest "timeout" is given.
+func (f *dialFlags) endpointLimits(timeout time.Duration) mcp.Limits {
+	limits := messageLimit(f.messageMB)
+	limits.CallTime = setting.Outlast(limits.CallTime, timeout)
+	return limits
 }
 
 // apply puts the flags into a hub's options. Many says that several servers may run at once.

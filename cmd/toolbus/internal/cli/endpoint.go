@@ -59,7 +59,7 @@ func (a *app) requireOwnerToken(ctx context.Context, e *endpoint, h *hub.Hub) er
 	}
 	a.screen.Say("callers must send 'Authorization: Bearer TOKEN', with the token in %s", token.Path)
 	if token.IsNew && a.screen.IsTerminal { // Not through the screen, which hides it.
-		fmt.Fprintf(a.screen.File, "toolbus: the new token, shown only this once, is %s\n", token.Value)
+		fmt.Fprintf(a.screen.Verbatim(), "toolbus: the new token, shown only this once, is %s\n", token.Value)
 	}
 	return nil
 }
@@ -81,6 +81,6 @@ func (a *app) serveAt(ctx context.Context, e *endpoint, h mcp.Handler, limits mc
 	}
 	e.open.Store(true)
 	// Not through the screen: scripts read this line, and a part of it may equal a hidden value.
-	fmt.Fprintf(a.screen.File, "serving MCP at http://%s%s\n", l.Addr(), mcphttp.Path)
+	fmt.Fprintf(a.screen.Verbatim(), "serving MCP at http://%s%s\n", l.Addr(), mcphttp.Path)
 	return e.http.Serve(ctx, l)
 }

@@ -50,6 +50,7 @@ func (a *app) proxy(ctx context.Context, at *endpoint, dial *dialFlags, inherit 
 	if len(rest) > 0 {
 		return terminal.Usagef("too many arguments; usage: toolbus proxy SERVER\nWith -- COMMAND, leave SERVER out.")
 	}
+	a.screen.DropWhenBlocked()
 	opts := a.hubOptions(hub.Serve)
 	opts.HTTP = at.addr != ""
 	opts.HostSession = !opts.HTTP
@@ -93,7 +94,7 @@ func (a *app) proxy(ctx context.Context, at *endpoint, dial *dialFlags, inherit 
 		watching.Go(func() { watcher.Run(ctx, h, a.showReloadFailure) })
 	}
 	defer time.AfterFunc(settleTime, debug.FreeOSMemory).Stop()
-	err = a.serveAt(ctx, at, conn, messageLimit(dial.messageMB))
+	err = a.serveAt(ctx, at, conn, dial.endpointLimits(t.entry.Timeout))
 	return leaveHost(ctx, h, err)
 }
 

@@ -91,6 +91,7 @@ func (a *app) completeProfile(_ *cobra.Command, _ []string, typed string) (offer
 }
 
 func (s *service) run(ctx context.Context) error {
+	s.screen.DropWhenBlocked()
 	path, err := s.configPath()
 	if err != nil {
 		return err
@@ -143,7 +144,7 @@ func (s *service) run(ctx context.Context) error {
 	if err := s.requireOwnerToken(ctx, &s.at, s.hub); err != nil {
 		return err
 	}
-	err = s.serveAt(ctx, &s.at, observer.Serving(&s.at.http, s.at.addr != "", handler), messageLimit(s.dial.messageMB))
+	err = s.serveAt(ctx, &s.at, observer.Serving(&s.at.http, s.at.addr != "", handler), s.dial.endpointLimits(c.LongestTimeout()))
 	return leaveHost(ctx, s.hub, err)
 }
 

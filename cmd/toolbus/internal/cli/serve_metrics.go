@@ -43,6 +43,6 @@ func (s *service) observe(ctx context.Context, c *config.Config) (_ *observe.Obs
 		flush()
 		return nil, nil, terminal.Usagef("the address for metrics cannot be used: %w; give --metrics another", err)
 	}
-	fmt.Fprintf(s.screen.File, "serving metrics at http://%s/metrics\n", listening) // Scripts read this line.
+	fmt.Fprintf(s.screen.Verbatim(), "serving metrics at http://%s/metrics\n", listening) // Scripts read this line.
 	return o, func() { stopListening(); flush() }, nil
 }

@@ -3,6 +3,7 @@ package terminal
 import (
 	"bytes"
 	"fmt"
+	"io"
 	"log/slog"
 	"os"
 	"slices"
@@ -29,6 +30,8 @@ type Screen struct {
 	IsTerminal bool
 	Secrets    *hub.Secrets
 
+	out *sink
+
 	mu      sync.Mutex
 	bar     string // as it is drawn now
 	pending []byte
@@ -37,7 +40,7 @@ type Screen struct {
 // NewScreen returns the screen that file is. It hides the secrets in the URLs among args.
 func NewScreen(file *os.File, args []string) *Screen {
 	urls := slices.DeleteFunc(slices.Clone(args), func(arg string) bool { return !IsURL(arg) })
-	return &Screen{File: file, IsTerminal: IsTerminal(file), Secrets: hub.NewSecrets(urls...)}
+	return &Screen{File: file, IsTerminal: IsTerminal(file), Secrets: hub.NewSecrets(urls...), out: &sink{file: file}}
 }
 
 // IsTerminal reports whether f is a terminal.
@@ -47,8 +50,15 @@ func IsTerminal(f *os.File) bool {
 
 // Fork returns a screen on the same file, for a writer whose unfinished lines must not mix with another's.
 func (s *Screen) Fork() *Screen {
-	return &Screen{File: s.File, Secrets: s.Secrets}
+	return &Screen{File: s.File, Secrets: s.Secrets, out: s.out}
 }
+
+// DropWhenBlocked has the screen and its forks drop their output while nothing reads it.
+// It is for a server, whose calls and exit must not wait for its log.
+func (s *Screen) DropWhenBlocked() { s.out.lossy.Store(true) }
+
+// Verbatim returns a writer whose text is shown as it is, secrets included.
+func (s *Screen) Verbatim() io.Writer { return s.out }
 
 // Say shows a message of our own.
 func (s *Screen) Say(format string, args ...any) {
@@ -65,7 +75,7 @@ func (s *Screen) Show(text string) {
 func (s *Screen) showLocked(text string) {
 	bar := s.bar
 	s.draw("")
-	fmt.Fprintln(s.File, strings.TrimRight(safetext.Block(s.Secrets.Replace(text)), "\r\n"))
+	fmt.Fprintln(s.out, strings.TrimRight(safetext.Block(s.Secrets.Replace(text)), "\r\n"))
 	s.draw(bar)
 }
 
@@ -144,7 +154,7 @@ func (s *Screen) SetBar(bar string) {
 // draw wipes the old bar with spaces, which needs nothing of the terminal but a carriage return.
 func (s *Screen) draw(bar string) {
 	if bar != s.bar {
-		fmt.Fprintf(s.File, "\r%*s\r%s", width(s.bar), "", bar)
+		fmt.Fprintf(s.out, "\r%*s\r%s", width(s.bar), "", bar)
 		s.bar = bar
 	}
 }
