@@ -27,7 +27,7 @@ type listener struct {
 
 // listen announces changes of lists itself, and passes on each server's news of resources and tasks.
 func (p profile) listen(ctx context.Context, req *mcp.Request) (*mcp.Result, error) {
-	l := &listener{caller: callerKey(mcp.CallerFrom(ctx)), notices: async.NewMailbox()}
+	l := &listener{caller: callerKey(mcp.CallerFrom(ctx)), notices: async.NewMailboxFor(ctx)}
 	if rawjson.Unmarshal(req.Params.Get("notifications"), &l.wants) != nil || req.Notify == nil {
 		return nil, mcp.Errorf(mcp.CodeInvalidParams, `%s needs the object "notifications", and a client that can be notified`, req.Method)
 	}

@@ -11,6 +11,9 @@ import (
 // Over HTTP, one caller can fill Calls or Subscriptions but cannot keep others out: past
 // the limit each other [Caller] still gets a sixteenth of it, up to twice the limit in all.
 // Sessions are shared likewise. On any transport, so are Calls among the servers behind a gateway.
+//
+// Large messages also share one budget of bytes for the whole process, with a share
+// for each Caller. It follows the process's memory limit, such as GOMEMLIMIT.
 type Limits struct {
 	MessageBytes  int           // size of one message; 32 MiB
 	Depth         int           // nesting of objects and arrays in one message; 1,000

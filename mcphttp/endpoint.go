@@ -16,6 +16,7 @@ import (
 	"time"
 	"unicode"
 
+	"github.com/toolbus-mcp/toolbus/internal/budget"
 	"github.com/toolbus-mcp/toolbus/internal/era/hop"
 	"github.com/toolbus-mcp/toolbus/internal/httpclient"
 	"github.com/toolbus-mcp/toolbus/internal/wire/jsonrpc"
@@ -157,10 +158,14 @@ func interruptedIfUnsure(req *jsonrpc.Message, err error) error {
 }
 
 // message reads a body that is one JSON message.
-func (e endpoint) message(resp *http.Response) (*jsonrpc.Message, error) {
+func (e endpoint) message(ctx context.Context, resp *http.Response) (*jsonrpc.Message, error) {
 	defer resp.Body.Close()
-	body, err := readAtMost(resp.Body, resp.ContentLength, e.options.Limits.MessageBytes)
+	meter := budget.Meter{Context: ctx, Kind: budget.Upstream}
+	body, hold, err := readBody(resp.Body, resp.ContentLength, e.options.Limits.MessageBytes, meter)
+	defer hold.Release()
 	switch {
+	case errors.Is(err, budget.ErrFull):
+		return jsonrpc.Skipped(nil, nil, budget.ErrFull), nil
 	case errors.Is(err, errTooLarge):
 		return jsonrpc.TooLarge(body, nil, e.options.Limits), nil
 	case err != nil:
@@ -175,16 +180,20 @@ func (e endpoint) message(resp *http.Response) (*jsonrpc.Message, error) {
 }
 
 // events yields the events of a body, each with its message or nil, and closes the body.
-// An event that is too large ends it, and is yielded as an invalid message.
-func (e endpoint) events(resp *http.Response) iter.Seq2[sse.Event, *jsonrpc.Message] {
+// An event that is too large, or that the budget of bytes has no room for, ends it, and is yielded as an invalid message.
+func (e endpoint) events(ctx context.Context, resp *http.Response) iter.Seq2[sse.Event, *jsonrpc.Message] {
 	limits := e.options.Limits
 	isWhole := func(data []byte) bool { return jsonrpc.Parse(data, limits).Invalid == nil }
 	return func(yield func(sse.Event, *jsonrpc.Message) bool) {
 		defer discard(resp.Body)
-		for event, err := range sse.Events(resp.Body, limits.MessageBytes, isWhole) {
+		body := &budget.Reader{Source: resp.Body, Meter: budget.Meter{Context: ctx, Kind: budget.Upstream}}
+		defer body.Release()
+		for event, err := range sse.Events(body, limits.MessageBytes, isWhole) {
 			var msg *jsonrpc.Message
 			if errors.Is(err, sse.ErrTooLarge) {
 				msg = jsonrpc.TooLarge(nil, nil, limits)
+			} else if errors.Is(err, budget.ErrFull) {
+				msg = jsonrpc.Skipped(nil, nil, budget.ErrFull)
 			} else if (event.Type == "" || event.Type == "message") && len(bytes.TrimSpace(event.Data)) > 0 {
 				e.trace(false, event.Data)
 				if msg = jsonrpc.Parse(event.Data, limits); msg.Invalid != nil && msg.ID == nil {
@@ -192,6 +201,7 @@ func (e endpoint) events(resp *http.Response) iter.Seq2[sse.Event, *jsonrpc.Mess
 					msg = nil
 				}
 			}
+			body.Release()
 			if !yield(event, msg) {
 				return
 			}

@@ -176,7 +176,7 @@ func (l *link) notSent(cause error) error {
 // await reads the response to req, resuming its stream where a legacy server allows that.
 func (l *link) await(ctx context.Context, resp *http.Response, req *jsonrpc.Message, notify func(mcp.Notification)) (*jsonrpc.Message, error) {
 	if mediaType(resp.Header) != sse.ContentType {
-		reply, err := l.message(resp)
+		reply, err := l.message(ctx, resp)
 		switch {
 		case err != nil:
 			return nil, cmp.Or(context.Cause(ctx), interruptedIfUnsure(req, err))
@@ -188,7 +188,7 @@ func (l *link) await(ctx context.Context, resp *http.Response, req *jsonrpc.Mess
 	var at position
 	for {
 		if resp != nil {
-			if reply := l.follow(resp, &at, req.ID, notify); reply != nil {
+			if reply := l.follow(ctx, resp, &at, req.ID, notify); reply != nil {
 				return reply, nil
 			}
 		}
@@ -225,8 +225,8 @@ func (p *position) wait(ctx context.Context) error {
 }
 
 // follow passes on a stream's messages, and returns the response to the request with this id if that comes.
-func (l *link) follow(resp *http.Response, at *position, id json.RawMessage, notify func(mcp.Notification)) *jsonrpc.Message {
-	for event, msg := range l.events(resp) {
+func (l *link) follow(ctx context.Context, resp *http.Response, at *position, id json.RawMessage, notify func(mcp.Notification)) *jsonrpc.Message {
+	for event, msg := range l.events(ctx, resp) {
 		if event.ID != "" && event.ID != at.lastID && isPlain(event.ID) {
 			at.lastID, at.attempts = event.ID, 0
 		}
@@ -299,7 +299,7 @@ func (l *link) followStandalone(opened func()) {
 			return
 		case err == nil:
 			began := time.Now()
-			l.follow(resp, &at, nil, nil)
+			l.follow(l.expired, resp, &at, nil, nil)
 			if worked = true; time.Since(began) > maxRetryTime {
 				at.attempts = 0
 			}

@@ -44,7 +44,7 @@ func (l *link) openOld(ctx context.Context) (*hop.Mux, *AuthError) {
 			return
 		}
 		cause, opened := errors.New("the event stream ended"), false
-		for event, msg := range l.events(resp) {
+		for event, msg := range l.events(l.life, resp) {
 			if target := postTarget(resp, event); target != nil && !opened {
 				opened = true
 				found <- target

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/toolbus-mcp/toolbus/internal/async"
+	"github.com/toolbus-mcp/toolbus/internal/budget"
 	"github.com/toolbus-mcp/toolbus/internal/era"
 	"github.com/toolbus-mcp/toolbus/internal/serving"
 	"github.com/toolbus-mcp/toolbus/internal/wire/jsonrpc"
@@ -27,6 +28,9 @@ const (
 	// A client that takes longer than stallTime, and a second for each slowBytes, to accept a write is dropped.
 	stallTime = 30 * time.Second
 	slowBytes = 64 << 10
+
+	// pooledBytes is the largest buffer that is kept for reuse.
+	pooledBytes = 4 << 20
 )
 
 var errResponseEnded = errors.New("the response has ended")
@@ -35,9 +39,11 @@ var errResponseEnded = errors.New("the response has ended")
 type response struct {
 	w         http.ResponseWriter
 	served    serving.Context // here so that it needs no allocation of its own
-	clock     *async.Clock
+	edge      *era.Server
 	challenge func(scopes []string) string
 	canStream bool
+
+	held *budget.Hold // for the request, and then for its reply
 
 	// opening, if set, returns the first event of the stream, or nil. It is called with mu held.
 	opening func() []byte
@@ -57,7 +63,7 @@ func (s *Server) newResponse(w http.ResponseWriter, r *http.Request) *response {
 	return &response{
 		w:         w,
 		served:    serving.Context{Context: r.Context(), Endpoint: &s.edge.Endpoint},
-		clock:     &s.edge.Clock,
+		edge:      s.edge,
 		challenge: s.Challenge,
 		canStream: slices.ContainsFunc(r.Header["Accept"], func(accept string) bool {
 			return strings.Contains(strings.ToLower(accept), sse.ContentType)
@@ -104,7 +110,7 @@ func (r *response) keepAlive(listens bool) {
 }
 
 func (r *response) commentAfter(interval time.Duration) {
-	r.quiet = r.clock.AfterFunc(interval, func() {
+	r.quiet = r.edge.Clock.AfterFunc(interval, func() {
 		r.mu.Lock()
 		defer r.mu.Unlock()
 		if r.stream([]byte(":\n\n")) == nil {
@@ -115,6 +121,20 @@ func (r *response) commentAfter(interval time.Duration) {
 
 // send writes a message as an event. It is a [hop.Sender].
 func (r *response) send(msg *jsonrpc.Message) error {
+	return sendHeld(r.context(), r.edge, msg, r.sendEvent)
+}
+
+// sendHeld charges a notification or a question to the caller of ctx for as long as send takes.
+func sendHeld(ctx context.Context, edge *era.Server, msg *jsonrpc.Message, send func(*jsonrpc.Message) error) error {
+	msg, hold := edge.HoldOutgoing(ctx, msg)
+	if msg == nil {
+		return budget.ErrFull
+	}
+	defer hold.Release()
+	return send(msg)
+}
+
+func (r *response) sendEvent(msg *jsonrpc.Message) error {
 	event := encodeEvent("", msg)
 	if msg.Method != mcp.NotifyProgress {
 		return r.write(event)
@@ -130,7 +150,10 @@ func (r *response) send(msg *jsonrpc.Message) error {
 }
 
 func encodeEvent(id string, msg *jsonrpc.Message) []byte {
-	return sse.Event{ID: id, Type: "message", Data: msg.Append(nil)}.Append(nil)
+	const framing, end = 128, "\n\n"
+	event := sse.Event{ID: id, Type: "message"}.Append(make([]byte, 0, len(id)+msg.Size()+framing))
+	event = msg.Append(event[:len(event)-len(end)]) // The data goes in place, so that it is copied once.
+	return append(event, end...)
 }
 
 // write writes encoded events.
@@ -189,9 +212,17 @@ func deadline(size int) time.Time {
 
 // finish ends the response with a message, which may be nil. The status counts only if no stream has begun.
 func (r *response) finish(status int, msg *jsonrpc.Message) {
+	msg = r.holdReply(msg)
 	if !r.finishPlain(status, msg) && msg != nil {
-		r.send(msg)
+		r.sendEvent(msg)
 	}
+}
+
+// holdReply charges the reply to the caller in place of the request. It returns the reply, or an error if that has no room.
+func (r *response) holdReply(reply *jsonrpc.Message) *jsonrpc.Message {
+	r.held.Release()
+	reply, r.held = r.edge.HoldOutgoing(r.context(), reply)
+	return reply
 }
 
 var (
@@ -212,8 +243,10 @@ func (r *response) finishPlain(status int, msg *jsonrpc.Message) bool {
 		return true
 	}
 	body := bodies.Get().(*[]byte)
-	defer bodies.Put(body)
 	*body = msg.Append((*body)[:0])
+	if cap(*body) <= pooledBytes {
+		defer bodies.Put(body)
+	}
 	h := r.w.Header()
 	h["Content-Type"], h["Content-Length"] = jsonType, []string{strconv.Itoa(len(*body))}
 	h["Date"] = date()
@@ -252,10 +285,18 @@ func (r *response) refuse(status int, format string, args ...any) {
 	r.finish(status, &jsonrpc.Message{Error: mcp.Errorf(mcp.CodeInvalidRequest, format, args...)})
 }
 
+// refuseForMemory answers a message that the budget of bytes has no room for.
+func (r *response) refuseForMemory(msg *jsonrpc.Message) {
+	r.edge.LogNoMemory(r.context())
+	r.w.Header().Set("Retry-After", "1")
+	r.finish(http.StatusServiceUnavailable, msg.Fail(budget.ErrFull))
+}
+
 // close must be called before the HTTP handler returns. Later writes fail.
 func (r *response) close() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.err = errResponseEnded
 	r.quiet.Stop()
+	r.held.Release()
 }

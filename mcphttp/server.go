@@ -13,6 +13,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/toolbus-mcp/toolbus/internal/budget"
 	"github.com/toolbus-mcp/toolbus/internal/era"
 	"github.com/toolbus-mcp/toolbus/internal/era/hop"
 	"github.com/toolbus-mcp/toolbus/internal/era/legacy"
@@ -125,13 +126,19 @@ func (s *Server) routeOther(out *response, r *http.Request) {
 // read returns a request's body and its message, or answers the request and returns nil.
 func (s *Server) read(out *response, r *http.Request) ([]byte, *jsonrpc.Message) {
 	limits := s.edge.Limits
-	body, err := readAtMost(r.Body, r.ContentLength, limits.MessageBytes)
+	// In HTTP/2, a body that waits unread stalls the other requests on its connection.
+	meter := budget.Meter{Context: r.Context(), Kind: budget.Request, NoWait: r.ProtoMajor > 1}
+	body, hold, err := readBody(r.Body, r.ContentLength, limits.MessageBytes, meter)
+	out.held = hold
 	switch {
 	case err == nil:
 		return body, jsonrpc.Parse(body, limits)
 	case errors.Is(err, errTooLarge):
 		msg := jsonrpc.TooLarge(body, nil, limits)
 		out.finish(http.StatusRequestEntityTooLarge, msg.Fail(msg.Invalid))
+	case errors.Is(err, budget.ErrFull):
+		io.CopyN(io.Discard, r.Body, int64(limits.MessageBytes)) // Many clients read no answer until they have sent everything.
+		out.refuseForMemory(jsonrpc.Skipped(body, nil, budget.ErrFull))
 	default:
 		out.refuse(http.StatusBadRequest, "the body could not be read in full")
 	}
@@ -270,7 +277,7 @@ func (s *Server) errNoRoom() *mcp.Error {
 
 // newSession returns a session for the caller of r, which is not yet in the table.
 func (s *Server) newSession(r *http.Request, id string) *session {
-	session := &session{id: id, owner: mcp.CallerFrom(r.Context()).ID(), retained: &s.sessions.retained}
+	session := &session{id: id, edge: s.edge, owner: mcp.CallerFrom(r.Context()).ID(), retained: &s.sessions.retained}
 	session.life, session.end = context.WithCancel(mcp.CopyCaller(context.Background(), r.Context()))
 	session.peer = s.edge.NewPeer(session.life, legacy.Default, session.push)
 	session.peer.LimitsCallTime = true
@@ -290,10 +297,19 @@ func (s *Server) addSession(fresh *session) *session {
 }
 
 func (s *Server) initialize(ctx context.Context, out *response, r *http.Request, msg *jsonrpc.Message) {
+	hello, err := budget.Take(ctx, budget.Stored, len(msg.Body.Get("capabilities"))+len(msg.Body.Get("clientInfo")))
+	if err != nil {
+		out.refuseForMemory(msg)
+		return
+	}
 	session := s.addSession(s.newSession(r, rand.Text()))
 	if session == nil {
+		hello.Release()
 		out.finish(http.StatusServiceUnavailable, msg.Fail(s.errNoRoom()))
 		return
+	}
+	if hello != nil {
+		context.AfterFunc(session.life, hello.Release)
 	}
 	reply := session.peer.Accept(ctx, msg, nil)()
 	if reply.Error != nil {
@@ -364,25 +380,4 @@ func (s *Server) get(out *response, r *http.Request) {
 		defer cancel()
 		session.get(ctx, out, r.Header.Get(headerLastEvent), s.edge.Draining.Done())
 	}
-}
-
-var errTooLarge = errors.New("body too large")
-
-// readAtMost reads a body of a declared size, which is negative if unknown. With errTooLarge it returns the body's start.
-func readAtMost(r io.Reader, size int64, limit int) ([]byte, error) {
-	const startBytes, trustedBytes = 2 << 10, 4 << 20 // Past the second, memory follows the bytes and not the claim.
-	if 0 <= size && size <= int64(min(limit, trustedBytes)) {
-		body := make([]byte, size)
-		_, err := io.ReadFull(r, body)
-		return body, err
-	}
-	if size > int64(limit) {
-		start, _ := io.ReadAll(io.LimitReader(r, startBytes))
-		return start, errTooLarge
-	}
-	body, err := io.ReadAll(io.LimitReader(r, int64(limit)+1))
-	if len(body) > limit {
-		return body[:min(startBytes, limit)], errTooLarge
-	}
-	return body, err
 }

@@ -24,6 +24,7 @@ const (
 type session struct {
 	id       string
 	owner    string
+	edge     *era.Server
 	peer     *era.Peer
 	life     context.Context
 	end      context.CancelFunc
@@ -61,7 +62,8 @@ func (s *session) post(ctx context.Context, out *response, msg *jsonrpc.Message)
 		return
 	}
 	out.keepAlive(false)
-	if reply := work(); !out.finishPlain(legacyStatus(msg, reply), reply) {
+	reply := out.holdReply(work())
+	if !out.finishPlain(legacyStatus(msg, reply), reply) {
 		st.finish(reply)
 		s.retire(st)
 	}

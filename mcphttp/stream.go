@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/toolbus-mcp/toolbus/internal/budget"
 	"github.com/toolbus-mcp/toolbus/internal/wire/jsonrpc"
 	"github.com/toolbus-mcp/toolbus/internal/wire/rawjson"
 	"github.com/toolbus-mcp/toolbus/internal/wire/sse"
@@ -94,6 +95,17 @@ func (st *stream) priming(n int64) []byte {
 
 // send adds a message to the stream. A broken connection is no error, since the client may resume.
 func (st *stream) send(msg *jsonrpc.Message) error {
+	return sendHeld(st.session.life, st.session.edge, msg, st.add)
+}
+
+// hasTooMuchRetained reports whether all sessions together keep more for replay than they may.
+func (s *session) hasTooMuchRetained() bool {
+	retained := s.retained.Load()
+	return retained > maxServerBytes || retained > budget.MinSize/2 && retained > int64(budget.Size()/2)
+}
+
+// add is send for a message that is already charged to the caller.
+func (st *stream) add(msg *jsonrpc.Message) error {
 	st.mu.Lock()
 	defer st.mu.Unlock()
 	if st.ended {
@@ -104,7 +116,7 @@ func (st *stream) send(msg *jsonrpc.Message) error {
 	st.events = append(st.events, event)
 	st.resize(len(event))
 	for len(st.events) > maxStreamEvents || len(st.events) > 1 && st.size > maxStreamBytes ||
-		len(st.events) > 0 && st.session.retained.Load() > maxServerBytes {
+		len(st.events) > 0 && st.session.hasTooMuchRetained() {
 		st.resize(-len(st.events[0]))
 		st.events[0], st.events = nil, st.events[1:]
 	}
@@ -115,7 +127,7 @@ func (st *stream) send(msg *jsonrpc.Message) error {
 // finish ends the stream with a response, which may be nil.
 func (st *stream) finish(reply *jsonrpc.Message) {
 	if reply != nil {
-		st.send(reply)
+		st.add(reply)
 	}
 	st.mu.Lock()
 	defer st.mu.Unlock()

@@ -51,7 +51,7 @@ func (c *call) listen() (*mcp.Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	box := async.NewMailbox()
+	box := async.NewMailboxFor(c)
 	if len(wanted.TaskIDs) > 0 {
 		var stop func()
 		if wanted.TaskIDs, stop, err = c.watchTasks(wanted.TaskIDs, box.Put); err != nil {

@@ -12,6 +12,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/toolbus-mcp/toolbus/internal/budget"
 	"github.com/toolbus-mcp/toolbus/internal/child"
 	"github.com/toolbus-mcp/toolbus/internal/era"
 	"github.com/toolbus-mcp/toolbus/internal/era/hop"
@@ -139,6 +140,7 @@ type stream struct {
 }
 
 func (d *Dialer) dial(open func(context.Context) (stream, error)) *era.Conn {
+	isShared := d.Shared
 	privateLogs := d.Shared && !d.quotesStderr(mcp.Caller{})
 	return era.Dial(era.Transport{
 		Patience: probePatience,
@@ -155,7 +157,12 @@ func (d *Dialer) dial(open func(context.Context) (stream, error)) *era.Conn {
 			l.Mux = hop.NewMux(l.send, receive, options.Logger)
 			l.PrivateLogs = privateLogs
 			l.Kill = s.stop
-			go l.receive(options)
+			reading := context.Background()
+			if !isShared { // A shared server must not wait for the caller who happened to start it.
+				reading = mcp.CopyCaller(reading, ctx)
+			}
+			reading, l.stopReading = context.WithCancel(reading)
+			go l.receive(reading, options)
 			return l, nil
 		},
 	}, d.DialOptions)
@@ -167,6 +174,8 @@ type link struct {
 	stream stream
 	out    lineWriter
 	read   chan struct{} // closed when the reading has ended
+
+	stopReading context.CancelFunc // ends a wait for memory
 }
 
 // send leaves the writing to another goroutine, so that a server that does not read cannot hold a caller past its ctx.
@@ -181,9 +190,10 @@ func (l *link) send(ctx context.Context, msg *jsonrpc.Message) error {
 	return nil
 }
 
-func (l *link) receive(options mcp.DialOptions) {
+func (l *link) receive(ctx context.Context, options mcp.DialOptions) {
 	defer close(l.read)
-	in := lineReader{r: l.stream.Reader, limits: options.Limits}
+	in := lineReader{r: l.stream.Reader, limits: options.Limits, meter: budget.Meter{Context: ctx, Kind: budget.Upstream}}
+	defer in.meter.Release()
 	stray := strayLog{logger: options.Logger}
 	for {
 		line, msg, err := in.next()
@@ -234,6 +244,7 @@ func (l *link) Close() error {
 	defer cancel()
 	l.out.drain(ctx) // The last thing sent is often a cancellation.
 	l.stream.stop()
+	l.stopReading()
 	<-l.read
 	return nil
 }

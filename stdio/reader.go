@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"io"
 
+	"github.com/toolbus-mcp/toolbus/internal/budget"
 	"github.com/toolbus-mcp/toolbus/internal/wire/jsonrpc"
 	"github.com/toolbus-mcp/toolbus/mcp"
 )
@@ -18,6 +19,7 @@ const (
 type lineReader struct {
 	r      io.Reader
 	limits mcp.Limits
+	meter  budget.Meter // covers a long line until the next is asked for, unless it is detached
 
 	unread   []byte // its spare capacity is where the next read goes
 	searched int    // how much of unread is known to hold no newline
@@ -38,26 +40,35 @@ func (r *lineReader) hasLine() bool {
 
 // next returns the next line and its message, which is nil for a blank line.
 func (r *lineReader) next() ([]byte, *jsonrpc.Message, error) {
-	var head []byte // of a line that is too long
+	r.meter.Release()
+	var head []byte // of a line that is skipped
+	hasRoom := true
 	for !r.hasLine() && r.err == nil {
-		if len(r.unread) > r.limits.MessageBytes+len("\r") || head != nil && len(r.unread) > chunkBytes {
+		if len(r.unread) > r.limits.MessageBytes+len("\r") || (head != nil || !hasRoom) && len(r.unread) > chunkBytes/2 {
 			if head == nil {
 				head = bytes.Clone(r.unread[:min(edgeBytes, len(r.unread))])
 			}
 			r.unread = append(r.unread[:0], tail(r.unread)...)
 			r.searched = len(r.unread)
 		}
-		r.fill()
+		if !r.fill() {
+			hasRoom = false
+		}
 	}
 	if len(r.unread) == 0 {
 		return nil, nil, r.err
 	}
 	line := bytes.TrimSpace(r.unread[:r.searched])
 	r.unread, r.searched = r.unread[min(r.searched+1, len(r.unread)):], 0
+	if head != nil || len(line) > backlogBytes { // Or an idle reader would keep the large buffer alive.
+		r.unread = append([]byte(nil), r.unread...)
+	}
 	if head == nil && len(line) > r.limits.MessageBytes {
 		head = line[:min(edgeBytes, len(line))]
 	}
 	switch {
+	case !hasRoom:
+		return head, jsonrpc.Skipped(head, tail(line), budget.ErrFull), nil
 	case head != nil:
 		return head, jsonrpc.TooLarge(head, tail(line), r.limits), nil
 	case len(line) == 0:
@@ -68,19 +79,24 @@ func (r *lineReader) next() ([]byte, *jsonrpc.Message, error) {
 	return line, jsonrpc.Parse(line, r.limits), nil
 }
 
-func (r *lineReader) fill() {
+// fill reads more, unless the budget of bytes has no room for that. It reports which.
+func (r *lineReader) fill() bool {
 	if len(r.unread) == cap(r.unread) {
 		size := chunkBytes
 		if len(r.unread) > chunkBytes/2 { // Long lines tend to come in runs of like size.
 			widen(r.r)
 			size = max(4*len(r.unread), min(r.lastLong, 4<<20)+chunkBytes)
 			size = max(min(size, r.limits.MessageBytes+chunkBytes), len(r.unread)+chunkBytes)
+			if r.meter.Cover(size) != nil {
+				return false
+			}
 		}
 		r.unread = append(make([]byte, 0, size), r.unread...)
 	}
 	var n int
 	n, r.err = r.r.Read(r.unread[len(r.unread):cap(r.unread)])
 	r.unread = r.unread[:len(r.unread)+n]
+	return true
 }
 
 func tail(line []byte) []byte {

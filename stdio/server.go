@@ -13,6 +13,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/toolbus-mcp/toolbus/internal/budget"
 	"github.com/toolbus-mcp/toolbus/internal/era"
 	"github.com/toolbus-mcp/toolbus/internal/era/legacy"
 	"github.com/toolbus-mcp/toolbus/internal/serving"
@@ -79,9 +80,10 @@ func (s *Server) Serve(ctx context.Context) error {
 		defer restore()
 		out = stdout
 	}
-	c.in, c.out.w = lineReader{r: in, limits: c.server.Limits}, out
 	c.calls = &serving.Context{Context: context.WithoutCancel(ctx), Endpoint: &c.server.Endpoint}
 	c.open, c.end = context.WithCancelCause(c.calls)
+	c.in = lineReader{r: in, limits: c.server.Limits, meter: budget.Meter{Context: c.open, Kind: budget.Request}}
+	c.out.w = out
 	c.sender = c.send
 	c.peer = c.server.NewPeer(c.open, legacy.Default, c.sender)
 
@@ -131,10 +133,12 @@ func (c *serverConn) read() {
 			c.relay.rouse(c.in.r)
 		}
 		if err != nil {
+			c.in.meter.Release()
 			c.end(err)
 			return
 		}
 		if !c.begin() {
+			c.in.meter.Release()
 			return
 		}
 		var work era.Work
@@ -144,6 +148,12 @@ func (c *serverConn) read() {
 			work = func() *jsonrpc.Message { return msg.Fail(era.ErrStopping) }
 		default:
 			work = c.peer.Accept(c.calls, msg, c.sender)
+		}
+		if msg != nil && msg.Invalid == budget.ErrFull {
+			c.server.LogNoMemory(c.calls)
+		}
+		if work != nil {
+			work = holding(c.in.meter.Detach(), work)
 		}
 		if work != nil && c.relay.expectsSlowWork() {
 			later := work
@@ -167,6 +177,17 @@ func (c *serverConn) read() {
 		if c.running.Done(); !stillReading {
 			return
 		}
+	}
+}
+
+// holding returns work that releases the hold on its request when it is done.
+func holding(hold *budget.Hold, work era.Work) era.Work {
+	if hold == nil {
+		return work
+	}
+	return func() *jsonrpc.Message {
+		defer hold.Release()
+		return work()
 	}
 }
 
@@ -203,7 +224,7 @@ func (c *serverConn) answer(work era.Work, last bool) {
 	queued := 0
 	if work != nil {
 		if reply := c.relay.measure(work); reply != nil {
-			queued, _ = c.out.queue(c.calls, reply)
+			queued, _ = c.queue(reply)
 		}
 	}
 	if last || queued >= batchBytes {
@@ -211,8 +232,18 @@ func (c *serverConn) answer(work era.Work, last bool) {
 	}
 }
 
+// queue is [lineWriter.queue], and charges a message to the client while it waits for room.
+func (c *serverConn) queue(msg *jsonrpc.Message) (int, error) {
+	msg, hold := c.server.HoldOutgoing(c.calls, msg)
+	if msg == nil {
+		return 0, budget.ErrFull
+	}
+	defer hold.Release()
+	return c.out.queue(c.calls, msg)
+}
+
 func (c *serverConn) send(msg *jsonrpc.Message) error {
-	if _, err := c.out.queue(c.calls, msg); err != nil {
+	if _, err := c.queue(msg); err != nil {
 		return err
 	}
 	if msg.Method != "" { // A handler may be the sender, and nothing could get it out of a write that is stuck.

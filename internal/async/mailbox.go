@@ -2,10 +2,12 @@ package async
 
 import (
 	"bytes"
+	"context"
 	"slices"
 	"strings"
 	"sync"
 
+	"github.com/toolbus-mcp/toolbus/internal/budget"
 	"github.com/toolbus-mcp/toolbus/mcp"
 )
 
@@ -14,6 +16,15 @@ var (
 	maxOthers  = load{count: 4096, bytes: 8 << 20}
 	maxChanges = load{count: 65536, bytes: 64 << 20}
 )
+
+// The same, while the budget of bytes has no room.
+var (
+	scarceOthers  = load{count: maxOthers.count, bytes: budget.Small}
+	scarceChanges = load{count: maxChanges.count, bytes: 1 << 20}
+)
+
+// coverStep is how much is charged at a time, so that few notifications touch the budget.
+const coverStep = 32 << 10
 
 // copyAfter is how many notifications may wait before further ones are copied. Each
 // points into the buffer that it was read from, and would keep all of that in memory.
@@ -50,6 +61,9 @@ type Mailbox struct {
 	changes map[change]int // where in queue each change notice waits
 
 	changeLoad, otherLoad load
+
+	meter        budget.Meter // covers the queue; without a Context if it is nobody's
+	stopWatching func() bool  // if not nil, keeps the end of that Context from releasing the meter
 }
 
 // A change is what two notices have in common if the later one says all that the earlier did.
@@ -58,6 +72,14 @@ type change struct{ method, subject string }
 // NewMailbox returns an empty Mailbox.
 func NewMailbox() *Mailbox {
 	return &Mailbox{Ready: make(chan struct{}, 1)}
+}
+
+// NewMailboxFor returns an empty Mailbox whose backlog is charged to the caller of ctx, until ctx ends.
+// When the budget of bytes has no room, it keeps little.
+func NewMailboxFor(ctx context.Context) *Mailbox {
+	b := NewMailbox()
+	b.meter = budget.Meter{Context: ctx, Kind: budget.Notice, NoWait: true}
+	return b
 }
 
 // Put queues a notification, and never blocks.
@@ -70,6 +92,13 @@ func (b *Mailbox) Put(n mcp.Notification) {
 	if b.changeLoad.reaches(maxChanges) {
 		b.shed(true, b.changeLoad, maxChanges)
 	}
+	if !b.cover(n) {
+		b.shed(false, b.otherLoad, scarceOthers)
+		b.shed(true, b.changeLoad, scarceChanges)
+		if _, isChange := changeOf(n); !isChange && !b.cover(n) && sizeOf(n) > budget.Small {
+			return
+		}
+	}
 	if len(b.queue) >= copyAfter {
 		n = clone(n)
 	}
@@ -80,10 +109,32 @@ func (b *Mailbox) Put(n mcp.Notification) {
 	}
 }
 
+// cover charges for the queue with n in it, and reports whether there was room.
+func (b *Mailbox) cover(n mcp.Notification) bool {
+	size := b.otherLoad.bytes + b.changeLoad.bytes + sizeOf(n)
+	if size <= budget.Small || b.meter.Context == nil {
+		return true
+	}
+	if b.stopWatching == nil { // A reader that has gone will not drain the queue.
+		b.stopWatching = context.AfterFunc(b.meter.Context, func() {
+			b.mu.Lock()
+			defer b.mu.Unlock()
+			b.meter.Release()
+			b.meter.Context = nil
+		})
+	}
+	return b.meter.Cover(size-size%coverStep+coverStep) == nil
+}
+
 // Drain passes what is waiting to notify, oldest first. A nil notify discards it.
 func (b *Mailbox) Drain(notify func(mcp.Notification)) {
 	b.mu.Lock()
 	queue := b.take()
+	defer b.meter.Detach().Release()
+	if b.stopWatching != nil {
+		b.stopWatching()
+		b.stopWatching = nil
+	}
 	b.mu.Unlock()
 	if notify == nil {
 		return

@@ -2,9 +2,12 @@ package async_test
 
 import (
 	"bytes"
+	"context"
 	"fmt"
 	"runtime"
+	"runtime/debug"
 	"testing"
+	"testing/synctest"
 	"weak"
 
 	"github.com/toolbus-mcp/toolbus/internal/async"
@@ -89,4 +92,33 @@ func TestABacklogDoesNotKeepTheBuffersThatItWasReadFrom(t *testing.T) {
 	if kept > 20 || delivered != len(buffers) {
 		t.Errorf("%d buffers were kept, and %d notifications delivered", kept, delivered)
 	}
+}
+
+func TestACallersBacklogsShareItsMemory(t *testing.T) {
+	defer debug.SetMemoryLimit(debug.SetMemoryLimit(256 << 20)) // for a share of 16 MiB
+	large := mcp.Notification{Method: mcp.NotifyProgress, Params: mcp.Object{{Name: "message", Value: make([]byte, 5<<20)}}}
+	kept := func(ctx context.Context, n mcp.Notification) (count int) {
+		box := async.NewMailboxFor(ctx)
+		box.Put(n)
+		box.Drain(func(mcp.Notification) { count++ })
+		return count
+	}
+	synctest.Test(t, func(t *testing.T) {
+		ann := mcp.WithCaller(t.Context(), mcp.Caller{Subject: "ann"})
+		stalled, hangUp := context.WithCancel(ann)
+		for range 10 {
+			async.NewMailboxFor(stalled).Put(large)
+		}
+		if kept(ann, large) != 0 {
+			t.Error("a large notice was kept past the share")
+		}
+		if kept(ann, mcp.Notification{Method: mcp.NotifyProgress}) != 1 || kept(t.Context(), large) != 1 {
+			t.Error("a small notice, or another caller's, was dropped")
+		}
+		hangUp()
+		synctest.Wait()
+		if kept(ann, large) != 1 {
+			t.Error("abandoned backlogs still count")
+		}
+	})
 }

@@ -26,7 +26,7 @@ func (m *Mirror) listen(ctx context.Context, req *mcp.Request) (*mcp.Result, err
 	if rawjson.Unmarshal(req.Params.Get("notifications"), &wants) != nil {
 		return m.config.Handler.ServeMCP(ctx, req)
 	}
-	l := &mirrorListener{notices: async.NewMailbox(), attached: make(chan struct{})}
+	l := &mirrorListener{notices: async.NewMailboxFor(ctx), attached: make(chan struct{})}
 	defer m.removeListener(l)
 	accepted := false
 	accept := func(ack mcp.Object) {

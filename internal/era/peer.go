@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/toolbus-mcp/toolbus/internal/budget"
 	"github.com/toolbus-mcp/toolbus/internal/era/hop"
 	"github.com/toolbus-mcp/toolbus/internal/era/legacy"
 	"github.com/toolbus-mcp/toolbus/internal/era/modern"
@@ -171,11 +172,15 @@ func (p *Peer) acceptBatch(ctx context.Context, batch *jsonrpc.Message, send hop
 	}
 	return func() *jsonrpc.Message {
 		replies := make([]*jsonrpc.Message, len(works))
+		holds := make([]*budget.Hold, len(works))
 		var wg sync.WaitGroup
 		for i, work := range works {
-			wg.Go(func() { replies[i] = work() })
+			wg.Go(func() { replies[i], holds[i] = p.server.holdOutgoing(ctx, work(), false) })
 		}
 		wg.Wait()
+		for _, hold := range holds { // The transport charges for the whole.
+			hold.Release()
+		}
 		if replies = slices.DeleteFunc(replies, func(m *jsonrpc.Message) bool { return m == nil }); len(replies) == 0 {
 			return nil
 		}

@@ -98,7 +98,7 @@ func (n *Node) forget(x *exchange) {
 // Carry has another replica serve req for the caller in ctx, with its notifications
 // and cancellation. It sends req once, and returns [Lost] if the answer cannot be had.
 func (n *Node) Carry(ctx context.Context, to string, body any, req *mcp.Request) (*mcp.Result, error) {
-	x := &exchange{id: rand.Text(), peer: to, notices: async.NewMailbox(), outcome: make(chan *message, 1)}
+	x := &exchange{id: rand.Text(), peer: to, notices: async.NewMailboxFor(ctx), outcome: make(chan *message, 1)}
 	ctx = n.begin(ctx, x, ackTime)
 	defer n.forget(x)
 	defer x.cancel(nil)

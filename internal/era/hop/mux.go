@@ -59,7 +59,7 @@ func (m *Mux) Call(ctx context.Context, req *jsonrpc.Message, notify func(mcp.No
 	w := &waiter{reply: make(chan *jsonrpc.Message, 1), listens: req.Method == mcp.MethodListen, lists: strings.HasSuffix(req.Method, "/list")}
 	var notified <-chan struct{}
 	if notify != nil {
-		w.notices = async.NewMailbox()
+		w.notices = async.NewMailboxFor(ctx)
 		notified = w.notices.Ready
 	}
 	key := jsonrpc.Key(req.ID)

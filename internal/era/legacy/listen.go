@@ -32,7 +32,7 @@ func (u *Upstream) listen(ctx context.Context, req *mcp.Request) (*mcp.Result, e
 	if !u.has("resources", "subscribe") {
 		asked.ResourceURIs = nil
 	}
-	l := &listener{wants: granted, notices: async.NewMailbox()}
+	l := &listener{wants: granted, notices: async.NewMailboxFor(ctx)}
 	l.wants.ResourceURIs = asked.ResourceURIs
 	u.mu.Lock()
 	u.listeners[l] = struct{}{}

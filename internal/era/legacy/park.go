@@ -56,7 +56,7 @@ func (u *Upstream) start(ctx context.Context, req *mcp.Request) *call {
 	values := newHandover(ctx)
 	ctx, cancel := context.WithCancel(values)
 	c := &call{
-		id: msg.ID, first: *req, values: values, cancel: cancel, notices: async.NewMailbox(),
+		id: msg.ID, first: *req, values: values, cancel: cancel, notices: async.NewMailboxFor(ctx),
 		asked: make(chan struct{}, 1), done: make(chan struct{}), conversation: conversation,
 	}
 	c.first.Notify = nil

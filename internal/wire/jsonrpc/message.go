@@ -39,6 +39,23 @@ func (m *Message) Fail(err *mcp.Error) *Message {
 	return &Message{ID: m.ID, Error: err}
 }
 
+// Size returns about how many bytes m has, less the few around its members.
+func (m *Message) Size() int {
+	size := len(m.ID) + len(m.Method)
+	for _, members := range [...]mcp.Object{m.Body, m.Meta} {
+		for _, member := range members {
+			size += len(member.Name) + len(member.Value) + len(`"":,`)
+		}
+	}
+	if m.Error != nil {
+		size += len(m.Error.Message) + len(m.Error.Data)
+	}
+	for _, part := range m.Batch {
+		size += part.Size()
+	}
+	return size
+}
+
 // Append appends m as JSON that holds no line break, so that it can be framed by lines.
 func (m *Message) Append(dst []byte) []byte {
 	start := len(dst)

@@ -60,8 +60,14 @@ func Parse(data []byte, limits mcp.Limits) *Message {
 // TooLarge stands for a message over the size limit, of which only the two ends were kept.
 func TooLarge(head, tail []byte, limits mcp.Limits) *Message {
 	cause := &mcp.TooLargeError{Limit: limits.MessageBytes}
-	m := invalid(head, mcp.CodeInvalidRequest, "%v", cause)
-	m.Invalid.Cause = cause
+	why := mcp.Errorf(mcp.CodeInvalidRequest, "%v", cause)
+	why.Cause = cause
+	return Skipped(head, tail, why)
+}
+
+// Skipped stands for a message that was refused before it was read, of which only the two ends were kept.
+func Skipped(head, tail []byte, why *mcp.Error) *Message {
+	m := &Message{ID: readID(head), Method: rawjson.String(rawjson.Get(head, "method")), Invalid: why}
 	// The TypeScript SDK writes the id last.
 	if i := bytes.LastIndex(tail, []byte(`"id"`)); m.ID == nil && i >= 0 {
 		if last := append([]byte("{"), tail[i:]...); jsontext.Value(last).IsValid() {

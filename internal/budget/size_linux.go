@@ -1,0 +1,59 @@
+package budget
+
+import (
+	"io/fs"
+	"math"
+	"os"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+)
+
+// readSystemLimit returns how much memory the system lets this process count on.
+func readSystemLimit() uint64 {
+	physical := uint64(2 * assumedMemory)
+	var info syscall.Sysinfo_t
+	if syscall.Sysinfo(&info) == nil {
+		physical = uint64(info.Totalram) * uint64(info.Unit)
+	}
+	// The runtime reserves much address space that it never uses.
+	addressable := resourceLimit(syscall.RLIMIT_AS) / 4
+	return min(physical/2, cgroupLimit(os.DirFS("/")), resourceLimit(syscall.RLIMIT_DATA), addressable)
+}
+
+func resourceLimit(resource int) uint64 {
+	var limit syscall.Rlimit
+	if syscall.Getrlimit(resource, &limit) != nil {
+		return math.MaxUint64
+	}
+	return limit.Cur
+}
+
+// cgroupLimit returns the lowest memory limit of the process's control group and those above it, in either version.
+func cgroupLimit(root fs.FS) uint64 {
+	lowest := uint64(math.MaxUint64)
+	groups, _ := fs.ReadFile(root, "proc/self/cgroup") // Without the file there is no limit.
+	for line := range strings.Lines(string(groups)) {
+		_, rest, _ := strings.Cut(strings.TrimSpace(line), ":")
+		controllers, group, _ := strings.Cut(rest, ":")
+		mount, file := "sys/fs/cgroup", "memory.max"
+		if slices.Contains(strings.Split(controllers, ","), "memory") {
+			mount, file = "sys/fs/cgroup/memory", "memory.limit_in_bytes"
+		} else if controllers != "" {
+			continue
+		}
+		// A container may have its own group at the top, whatever the path says.
+		for dir := path.Join("/", group); ; dir = path.Dir(dir) {
+			text, _ := fs.ReadFile(root, path.Join(mount, dir, file))
+			if limit, err := strconv.ParseUint(strings.TrimSpace(string(text)), 10, 64); err == nil {
+				lowest = min(lowest, limit)
+			}
+			if dir == "/" {
+				break
+			}
+		}
+	}
+	return lowest
+}

@@ -1,0 +1,5 @@
+//go:build !linux && !darwin && !windows
+
+package budget
+
+func readSystemLimit() uint64 { return assumedMemory }
