@@ -26,7 +26,7 @@ type kind struct {
 // kinds has every kind of server. An entry is of the first that matches it.
 var kinds = []kind{
 	{matches: func(s config.Server) bool { return s.URL != "" }, dial: (*Hub).dialURL, remote: true},
-	{matches: func(s config.Server) bool { return s.Command != "" }, dial: (*Hub).dialCommand},
+	{matches: func(s config.Server) bool { return s.Command != "" }, dial: (*Hub).dialLocal},
 }
 
 // kindOf returns the zero kind for an entry that says nothing of where its server is.

@@ -31,7 +31,7 @@ import (
 
 func TestMain(m *testing.M) {
 	os.Setenv("TOOLBUS_KEYRING", "off")
-	testscript.Main(m, map[string]func(){"desk": deskMain, "leaky": leakyMain, "shelf": shelfMain, "rooted": rootedMain})
+	testscript.Main(m, map[string]func(){"desk": deskMain, "keeper": keeperMain, "tally": tallyMain, "leaky": leakyMain, "shelf": shelfMain, "rooted": rootedMain})
 }
 
 var bothEras = []string{"2026-07-28", "2025-11-25"}

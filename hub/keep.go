@@ -2,8 +2,11 @@ package hub
 
 import (
 	"context"
-	"errors"
+	"slices"
 	"time"
+
+	"github.com/toolbus-mcp/toolbus/hub/internal/keeper"
+	"github.com/toolbus-mcp/toolbus/internal/files"
 )
 
 // KeepOptions let a [Hub] leave a configured command to a keeper: a process that owns the server,
@@ -35,16 +38,37 @@ type KeptServer struct {
 
 	Started  time.Time
 	LastUsed time.Time
-	Idle     time.Duration // how long it stays after a command
+	Idle     time.Duration // how long it stays after a command, or [config.IdleNever]
 	Clients  int           // the commands and windows that are connected
+
+	socket string
 }
 
-// RunKeeper makes this process a keeper, for the Hub that started it with [KeepOptions.Command].
-// It takes over standard input and output. It returns when the keeper has ended, or ctx is done.
-func RunKeeper(ctx context.Context) error { return errors.ErrUnsupported }
+func keptServer(socket string, s keeper.Status) KeptServer {
+	return KeptServer{
+		Name: s.Name, Config: s.Config, Folder: s.Folder, Session: s.Session, Shared: s.Shared,
+		PID: s.PID, ServerPIDs: s.ServerPIDs,
+		Started: s.Started, LastUsed: s.LastUsed, Idle: s.Idle, Clients: s.Clients,
+		socket: socket,
+	}
+}
 
 // Kept returns the keepers that run for Toolbus's folder, oldest first.
-func Kept() ([]KeptServer, error) { return nil, nil }
+// If one does not answer, it returns the others with an error.
+func Kept() ([]KeptServer, error) {
+	dir, err := files.HomePath(keptFolder)
+	if err != nil {
+		return nil, err
+	}
+	found, err := keeper.List(context.Background(), dir)
+	var kept []KeptServer
+	for socket, status := range found {
+		kept = append(kept, keptServer(socket, status))
+	}
+	slices.SortFunc(kept, func(a, b KeptServer) int { return a.Started.Compare(b.Started) })
+	return kept, err
+}
 
-// Stop ends the keeper and its server, and waits for that. It is no error if they have ended already.
-func (k KeptServer) Stop(ctx context.Context) error { return errors.ErrUnsupported }
+// Stop ends the keeper and its server, and waits for that. Calls that still run get five seconds to finish.
+// It is no error if they have ended already. A window that is connected starts another keeper when it needs one.
+func (k KeptServer) Stop(ctx context.Context) error { return keeper.Stop(ctx, k.socket) }

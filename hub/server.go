@@ -87,7 +87,7 @@ func (h *Hub) dialForClient(s config.Server, inherit bool) (mcp.Conn, error) {
 		return nil, err
 	}
 	relayed := inherit && !h.options.HTTP // Over HTTP, a message might reach another client than its own.
-	if relayed {
+	if relayed && !h.keeps(s) {
 		s.Shared = false // It has one client, and a shared server could not ask for roots.
 	}
 	conn, err := h.dial(s, answerRoots(roots), h.options.Logger)

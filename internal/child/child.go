@@ -100,11 +100,14 @@ func (p *Process) run(cmd *exec.Cmd, started chan<- error) {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 	err := p.group.start(cmd)
-	started <- err
 	if err != nil {
+		started <- err
 		return
 	}
+	running.Store(cmd.Process.Pid, nil)
+	started <- nil
 	cmd.Wait()
+	running.Delete(cmd.Process.Pid)
 	p.group.kill()
 	p.ending = p.end(p.describe(cmd.ProcessState))
 	close(p.exited)

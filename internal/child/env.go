@@ -48,6 +48,9 @@ func NamesCertificates(name string) bool { return isAmong(name, certificateVaria
 // NeedsUserSession reports whether a variable leads to the user's display, installations or caches.
 func NeedsUserSession(name string) bool { return isAmong(name, desktopVariables, toolchainVariables) }
 
+// DescribesWindow reports whether a variable only tells one window or shell from another.
+func DescribesWindow(name string) bool { return isAmong(name, windowVariables) }
+
 func isAmong(name string, families ...[]string) bool {
 	name = strings.ToUpper(name)
 	for _, family := range families {

@@ -15,7 +15,7 @@ import (
 // ownFiles are the patterns for all that Toolbus keeps in its folder.
 var ownFiles = []string{
 	"toolbus.json*", "toolbus.lock.json", "audit.jsonl*", "history.jsonl", "http-token",
-	"catalogs", "chats", "console", "installs", "sandboxes", "state", "tokens", "workspace",
+	"catalogs", "chats", "console", "installs", "kept", "sandboxes", "state", "tokens", "workspace",
 }
 
 // IsOwn reports whether a path, counted from Toolbus's folder, leads to something of Toolbus's and not of the user's.

@@ -1,0 +1,124 @@
+package keeper
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"path/filepath"
+	"time"
+
+	"github.com/toolbus-mcp/toolbus/mcp"
+	"github.com/toolbus-mcp/toolbus/stdio"
+)
+
+// logDrainTime is how long a closing connection waits for the rest of the server's standard error.
+const logDrainTime = time.Second
+
+// An UnavailableError means that no keeper could be reached or started, so the request was not sent.
+type UnavailableError struct{ Err error }
+
+func (e *UnavailableError) Error() string { return fmt.Sprintf("no keeper is available: %v", e.Err) }
+
+// A Dialer holds the settings for reaching one keeper.
+type Dialer struct {
+	// DialOptions apply to the socket. Those for the server itself belong in the Spec.
+	mcp.DialOptions
+
+	Socket string
+
+	// Command starts the keeper if there is none. That gets Spec from [ReadSpec].
+	Command []string
+	Spec    any
+
+	// Linger is how long the keeper stays after this client has left. Negative means for ever.
+	Linger time.Duration
+
+	// Stderr, if not nil, gets the server's standard error while this client is connected.
+	Stderr io.Writer
+
+	// OnStart is called when this client has started the keeper.
+	OnStart func(Status)
+}
+
+// Dial returns a connection that reaches the keeper on first use, and again if it ends.
+// Its results and errors are those that the keeper's own connection gave.
+func (d Dialer) Dial() mcp.Conn {
+	streams := stdio.Dialer{DialOptions: d.DialOptions, Shared: true, QuoteStderr: new(true)}
+	streams.Protocol = mcp.Versions()[0]
+	streams.Limits = socketLimits(d.Limits)
+	return unpackingConn{streams.DialStream(d.open)}
+}
+
+func (d Dialer) open(ctx context.Context) (io.ReadWriteCloser, error) {
+	l, started, err := d.connect(ctx)
+	if ctx.Err() != nil && err != nil {
+		return nil, context.Cause(ctx)
+	}
+	if err != nil {
+		return nil, &UnavailableError{err}
+	}
+	if started {
+		d.OnStart(l.status)
+	}
+	if d.Stderr == nil {
+		return l.UnixConn, nil
+	}
+	return d.withLog(ctx, l), nil
+}
+
+// connect returns a link to the keeper, and whether it had to start that.
+func (d Dialer) connect(ctx context.Context) (l *link, started bool, err error) {
+	use := hello{Purpose: toUse, Linger: d.Linger}
+	if l, err := greet(ctx, d.Socket, use); !errors.Is(err, errAbsent) {
+		return l, false, err
+	}
+	// The keepers of the entry as it was before an edit end first: their servers may hold a port or a lock.
+	dir, name := filepath.Split(d.Socket)
+	survey(ctx, dir, name[:entryDigits])
+
+	unlock, err := lock(ctx, dir)
+	if err != nil {
+		return nil, false, err
+	}
+	defer unlock()
+	if l, err := greet(ctx, d.Socket, use); !errors.Is(err, errAbsent) {
+		return l, false, err
+	}
+	if err := start(ctx, d.Command, d.Spec); err != nil {
+		return nil, false, err
+	}
+	l, err = greet(ctx, d.Socket, use)
+	return l, true, err
+}
+
+// withLog returns l, and copies the server's standard error until it is closed.
+func (d Dialer) withLog(ctx context.Context, l *link) io.ReadWriteCloser {
+	log, err := greet(ctx, d.Socket, hello{Purpose: toReadLog})
+	if err != nil {
+		return l.UnixConn // If the keeper has ended, the request will say so.
+	}
+	copied := make(chan struct{})
+	go func() {
+		defer close(copied)
+		defer log.Close()
+		io.Copy(d.Stderr, log.rest)
+	}()
+	return &loggedStream{l.UnixConn, log, copied}
+}
+
+type loggedStream struct {
+	io.ReadWriteCloser
+	log    *link
+	copied chan struct{}
+}
+
+func (s *loggedStream) Close() error {
+	s.log.CloseWrite()
+	select {
+	case <-s.copied:
+	case <-time.After(logDrainTime):
+		s.log.Close()
+	}
+	return s.ReadWriteCloser.Close()
+}
