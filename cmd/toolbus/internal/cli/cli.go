@@ -88,6 +88,7 @@ Exit status: 0 done, 1 the tool failed, 2 wrong usage, 3 no answer or a protocol
 	root.AddCommand(a.listCommand(), a.searchCommand(), a.callCommand(), a.readCommand(), a.promptCommand(), a.loginCommand(), a.logoutCommand())
 	root.AddCommand(a.importCommand(), a.installCommand(), a.uninstallCommand())
 	root.AddCommand(a.logCommand(), a.consoleCommand(), a.skillCommand())
+	root.AddCommand(a.psCommand(), a.stopCommand(), a.keeperCommand())
 	return root
 }
 

@@ -35,6 +35,7 @@ type clientCommand struct {
 type session struct {
 	*app
 	dial     dialFlags
+	keep     keepFlags
 	jsonArgs string          // --args
 	baseArgs mcp.Object      // what jsonArgs gives, once it is read
 	literal  bool            // --literal
@@ -58,6 +59,7 @@ func (s *session) command(spec *clientCommand) *cobra.Command {
 	cmd := &spec.Command
 	s.dial.register(cmd)
 	s.dial.registerRequests(cmd)
+	s.keep.register(cmd)
 	flags := cmd.Flags()
 	flags.BoolVar(&s.out.JSON, "json", false, "print the protocol's own JSON, for scripts")
 	if spec.operand != "" {
@@ -108,7 +110,11 @@ func (s *session) runClient(spec *clientCommand, args []string) error {
 			return err
 		}
 	}
-	if err := s.open(ctx, t); err != nil {
+	keep, err := s.keepFor(t)
+	if err != nil {
+		return err
+	}
+	if err := s.open(ctx, t, keep); err != nil {
 		return err
 	}
 	defer s.hub.Close()
@@ -129,8 +135,8 @@ func (s *session) runClient(spec *clientCommand, args []string) error {
 	return errors.Join(err, s.out.Finish(s.screen))
 }
 
-// open sets s.target, and s.hub for the caller to close.
-func (s *session) open(ctx context.Context, t target) (err error) {
+// open sets s.target, and s.hub for the caller to close. With a nil keep, the server ends with the hub.
+func (s *session) open(ctx context.Context, t target, keep *hub.KeepOptions) (err error) {
 	if s.dial.timeout != 0 { // The flag overrides the entry.
 		t.entry.Timeout = 0
 	}
@@ -143,6 +149,7 @@ func (s *session) open(ctx context.Context, t target) (err error) {
 		s.hub, err = s.openListing(ctx, opts)
 		return err
 	}
+	opts.Keep = keep
 	opts.Approve = s.askApproval
 	opts.Inner = func(_ config.Server, next mcp.Handler) mcp.Handler { return callWatcher{next, &s.callBegan} }
 	s.hub, err = hub.Open(ctx, t.config, opts)

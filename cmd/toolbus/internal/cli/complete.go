@@ -45,7 +45,7 @@ func (s *session) completer(spec *clientCommand) cobra.CompletionFunc {
 		}
 		ctx, cancel := context.WithTimeout(cmd.Context(), completionTime)
 		defer cancel()
-		if s.open(ctx, t) != nil {
+		if s.open(ctx, t, nil) != nil {
 			return nil, directive
 		}
 		defer s.hub.Close()

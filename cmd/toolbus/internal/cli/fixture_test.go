@@ -8,6 +8,7 @@ import (
 	"log"
 	"os"
 	"strings"
+	"sync/atomic"
 	"syscall"
 
 	"github.com/toolbus-mcp/toolbus/internal/wire/rawjson"
@@ -22,7 +23,7 @@ const garble = "a\x1b[2Jb\u009bc\rd\u202ee"
 func fixtures() map[string]mcp.Handler {
 	return map[string]mcp.Handler{
 		"desk": desk(), "poisoned": poisoned(), "odd": mcp.HandlerFunc(odd), "garbled": mcp.HandlerFunc(garbled),
-		"toolsets": toolsets(), "emptycursor": mcp.HandlerFunc(emptyCursor),
+		"tally": tally(), "toolsets": toolsets(), "emptycursor": mcp.HandlerFunc(emptyCursor),
 	}
 }
 
@@ -67,6 +68,17 @@ func desk() mcp.Handler {
 		server.Prompt("greet", func(_ context.Context, in named) (string, error) { return "Greet " + in.Name, nil }).Describe("Say hello."),
 	)
 	if err != nil {
+		panic(err)
+	}
+	return s
+}
+
+// tally is a server with state: each request gets the next number.
+func tally() mcp.Handler {
+	var n atomic.Int64
+	next := func(context.Context, struct{}) (string, error) { return fmt.Sprint("count ", n.Add(1)), nil }
+	s := server.New("tally")
+	if err := s.Add(server.Tool("next", next).Describe("Count."), server.Resource("tally://next", next), server.Prompt("next", next)); err != nil {
 		panic(err)
 	}
 	return s

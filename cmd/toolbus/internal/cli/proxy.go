@@ -69,6 +69,11 @@ func (a *app) proxy(ctx context.Context, at *endpoint, dial *dialFlags, inherit 
 		opts.Mode = hub.Direct
 		connect = (*hub.Hub).Bridge
 	}
+	if opts.Mode == hub.Serve && !opts.HTTP {
+		if opts.Keep, err = keepOptions(); err != nil {
+			return err
+		}
+	}
 	if opts.HTTP { // The config's "auth" describes the endpoint of serve. This one has only its owner.
 		t.config.Auth = nil
 	}

@@ -161,6 +161,11 @@ func (s *service) openHub(ctx context.Context, c *config.Config, observer *obser
 	if err := s.dial.apply(&opts, s.screen, true); err != nil {
 		return err
 	}
+	if !opts.HTTP {
+		if opts.Keep, err = keepOptions(); err != nil {
+			return err
+		}
+	}
 	opts.Without = s.without
 	opts.Overrides.Search = s.search
 	s.hub, err = hub.Open(ctx, c, opts)
