@@ -12,6 +12,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -28,7 +29,7 @@ var hastened = map[string][]string{
 
 // build returns a folder that holds toolbus and workhorse, each with the probe and the hastened times.
 func build(t *testing.T) string {
-	dir, root := t.TempDir(), must(filepath.Abs("../.."))
+	root := must(filepath.Abs("../.."))
 	probe := filepath.Join(root, "e2e/soak/testdata/probe.go")
 	overlay := map[string]string{
 		filepath.Join(root, "cmd/toolbus/probe.go"):        probe,
@@ -45,9 +46,15 @@ func build(t *testing.T) string {
 		}
 		overlay[file] = write(t, filepath.Base(file), source)
 	}
-	flag := "-overlay=" + write(t, "overlay.json", must(json.Marshal(object{"Replace": overlay})))
-	for module, program := range map[string]string{root: "./cmd/toolbus", ".": "./workhorse"} {
-		if out, err := exec.Command("go", "-C", module, "build", flag, "-o", dir, program).CombinedOutput(); err != nil {
+	return buildPrograms(t, "-overlay="+write(t, "overlay.json", must(json.Marshal(object{"Replace": overlay}))))
+}
+
+// buildPrograms returns a folder that holds toolbus and workhorse.
+func buildPrograms(t *testing.T, flags ...string) string {
+	dir := t.TempDir()
+	for module, program := range map[string]string{"../..": "./cmd/toolbus", ".": "./workhorse"} {
+		args := slices.Concat([]string{"-C", module, "build", "-o", dir}, flags, []string{program})
+		if out, err := exec.Command("go", args...).CombinedOutput(); err != nil {
 			t.Fatalf("building %s: %v\n%s", program, err, out)
 		}
 	}
@@ -74,6 +81,7 @@ type process struct {
 	name  string
 	env   []string
 	probe *http.Client
+	pid   int // once it listens
 }
 
 func newProcess(t *testing.T, name string) *process {
@@ -93,14 +101,23 @@ func (p *process) listen(t *testing.T, program string, args ...string) (url stri
 	cmd := exec.CommandContext(t.Context(), program, args...)
 	cmd.Env = append(p.env, "PATH="+os.Getenv("PATH"))
 	stderr := must(cmd.StderrPipe())
+	logPath := filepath.Join(t.TempDir(), "log")
+	log := must(os.Create(logPath))
 	if err := cmd.Start(); err != nil {
 		t.Fatal(err)
 	}
-	t.Cleanup(func() { cmd.Wait() })
+	p.pid = cmd.Process.Pid
+	t.Cleanup(func() {
+		cmd.Wait()
+		log.Close()
+		if cmd.ProcessState.Exited() { // The end of the test would have killed it.
+			t.Errorf("%s ended by itself with %v:\n%.4000s", p.name, cmd.ProcessState, must(os.ReadFile(logPath)))
+		}
+	})
 	var said []string
 	for lines := bufio.NewScanner(stderr); lines.Scan(); said = append(said, lines.Text()) {
 		if _, rest, ok := strings.Cut(lines.Text(), "serving MCP at "); ok {
-			go io.Copy(io.Discard, stderr)
+			go io.Copy(log, stderr)
 			return strings.Fields(rest)[0]
 		}
 	}
@@ -124,8 +141,7 @@ func (p *process) usage(t *testing.T) (u usage) {
 	must(fmt.Sscan(p.ask(t, "/usage"), &u.pid, &u.heapKiB, &u.goroutines))
 	proc := fmt.Sprint("/proc/", u.pid)
 	u.descriptors = len(must(os.ReadDir(proc + "/fd")))
-	_, resident, _ := strings.Cut(string(must(os.ReadFile(proc+"/status"))), "VmRSS:")
-	must(fmt.Sscan(resident, &u.residentKiB))
+	u.residentKiB = statusKiB(u.pid, "VmRSS")
 	for _, file := range must(filepath.Glob("/proc/[0-9]*/stat")) {
 		stat, _ := os.ReadFile(file) // The process may have gone.
 		if fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:])); len(fields) > 1 && fields[1] == fmt.Sprint(u.pid) {
@@ -133,6 +149,14 @@ func (p *process) usage(t *testing.T) (u usage) {
 		}
 	}
 	return u
+}
+
+// statusKiB returns one of the kernel's figures for a process's memory.
+func statusKiB(pid int, field string) (kib int) {
+	status := must(os.ReadFile(fmt.Sprint("/proc/", pid, "/status")))
+	_, rest, _ := strings.Cut(string(status), field+":")
+	must(fmt.Sscan(rest, &kib))
+	return kib
 }
 
 // growth names what is above the baseline by more than pools and restarts explain.

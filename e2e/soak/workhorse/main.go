@@ -16,6 +16,10 @@ type note struct {
 	Text string `json:"text"`
 }
 
+type size struct {
+	Bytes int `json:"bytes"`
+}
+
 type none = struct{}
 
 func main() {
@@ -26,6 +30,9 @@ func main() {
 		server.Tool("hang", hang).Describe("Report progress, and wait to be cancelled."),
 		server.Tool("ask", ask).Describe("Ask for a text, and repeat it."),
 		server.Tool("flood", flood).Describe("Send half a megabyte of progress."),
+		server.Tool("weigh", weigh).Describe("Count the bytes of a text."),
+		server.Tool("pour", pour).Describe("Return a text of some size."),
+		server.Tool("stall", stall).Describe("Take a text, and never answer."),
 		server.Tool("die", die).Describe("Exit."),
 		server.Tool("leak", leak).Describe("Keep memory, goroutines, descriptors and children for ever."),
 		server.Tool("touch", func(context.Context, none) (none, error) {
@@ -56,6 +63,15 @@ func flood(ctx context.Context, _ none) (string, error) {
 		server.Progress(ctx, float64(i+1), 32, message)
 	}
 	return "dry", nil
+}
+
+func weigh(_ context.Context, in note) (size, error) { return size{Bytes: len(in.Text)}, nil }
+
+func pour(_ context.Context, in size) (string, error) { return strings.Repeat("x", in.Bytes), nil }
+
+func stall(ctx context.Context, _ note) (none, error) {
+	<-ctx.Done()
+	return none{}, ctx.Err()
 }
 
 func die(context.Context, none) (none, error) {
