@@ -99,25 +99,36 @@ func newReader(t *testing.T) *reader {
 	r := &reader{T: t, state: filepath.Join(t.TempDir(), "state")}
 	check(t, os.WriteFile(r.state, []byte("cd\n"), 0o600))
 
-	// The developer's Go caches make the builds quick and offline. Nothing else of theirs is passed on.
-	settings, err := exec.Command("go", "env", "-json", "GOCACHE", "GOMODCACHE", "CGO_ENABLED").Output()
+	// The developer's Go caches make the builds quick and offline. Nothing else of theirs is passed on
+	// but GOFLAGS: without a flag such as -trimpath, nothing in their cache would fit.
+	settings, err := exec.Command("go", "env", "-json", "GOCACHE", "GOMODCACHE", "CGO_ENABLED", "GOFLAGS").Output()
 	check(t, err)
 	var goEnv map[string]string
 	check(t, json.Unmarshal(settings, &goEnv))
+	goEnv["GOFLAGS"] += " -buildvcs=false"
 	r.env = []string{
 		"HOME=" + home,
 		"PATH=" + home + "/go/bin:" + os.Getenv("PATH"),
 		"GOPROXY=off",
-		"GOFLAGS=-buildvcs=false",
 		"TOOLBUS_KEYRING=off",
 	}
 	for name, value := range goEnv {
 		r.env = append(r.env, name+"="+value)
 	}
 
+	t.Cleanup(r.stopKeptServers)
+
 	r.toReal = []string{"~/toolbus", "'" + clone + "'"}
 	r.toPage = []string{home, "/home/you", mask.Stamp, "…"} // No file may hold the whole stamp.
 	return r
+}
+
+// stopKeptServers ends what the page's commands have kept alive, if it has installed the command.
+func (r *reader) stopKeptServers() {
+	stop := r.shell(context.Background(), "test ! -e ~/go/bin/toolbus || toolbus stop --all")
+	if output, err := stop.CombinedOutput(); err != nil {
+		r.Errorf("toolbus stop: %v\n%s", err, output)
+	}
 }
 
 // follow does what the page says, and returns it with the output that the commands really gave.

@@ -17,7 +17,7 @@ import (
 // line because the peers' clients do not pass their environment to a stdio server.
 func cliAtHome(dir string) command {
 	return func(t *testing.T) []string {
-		return slices.Concat([]string{"env", "TOOLBUS_HOME=" + dir, "TOOLBUS_KEYRING=off"}, cli(t))
+		return slices.Concat([]string{"env", "TOOLBUS_HOME=" + dir, "TOOLBUS_KEYRING=off", "CI="}, cli(t))
 	}
 }
 

@@ -191,7 +191,7 @@ func TestLimitsOfTheCommand(t *testing.T) {
 			if err := os.WriteFile(file, []byte(text(n)), 0o600); err != nil {
 				t.Fatal(err)
 			}
-			return toolbus(t, "", "list", "--config", file, "v")
+			return toolbus(t, "", "list", "--fresh", "--config", file, "v")
 		}
 	}
 	server := fmt.Sprintf(`{"mcpServers":{"v":{"command":%q,`, vessel(t)[0])

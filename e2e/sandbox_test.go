@@ -104,10 +104,14 @@ func TestSandboxedFilesystem(t *testing.T) {
 func TestTheSandboxHoldsForADirectCall(t *testing.T) {
 	t.Parallel()
 	dir := newShareable(t)
-	call := dir.toolbus(t, "inside").with("call", "files", "read_text_file")
+	toolbus := dir.toolbus(t, "inside")
+	defer run(t, toolbus.with("stop", "--all"), nil)
 	for name, want := range map[string]string{"inside/note.txt": "buy milk", "outside/diary.txt": "EACCES"} {
-		if out, _ := run(t, call.with("path="+dir.path(name), "--json"), nil); !strings.Contains(string(out), want) {
-			t.Errorf("%s: got %q, want %q", name, out, want)
+		for _, lifetime := range []string{"--fresh", "--session=kept"} {
+			call := toolbus.with("call", "files", "read_text_file", "path="+dir.path(name), "--json", lifetime)
+			if out, _ := run(t, call, nil); !strings.Contains(string(out), want) {
+				t.Errorf("%s, %s: got %q, want %q", name, lifetime, out, want)
+			}
 		}
 	}
 }

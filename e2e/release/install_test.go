@@ -41,6 +41,7 @@ func TestInstall(t *testing.T) {
 	u.run("go", "build", "-o", "shop", ".")
 
 	u.run(installed, "add", "shop", "--", "./shop")
+	defer u.run(installed, "stop", "--all")
 	for _, toolbus := range []string{unpacked, installed} {
 		u.sees("Spring sale", toolbus, "call", "shop", "get_campaign", "campaign_id=spring-sale")
 		u.sees("Spring sale", toolbus, "call", "shop__get_campaign", "campaign_id=spring-sale", "--", toolbus, "serve")

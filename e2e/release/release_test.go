@@ -32,7 +32,7 @@ func newUser(t *testing.T) *user {
 		t.Skip("this needs a git clone")
 	}
 	u := &user{T: t, dir: t.TempDir(), checkout: checkout}
-	u.env = []string{"TOOLBUS_HOME=" + u.path("home"), "TOOLBUS_KEYRING=off", "no_proxy=127.0.0.1", "JIRA_URL="}
+	u.env = []string{"TOOLBUS_HOME=" + u.path("home"), "TOOLBUS_KEYRING=off", "no_proxy=127.0.0.1", "JIRA_URL=", "CI="}
 	return u
 }
 

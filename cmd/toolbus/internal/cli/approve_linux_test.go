@@ -24,6 +24,8 @@ func TestWhatWasTypedBeforeAQuestionApprovesNothing(t *testing.T) {
 	u.press("y\x03", "a: approved", "interrupted")
 	wantIn(t, runToolbus(t, home, "approve", "--yes"), "a: nothing to approve\nb: not pinned yet")
 
+	t.Setenv("CI", "") // The calls reach a kept server, as a person's do.
+	defer runToolbus(t, home, "stop", "--all")
 	u, _ = startTypist(t, "call", "a", "place_order", "id=big-4", "--yes")
 	u.press("y\r", `"id":"big-4"`, question)
 	u.press("n\r", "declined")

@@ -2,9 +2,12 @@ package cli_test
 
 import (
 	"errors"
+	"fmt"
+	"io/fs"
 	"net/http/httptest"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strconv"
 	"testing"
 
@@ -69,6 +72,21 @@ func runScripts(t *testing.T, dir string, commandLine func(ts *testscript.TestSc
 				exits(ts, args[0], "toolbus", commandLine(ts, args[2], args[1], args[3:]))
 			},
 		},
+	})
+}
+
+// stopKeepers ends the kept servers of each Toolbus folder in or below root.
+func stopKeepers(root string) error {
+	return filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || !entry.IsDir() || entry.Name() != "kept" {
+			return nil // A script may leave a folder that cannot be read.
+		}
+		cmd := exec.Command("toolbus", "stop", "--all")
+		cmd.Env = append(os.Environ(), "TOOLBUS_HOME="+filepath.Dir(path), "GORACE=atexit_sleep_ms=0")
+		if out, err := cmd.CombinedOutput(); err != nil {
+			return fmt.Errorf("toolbus stop: %w\n%s", err, out)
+		}
+		return filepath.SkipDir
 	})
 }
 

@@ -83,6 +83,11 @@ func isolate(env *testscript.Env) {
 	env.Setenv("GORACE", "atexit_sleep_ms=0")
 	env.Setenv("TOOLBUS_HOME", filepath.Join(env.WorkDir, ".toolbus"))
 	env.Setenv("TOOLBUS_KEYRING", "off")
+	env.Defer(func() {
+		if err := stopKeepers(env.WorkDir); err != nil {
+			env.T().Fatal(err)
+		}
+	})
 }
 
 func parrot(w http.ResponseWriter, r *http.Request) {

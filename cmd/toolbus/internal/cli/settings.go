@@ -2,7 +2,7 @@ package cli
 
 // settingNames has, by the name that the library gives a setting, what a user of the command sets instead. Errors name no other field.
 var settingNames = map[string]string{
-	"Limits.MessageBytes":              "--max-message-mb raises the limit",
+	"Limits.MessageBytes":              "start the toolbus that received it with a larger --max-message-mb",
 	"Limits.CallTime":                  `a longer "timeout" in the server's entry raises it at the next start`,
 	"AllowedHosts, or -allow-host":     "--allow-host",
 	"AllowedOrigins, or -allow-origin": "--allow-origin",

@@ -24,7 +24,7 @@ func TestRefusalsNameFlagsAndNoGoFields(t *testing.T) {
 		text, _ := io.ReadAll(res.Body)
 		return string(text)
 	}
-	wantIn(t, refusal(`"`+strings.Repeat("x", 1<<20)+`"`, ""), "bytes (--max-message-mb raises the limit)")
+	wantIn(t, refusal(`"`+strings.Repeat("x", 1<<20)+`"`, ""), "bytes (start the toolbus that received it with a larger --max-message-mb)")
 	wantIn(t, refusal(strings.Repeat("[", 1001)+strings.Repeat("]", 1001), ""), `1000 levels"`)
 	wantIn(t, refusal("1", "https://other.example"), "origins (--allow-origin)")
 }
