@@ -47,25 +47,25 @@ func tallyMain() {
 		server.Tool("count", func(context.Context, none) (string, error) {
 			fmt.Fprintln(os.Stderr, "counting")
 			return fmt.Sprint(count.Add(1)), nil
-		}),
+		}).Describe("Count the calls."),
 		server.Tool("ask", func(ctx context.Context, _ none) (string, error) {
 			waiting.Add(1)
 			defer waiting.Add(-1)
 			answer, err := server.Ask[named](ctx, "Who?")
 			return answer.Name, err
-		}),
+		}).Describe("Ask for a name."),
 		server.Tool("hang", func(ctx context.Context, _ none) (string, error) {
 			waiting.Add(1)
 			defer waiting.Add(-1)
 			server.Progress(ctx, 1, 2, "waiting")
 			<-ctx.Done()
 			return "", ctx.Err()
-		}),
-		server.Tool("waiting", func(context.Context, none) (string, error) { return fmt.Sprint(waiting.Load()), nil }),
+		}).Describe("Never answer."),
+		server.Tool("waiting", func(context.Context, none) (string, error) { return fmt.Sprint(waiting.Load()), nil }).Describe("Count the open calls."),
 		server.Tool("connect", func(_ context.Context, in named) (string, error) {
 			_, err := net.Dial("unix", in.Name)
 			return fmt.Sprint(err), nil
-		}),
+		}).Describe("Connect to a socket."),
 	)
 	if err != nil {
 		log.Fatal(err)
@@ -107,14 +107,19 @@ func (u *user) configure(entry string) {
 
 // connect stands for a new process. The end of the test closes the connection, if the caller has not.
 func (u *user) connect(opts hub.Options) mcp.Conn {
-	cfg, err := config.Load(filepath.Join(u.home, "toolbus.json"))
-	if err != nil {
-		panic(err)
-	}
 	if opts.Keep == nil {
 		opts.Keep = &hub.KeepOptions{Command: []string{"keeper"}}
 	}
 	opts.Keep.OnStart = func(hub.KeptServer) { u.starts.Add(1) }
+	return u.connectAsGiven(opts)
+}
+
+// connectAsGiven is connect with no keeper, unless opts names one.
+func (u *user) connectAsGiven(opts hub.Options) mcp.Conn {
+	cfg, err := config.Load(filepath.Join(u.home, "toolbus.json"))
+	if err != nil {
+		panic(err)
+	}
 	opts.Logger = slog.New(slog.DiscardHandler)
 	h, err := hub.Open(u.Context(), cfg, opts)
 	if err != nil {
@@ -305,7 +310,7 @@ func TestAKeptServerAnswersAsAChildDoes(t *testing.T) {
 		t.Run("", func(t *testing.T) {
 			u := newUser(t, entry)
 			kept := u.connect(hub.Options{Mode: hub.Direct})
-			own := u.connect(hub.Options{Mode: hub.Direct, Keep: &hub.KeepOptions{}})
+			own := u.connectAsGiven(hub.Options{Mode: hub.Direct})
 			for _, req := range []mcp.Request{
 				{Method: mcp.MethodDiscover},
 				{Method: mcp.MethodListTools},
