@@ -35,7 +35,7 @@ type clientCommand struct {
 type session struct {
 	*app
 	dial     dialFlags
-	keep     keepFlags
+	keep     keeping
 	jsonArgs string          // --args
 	baseArgs mcp.Object      // what jsonArgs gives, once it is read
 	literal  bool            // --literal
@@ -117,6 +117,7 @@ func (s *session) runClient(spec *clientCommand, args []string) error {
 	if err := s.open(ctx, t, keep); err != nil {
 		return err
 	}
+	defer s.settleKeeper(ctx)
 	defer s.hub.Close()
 	err = s.withLogin(ctx, func() error {
 		c, err := s.newClient()

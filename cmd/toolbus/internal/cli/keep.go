@@ -1,10 +1,12 @@
 package cli
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/spf13/cobra"
 
@@ -44,13 +46,15 @@ func inCI() bool {
 	return !slices.Contains([]string{"", "0", "false"}, strings.ToLower(os.Getenv("CI")))
 }
 
-// keepFlags say whether a command's server stays alive, and for whom.
-type keepFlags struct {
+// keeping says whether a command's server stays alive, and for whom.
+type keeping struct {
 	session string
 	fresh   bool
+
+	started atomic.Pointer[hub.KeptServer] // the keeper that this command started, if any
 }
 
-func (f *keepFlags) register(cmd *cobra.Command) {
+func (f *keeping) register(cmd *cobra.Command) {
 	registerSession(cmd, &f.session, "use a separate process of the server, which is kept under this `NAME`")
 	cmd.Flags().BoolVar(&f.fresh, "fresh", false, "start the server for this command alone, and do not keep it alive")
 	cmd.MarkFlagsMutuallyExclusive("session", "fresh")
@@ -90,8 +94,35 @@ func (s *session) keepFor(t target) (*hub.KeepOptions, error) {
 		return nil, err
 	}
 	keep.Session = s.keep.session
-	keep.OnStart = s.announceKept
+	keep.OnStart = func(k hub.KeptServer) { s.keep.started.Store(&k) }
 	return keep, nil
+}
+
+// settleKeeper is for the end of a command. If that has started a keeper, it tells the user,
+// or ends the keeper if its server does not run.
+func (s *session) settleKeeper(ctx context.Context) {
+	started := s.keep.started.Load()
+	if started == nil {
+		return
+	}
+	kept, _ := hub.Kept() // Another keeper's trouble is not this command's.
+	i := slices.IndexFunc(kept, func(k hub.KeptServer) bool { return k.PID == started.PID })
+	if i < 0 {
+		return
+	}
+	own := kept[i]
+	if len(own.ServerPIDs) == 0 && own.Clients <= 1 { // The keeper may still count this command.
+		own.Stop(context.WithoutCancel(ctx)) // If this fails, it ends when it has been idle.
+		return
+	}
+	s.announceKept(own)
+	if slices.ContainsFunc(kept[:i], func(k hub.KeptServer) bool { return isKeptForSameUse(k, own) }) {
+		s.screen.Say("warning: this is a second process of %s, without the state of the first, which was started with other flags, variables or another build of Toolbus", own.Name)
+	}
+}
+
+func isKeptForSameUse(a, b hub.KeptServer) bool {
+	return a.Name == b.Name && a.Config == b.Config && a.Folder == b.Folder && a.Session == b.Session
 }
 
 func (a *app) announceKept(k hub.KeptServer) {

@@ -64,7 +64,7 @@ func (a *app) stop(ctx context.Context, scope stopScope) error {
 			return err
 		}
 	}
-	chosen := slices.DeleteFunc(slices.Clone(kept), func(k hub.KeptServer) bool { return !scope.reaches(k) })
+	chosen := slices.DeleteFunc(slices.Clone(kept), func(k hub.KeptServer) bool { return !a.reaches(scope, k) })
 
 	failures := make([]error, len(chosen))
 	var stopping sync.WaitGroup
@@ -102,14 +102,30 @@ func (a *app) checkServerName(name string) error {
 }
 
 // reaches reports whether k is kept for the scope's folder and session.
-func (s stopScope) reaches(k hub.KeptServer) bool {
-	return s.all || k.Session == s.session && isWorkingFolder(k.Folder)
+func (a *app) reaches(scope stopScope, k hub.KeptServer) bool {
+	switch {
+	case scope.all:
+		return true
+	case k.Session != scope.session:
+		return false
+	case isSameFile(k.Folder, "."):
+		return true
+	case k.Session == "" && !k.Shared:
+		return false
+	}
+	// The others are kept for the folder that they run in, which their entry may name.
+	c, err := a.loadConfig()
+	if err != nil {
+		return false // No call would reach it either.
+	}
+	entry, _ := c.Server(k.Name)
+	return isSameFile(k.Config, c.Path) && isSameFile(k.Folder, entry.Dir)
 }
 
-func isWorkingFolder(folder string) bool {
-	here, hereErr := os.Stat(".")
-	there, thereErr := os.Stat(folder)
-	return hereErr == nil && thereErr == nil && os.SameFile(here, there)
+func isSameFile(a, b string) bool {
+	infoA, errA := os.Stat(a)
+	infoB, errB := os.Stat(b)
+	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
 }
 
 func describeKept(k hub.KeptServer) string {
