@@ -202,6 +202,7 @@ func TestACallerWhoseSessionsAreAllBusyKeepsNobodyOut(t *testing.T) {
 		bobs := p.with("Who: bob").usedSessions(share)
 		eves := p.with("Who: eve").usedSessions(share + 1)
 		pingAll(bobs, 200)
+		<-time.After(time.Second) // So that Bob's have been idle longest.
 		pingAll(eves[:1], 404)
 		pingAll(eves[1:], 200)
 

@@ -251,11 +251,12 @@ func TestARunningTaskIsUse(t *testing.T) {
 				return next.ServeMCP(ctx, req)
 			})
 		})
+		meta := mcp.Object{{Name: mcp.MetaClientCapabilities, Value: json.RawMessage(`{"extensions":{"` + mcp.ExtensionTasks + `":{}}}`)}}
 		for _, step := range []struct {
 			method  string
 			running int32
 		}{{mcp.MethodCallTool, 1}, {mcp.MethodGetTask, 0}} {
-			if _, err := n.ServeMCP(t.Context(), &mcp.Request{Method: step.method, Name: "t"}); err != nil {
+			if _, err := n.ServeMCP(t.Context(), &mcp.Request{Method: step.method, Name: "t", Meta: meta}); err != nil {
 				t.Fatal(err)
 			}
 			n.after(time.Hour, 1, step.running)
