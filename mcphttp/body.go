@@ -1,6 +1,7 @@
 package mcphttp
 
 import (
+	"bytes"
 	"errors"
 	"io"
 
@@ -35,6 +36,22 @@ func readBody(r io.Reader, size int64, limit int, meter budget.Meter) ([]byte, *
 	body := make([]byte, size)
 	_, err = io.ReadFull(r, body)
 	return body, meter.Detach(), err
+}
+
+// An eventReader charges for an event stream. It gives back what came before a blank
+// line, or the comments that keep a quiet stream open would add up for as long as it lasts.
+type eventReader struct {
+	budget.Reader
+	isBetweenEvents bool
+}
+
+func (r *eventReader) Read(p []byte) (int, error) {
+	if r.isBetweenEvents {
+		r.Release()
+	}
+	n, err := r.Reader.Read(p)
+	r.isBetweenEvents = bytes.HasSuffix(p[:n], []byte("\n\n")) || bytes.HasSuffix(p[:n], []byte("\n\r\n"))
+	return n, err
 }
 
 func readUnsized(r io.Reader, limit int, meter budget.Meter) ([]byte, *budget.Hold, error) {

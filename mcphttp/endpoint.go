@@ -186,7 +186,7 @@ func (e endpoint) events(ctx context.Context, resp *http.Response) iter.Seq2[sse
 	isWhole := func(data []byte) bool { return jsonrpc.Parse(data, limits).Invalid == nil }
 	return func(yield func(sse.Event, *jsonrpc.Message) bool) {
 		defer discard(resp.Body)
-		body := &budget.Reader{Source: resp.Body, Meter: budget.Meter{Context: ctx, Kind: budget.Upstream}}
+		body := &eventReader{Reader: budget.Reader{Source: resp.Body, Meter: budget.Meter{Context: ctx, Kind: budget.Upstream}}}
 		defer body.Release()
 		for event, err := range sse.Events(body, limits.MessageBytes, isWhole) {
 			var msg *jsonrpc.Message

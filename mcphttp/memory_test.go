@@ -134,7 +134,7 @@ func TestLargeCapabilitiesCountUntilTheirSessionEnds(t *testing.T) {
 	withLittleMemory(t, func(t *testing.T, ann, bob peer) {
 		capabilities := `{"experimental":{"a":{"b":"` + sevenMiB[:250_000] + `"}}}`
 		var last peer
-		for range budget.Size() / 3 / 250_000 {
+		for range budget.Size()/3/250_000 - 1 { // The request that brings them counts too.
 			last = ann.session(legacy, capabilities)
 		}
 		ann.post(wire.Initialize(legacy, capabilities), http.StatusServiceUnavailable)
@@ -174,4 +174,30 @@ func TestAnUpstreamResultWithNoRoomFailsItsCall(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestCommentsOnAQuietStreamTakeNoMemory(t *testing.T) {
+	withLittleMemory(t, func(t *testing.T, _, _ peer) {
+		web := serveWeb(t, &http.Server{Handler: intercept(endpoint(t, wire.NewServer()), func(w http.ResponseWriter, _ *http.Request, body string) bool {
+			if !isCall(body) {
+				return false
+			}
+			w.Header().Set("Content-Type", "text/event-stream")
+			for range 100 {
+				io.WriteString(w, ": "+sevenMiB[:1000]+"\r\n\r\n")
+				w.(http.Flusher).Flush()
+				synctest.Wait()
+			}
+			io.WriteString(w, `data: {"jsonrpc":"2.0","id":`+wire.Get(body, "id")+`,"result":{}}`+"\n\n")
+			return true
+		})})
+		conn := (&mcphttp.Dialer{Client: web}).Dial(url)
+		defer conn.Close()
+		all, _ := budget.Take(t.Context(), budget.Upstream, 2*budget.Size())
+		defer all.Release()
+		call := &mcp.Request{Method: mcp.MethodCallTool, Name: "echo", Params: mcp.Split([]byte(`{"name":"echo"}`))}
+		if _, err := conn.ServeMCP(t.Context(), call); err != nil {
+			t.Error(err)
+		}
+	})
 }

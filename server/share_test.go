@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"runtime/debug"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -77,5 +78,42 @@ func TestAnonymousCallersCanRunEveryTaskButKeepNobodyOut(t *testing.T) {
 		wantText(t, flood(t, s, tasking(callRequest("job", "{}"))), "the server already has 10")
 		startTask(t, calledBy("bob", s), callRequest("job", "{}"))
 		wantOnlyWarning(t, &logged, "Tasks.MaxRunning")
+	})
+}
+
+// serveHeldJobs returns a server whose tasks of the tool "job" run until release is called.
+func serveHeldJobs(t *testing.T, config server.Config) (s mcp.Handler, release func()) {
+	released, release := context.WithCancel(t.Context())
+	type input struct {
+		Text string `json:"text,omitempty"`
+	}
+	job := func(context.Context, input) (none, error) {
+		<-released.Done()
+		return none{}, nil
+	}
+	return serve(t, config, tool("job", job).Task(server.TaskOptional)), release
+}
+
+func TestOneCallerCannotRunEveryTask(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s, release := serveHeldJobs(t, server.Config{Logger: slog.New(slog.DiscardHandler), Tasks: server.TaskConfig{MaxRunning: 10}})
+		defer release()
+		wantText(t, flood(t, calledBy("ann", s), tasking(callRequest("job", "{}"))), "this caller already has 9")
+		startTask(t, calledBy("bob", s), callRequest("job", "{}"))
+	})
+}
+
+func TestTheArgumentsOfRunningTasksShareTheMemory(t *testing.T) {
+	defer debug.SetMemoryLimit(debug.SetMemoryLimit(256 << 20))
+	synctest.Test(t, func(t *testing.T) {
+		var logged strings.Builder
+		s, release := serveHeldJobs(t, server.Config{Logger: slog.New(slog.NewTextHandler(&logged, nil))})
+		arguments := `{"text":"` + strings.Repeat("x", 200<<10) + `"}`
+		wantText(t, flood(t, calledBy("ann", s), tasking(callRequest("job", arguments))), "GOMEMLIMIT")
+		startTask(t, calledBy("bob", s), callRequest("job", arguments))
+		wantOnlyWarning(t, &logged, "memory for messages")
+		release()
+		synctest.Wait()
+		startTask(t, calledBy("ann", s), callRequest("job", arguments))
 	})
 }

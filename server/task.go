@@ -34,16 +34,18 @@ type TaskConfig struct {
 	MaxRunning int
 
 	// MaxPerCaller is the most of them for one authorized caller; 100.
-	// Keep it below MaxRunning, or one caller can keep the others out.
+	// It is lowered if need be, to leave a sixteenth of MaxRunning for the others.
 	MaxPerCaller int
 }
 
 func (c TaskConfig) withDefaults() TaskConfig {
+	running := cmp.Or(max(c.MaxRunning, 0), 1000)
+	leavingAShare := max(running-share.Of(running), 1)
 	return TaskConfig{
 		TTL:          cmp.Or(max(c.TTL, 0), time.Hour),
 		PollInterval: cmp.Or(max(c.PollInterval, 0), time.Second/2),
-		MaxRunning:   cmp.Or(max(c.MaxRunning, 0), 1000),
-		MaxPerCaller: cmp.Or(max(c.MaxPerCaller, 0), 100),
+		MaxRunning:   running,
+		MaxPerCaller: min(cmp.Or(max(c.MaxPerCaller, 0), 100), leavingAShare),
 	}
 }
 
@@ -186,6 +188,7 @@ func (tt *taskTable) remove(t *task) {
 	defer tt.mu.Unlock()
 	delete(tt.byKey, t.key)
 	tt.byCaller.Add(t.caller, -1)
+	t.held.Release()
 }
 
 func (tt *taskTable) find(key string) *task {

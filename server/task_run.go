@@ -13,6 +13,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/toolbus-mcp/toolbus/internal/budget"
 	"github.com/toolbus-mcp/toolbus/internal/serving"
 	"github.com/toolbus-mcp/toolbus/internal/wire/rawjson"
 	"github.com/toolbus-mcp/toolbus/mcp"
@@ -45,6 +46,7 @@ type task struct {
 	cancel context.CancelFunc
 	key    string
 	caller string
+	held   *budget.Hold // for the request, while the task is in the table
 
 	mu      sync.Mutex // held while saving, so that records and notices keep their order
 	record  mcp.Task
@@ -69,7 +71,12 @@ func (c *call) startTask(run func(*call) (*mcp.Result, error)) (*mcp.Result, err
 	if err != nil {
 		return nil, unsendable{err}
 	}
+	if t.held, err = budget.Keep(c, c.req.Params, c.req.Meta); err != nil {
+		s.limitLog.Hit(c, budget.LimitName, "value", budget.Size())
+		return nil, err
+	}
 	if limit := s.tasks.add(t, limits); limit != nil {
+		t.held.Release()
 		s.limitLog.Hit(c, limit.setting, "value", limit.value)
 		return nil, limit
 	}

@@ -6,9 +6,11 @@ import (
 	"strings"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	wire "github.com/toolbus-mcp/toolbus/internal/testkit/wiretest"
 	"github.com/toolbus-mcp/toolbus/mcp"
+	"github.com/toolbus-mcp/toolbus/stdio"
 )
 
 // withLittleMemory runs a test against a server with a budget of 32 MiB. Its tool "hang" never answers, and the others give a text.
@@ -60,4 +62,39 @@ func TestUnreadResultsAreDroppedOnlyPastTheMemory(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestCallsThatWaitForAnAnswerShareTheMemory(t *testing.T) {
+	defer debug.SetMemoryLimit(debug.SetMemoryLimit(256 << 20))
+	synctest.Test(t, func(t *testing.T) {
+		n := newNursery(t, stdio.Dialer{DialOptions: mcp.DialOptions{Protocol: legacyRevision}}, func(next mcp.Handler) mcp.Handler {
+			return mcp.HandlerFunc(func(ctx context.Context, req *mcp.Request) (*mcp.Result, error) {
+				if req.Method == mcp.MethodCallTool {
+					return &mcp.Result{Type: mcp.InputRequired, State: "asked", Questions: mcp.Questions{"q": {Method: "roots/list"}}}, nil
+				}
+				return next.ServeMCP(ctx, req)
+			})
+		})
+		ask := func(caller string) error {
+			_, err := n.ServeMCP(n.as(caller), &mcp.Request{
+				Method: mcp.MethodCallTool,
+				Name:   "count",
+				Params: mcp.Split([]byte(`{"arguments":{"text":"` + strings.Repeat("x", 1<<20) + `"}}`)),
+				Meta:   mcp.Object{{Name: mcp.MetaClientCapabilities, Value: []byte(`{"roots":{}}`)}},
+			})
+			return err
+		}
+		var err error
+		for range 12 {
+			err = ask("ann")
+		}
+		wantFailure(t, err, "GOMEMLIMIT")
+		if err := ask("bob"); err != nil {
+			t.Errorf("another caller: %v", err)
+		}
+		time.Sleep(time.Hour)
+		if err := ask("ann"); err != nil {
+			t.Errorf("after the questions expired: %v", err)
+		}
+	})
 }

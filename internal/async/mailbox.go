@@ -86,15 +86,9 @@ func NewMailboxFor(ctx context.Context) *Mailbox {
 func (b *Mailbox) Put(n mcp.Notification) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if b.otherLoad.reaches(maxOthers) {
-		b.shed(false, b.otherLoad, maxOthers)
-	}
-	if b.changeLoad.reaches(maxChanges) {
-		b.shed(true, b.changeLoad, maxChanges)
-	}
+	b.stayWithin(maxOthers, maxChanges)
 	if !b.cover(n) {
-		b.shed(false, b.otherLoad, scarceOthers)
-		b.shed(true, b.changeLoad, scarceChanges)
+		b.stayWithin(scarceOthers, scarceChanges)
 		if _, isChange := changeOf(n); !isChange && !b.cover(n) && sizeOf(n) > budget.Small {
 			return
 		}
@@ -106,6 +100,16 @@ func (b *Mailbox) Put(n mcp.Notification) {
 	select {
 	case b.Ready <- struct{}{}:
 	default:
+	}
+}
+
+// stayWithin sheds each kind that has reached its limit. Shedding visits the whole queue, so it must be rare.
+func (b *Mailbox) stayWithin(others, changes load) {
+	if b.otherLoad.reaches(others) {
+		b.shed(false, b.otherLoad, others)
+	}
+	if b.changeLoad.reaches(changes) {
+		b.shed(true, b.changeLoad, changes)
 	}
 }
 

@@ -49,9 +49,12 @@ const (
 	patience = 20 * time.Second
 )
 
+// LimitName is what a log calls the budget.
+const LimitName = "memory for messages"
+
 // ErrFull is why bytes were refused. It is fit for a client.
 var ErrFull = mcp.Errorf(mcp.CodeInternal, "the memory for this caller's messages is used up (it follows GOMEMLIMIT or the process's memory limit); "+
-	"read the open responses or send less at once, and try again")
+	"read the open responses, answer the open questions or send less at once, and try again")
 
 // A Hold is some bytes that are charged to a caller. A nil Hold holds nothing.
 type Hold struct {
@@ -65,6 +68,17 @@ func Take(ctx context.Context, kind Kind, n int) (*Hold, error) {
 	m := Meter{Context: ctx, Kind: kind, NoWait: true}
 	err := m.Cover(n)
 	return m.Detach(), err
+}
+
+// Keep is [Take] for objects that stay in memory after their request has been answered.
+func Keep(ctx context.Context, objects ...mcp.Object) (*Hold, error) {
+	size := 0
+	for _, object := range objects {
+		for _, member := range object {
+			size += len(member.Name) + len(member.Value)
+		}
+	}
+	return Take(ctx, Stored, size)
 }
 
 // Release gives the bytes back. It may be called many times, and from any goroutine.
@@ -169,7 +183,7 @@ func (l *ledger) grant(h *Hold, more, size int) bool {
 		return false
 	case float64(a.total+more) <= shareOfFree[h.kind]*float64(free):
 	case h.kind == Stored:
-		if !isInReserve || a.byKind[Stored]+more > size/modestPart {
+		if !isInReserve || a.byKind[Stored] > size/modestPart || a.byKind[Stored]+more > size/3 {
 			return false
 		}
 	case l.used.byKind[h.kind] == h.bytes: // One message passes, however small the budget.

@@ -163,3 +163,15 @@ func TestASmallMessageTakesNoLockAndNoAllocation(t *testing.T) {
 		t.Errorf("got %v allocations", allocations)
 	}
 }
+
+func TestARequestInFlightLeavesRoomToStoreIt(t *testing.T) {
+	inBudget(t, func(t *testing.T) {
+		for _, kind := range []Kind{Request, Stored} {
+			hold, err := Take(as("ann"), kind, 20*mib)
+			if err != nil {
+				t.Errorf("kind %d: %v", kind, err)
+			}
+			defer hold.Release()
+		}
+	})
+}

@@ -47,5 +47,5 @@ func withoutResults(reply *jsonrpc.Message) *jsonrpc.Message {
 
 // LogNoMemory tells the operator that the caller of ctx has met the budget of bytes.
 func (s *Server) LogNoMemory(ctx context.Context) {
-	s.LimitLog.Hit(ctx, "memory for messages", "value", budget.Size())
+	s.LimitLog.Hit(ctx, budget.LimitName, "value", budget.Size())
 }

@@ -5,11 +5,13 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
 
 	"github.com/toolbus-mcp/toolbus/internal/async"
+	"github.com/toolbus-mcp/toolbus/internal/budget"
 	"github.com/toolbus-mcp/toolbus/internal/era/hop"
 	"github.com/toolbus-mcp/toolbus/internal/serving"
 	"github.com/toolbus-mcp/toolbus/internal/wire/jsonrpc"
@@ -47,7 +49,27 @@ type call struct {
 
 	// Guarded by Upstream.mu.
 	questions map[string]rider
-	expiry    *time.Timer // not nil while the call is parked
+	expiry    *time.Timer    // not nil while the call is parked
+	holds     []*budget.Hold // for what it keeps meanwhile
+}
+
+// keep charges objects to the caller of ctx until c is no longer parked. The caller holds Upstream.mu.
+func (c *call) keep(ctx context.Context, objects ...mcp.Object) error {
+	hold, err := budget.Keep(ctx, objects...)
+	if hold != nil {
+		c.holds = append(c.holds, hold)
+	}
+	return err
+}
+
+// endParking undoes what [Upstream.park] did to c. The caller holds Upstream.mu.
+func (c *call) endParking() {
+	c.expiry.Stop()
+	c.expiry = nil
+	for _, hold := range c.holds {
+		hold.Release()
+	}
+	c.holds = nil
 }
 
 func (u *Upstream) start(ctx context.Context, req *mcp.Request) *call {
@@ -69,6 +91,10 @@ func (u *Upstream) start(ctx context.Context, req *mcp.Request) *call {
 		c.res, c.err = u.exchange(ctx, &c.first, msg, c.notices.Put)
 		u.mu.Lock()
 		u.calls = slices.DeleteFunc(u.calls, func(other *call) bool { return other == c })
+		isParked := c.expiry != nil
+		if isParked && c.res != nil && c.keep(ctx, c.res.Fields, c.res.Meta) != nil {
+			c.res, c.err = nil, mcp.Errorf(mcp.CodeInternal, "the request has run, but its result was dropped: %s", budget.ErrFull.Message)
+		}
 		u.mu.Unlock()
 		close(c.done)
 	}()
@@ -86,8 +112,8 @@ func (u *Upstream) attend(ctx context.Context, c *call, req *mcp.Request) (*mcp.
 			if ctx.Err() != nil { // Nobody would see the questions.
 				continue
 			}
-			if res, err := u.park(c); err != nil {
-				u.limitLog.Hit(ctx, "calls waiting for an answer", "value", maxParked)
+			if res, err := u.park(ctx, c); err != nil {
+				u.logRefusal(ctx, err)
 				u.abandon(c)
 				return nil, err
 			} else if res != nil {
@@ -106,19 +132,25 @@ func (u *Upstream) attend(ctx context.Context, c *call, req *mcp.Request) (*mcp.
 	}
 }
 
-// park returns the result that carries c's questions, or nil if it has none. It fails if too many calls are parked.
-func (u *Upstream) park(c *call) (*mcp.Result, error) {
+// park returns the result that carries c's questions, or nil if it has none or has ended.
+// It fails if too many calls are parked, or if the budget of bytes has no room for c.
+func (u *Upstream) park(ctx context.Context, c *call) (*mcp.Result, error) {
 	u.mu.Lock()
 	defer u.mu.Unlock()
-	if len(c.questions) == 0 {
+	if len(c.questions) == 0 || !slices.Contains(u.calls, c) {
 		return nil, nil
 	}
 	if len(u.parked) >= maxParked {
 		return nil, mcp.Errorf(mcp.CodeInternal, "%d calls already wait for this caller's answers; answer them first", maxParked)
 	}
 	res := &mcp.Result{Type: mcp.InputRequired, Questions: mcp.Questions{}, State: rand.Text()}
+	kept := []mcp.Object{c.first.Params, c.first.Meta}
 	for key, q := range c.questions {
 		res.Questions[key] = question(q.Message)
+		kept = append(kept, q.Body, q.Meta)
+	}
+	if err := c.keep(ctx, kept...); err != nil {
+		return nil, err
 	}
 	u.parked[res.State] = c
 	c.expiry = time.AfterFunc(parkTime, func() {
@@ -127,6 +159,15 @@ func (u *Upstream) park(c *call) (*mcp.Result, error) {
 		}
 	})
 	return res, nil
+}
+
+// logRefusal tells the operator which limit kept a call from being parked.
+func (u *Upstream) logRefusal(ctx context.Context, err error) {
+	if errors.Is(err, budget.ErrFull) {
+		u.limitLog.Hit(ctx, budget.LimitName, "value", budget.Size())
+	} else {
+		u.limitLog.Hit(ctx, "calls waiting for an answer", "value", maxParked)
+	}
 }
 
 // unpark spends a handle. If retry is not nil, it must be the request that was parked.
@@ -138,8 +179,7 @@ func (u *Upstream) unpark(handle string, retry *mcp.Request) *call {
 		return nil
 	}
 	delete(u.parked, handle)
-	c.expiry.Stop()
-	c.expiry = nil
+	c.endParking()
 	return c
 }
 
@@ -214,7 +254,7 @@ func (u *Upstream) Close() {
 	u.mu.Lock()
 	defer u.mu.Unlock()
 	for _, c := range u.parked {
-		c.expiry.Stop()
+		c.endParking()
 		c.cancel()
 	}
 	clear(u.parked)
