@@ -21,7 +21,8 @@ type KeepOptions struct {
 	// Session, if not empty, keeps these servers apart from those of any other session.
 	Session string
 
-	// OnStart, if not nil, is called when this Hub has started a keeper, which is before the server has started.
+	// OnStart, if not nil, is called when this Hub has started a keeper, at the end of its first request.
+	// It is not called if the server fails to start, since nothing is kept then.
 	OnStart func(KeptServer)
 }
 

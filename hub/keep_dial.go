@@ -20,9 +20,15 @@ func (h *Hub) keeps(s config.Server) bool {
 
 // dialLocal returns a connection to a command, in a keeper or as a child of this process.
 func (h *Hub) dialLocal(s config.Server, options mcp.DialOptions) (mcp.Conn, error) {
-	own, err := h.dialCommand(s, options) // It starts nothing until it is used.
-	if err != nil || !h.keeps(s) {
-		return own, err
+	if !h.keeps(s) {
+		return h.dialCommand(s, options)
+	}
+	// A keeper restarts its server after a build. A window must see that too, to list the server again.
+	watched := s
+	watched.Watch = s.Watch || h.options.Mode != Direct
+	own, err := h.dialCommand(watched, options) // It starts nothing until it is used.
+	if err != nil {
+		return nil, err
 	}
 	warn := func(reason error) {
 		h.report("warning: the server %q is not kept, and ends with this process: %v", Label(s), reason)
@@ -34,6 +40,7 @@ func (h *Hub) dialLocal(s config.Server, options mcp.DialOptions) (mcp.Conn, err
 	}
 	keep := h.options.Keep
 	dialer := keeper.Dialer{DialOptions: options, Socket: spec.Socket, Command: keep.Command, Spec: spec}
+	dialer.Lifetime = h.keeperLifetime(s)
 	dialer.OnStart = func(status keeper.Status) {
 		if keep.OnStart != nil {
 			keep.OnStart(keptServer(spec.Socket, status))

@@ -132,9 +132,9 @@ func comparedEnv(own []string) []string {
 
 // buildStamp tells the builds of a keeper's program apart, also those that have no version.
 func buildStamp(command []string) string {
-	var stamp string
+	stamp := fmt.Sprintf("%q ", command)
 	if info, ok := debug.ReadBuildInfo(); ok {
-		stamp = info.Main.Version
+		stamp += info.Main.Version
 	}
 	if len(command) > 0 {
 		if file, err := os.Stat(command[0]); err == nil {

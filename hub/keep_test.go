@@ -116,6 +116,15 @@ func (u *user) connect(opts hub.Options) mcp.Conn {
 
 // connectAsGiven is connect with no keeper, unless opts names one.
 func (u *user) connectAsGiven(opts hub.Options) mcp.Conn {
+	conn, err := u.open(opts).Server("s")
+	if err != nil {
+		panic(err)
+	}
+	u.Cleanup(func() { conn.Close() })
+	return conn
+}
+
+func (u *user) open(opts hub.Options) *hub.Hub {
 	cfg, err := config.Load(filepath.Join(u.home, "toolbus.json"))
 	if err != nil {
 		panic(err)
@@ -125,15 +134,8 @@ func (u *user) connectAsGiven(opts hub.Options) mcp.Conn {
 	if err != nil {
 		panic(err)
 	}
-	conn, err := h.Server("s")
-	if err != nil {
-		panic(err)
-	}
-	u.Cleanup(func() {
-		conn.Close()
-		h.Close()
-	})
-	return conn
+	u.Cleanup(func() { h.Close() })
+	return h
 }
 
 // run is one command that calls a tool.
@@ -396,7 +398,10 @@ func TestACallIsNotSentAgainWhenItsKeeperDies(t *testing.T) {
 	if _, err := c.CallTool(t.Context(), "hang", nil); !errors.Is(err, mcp.ErrInterrupted) {
 		t.Errorf("got %v", err)
 	}
-	wantIn(t, u.text(c, "waiting"), "0")
+	after := u.text(c, "waiting")
+	if !strings.HasPrefix(after, "0") || !strings.Contains(after, "restarted before this call") {
+		t.Errorf("the next call got %q", after)
+	}
 }
 
 func TestWorkIsDoneWithoutAKeeper(t *testing.T) {

@@ -34,6 +34,17 @@ func (h *Hub) processLifetime(s config.Server) mcp.Lifetime {
 	return lifetime
 }
 
+// keeperLifetime is for the connection to a keeper, which ends when nobody is connected.
+// The keeper itself stops a server that was called and is idle, since only it sees every window's calls.
+func (h *Hub) keeperLifetime(s config.Server) mcp.Lifetime {
+	lifetime := h.processLifetime(s)
+	if lifetime.Idle > 0 {
+		lifetime.ListedIdle = min(lifetime.ListedIdle, lifetime.Idle)
+	}
+	lifetime.Idle = 0
+	return lifetime
+}
+
 // programChanged has the clients of a watched server list it again.
 func (h *Hub) programChanged(s config.Server) {
 	if h.gateway != nil {
@@ -42,8 +53,9 @@ func (h *Hub) programChanged(s config.Server) {
 }
 
 // watchedProgram goes into the key of a cached catalog, which a build makes stale even while Toolbus is not running.
+// A shared command counts as watched, since it is in a keeper, and all processes must agree on the key.
 func watchedProgram(s config.Server) string {
-	if !s.Watch {
+	if s.Command == "" || !s.Watch && !s.Shared {
 		return ""
 	}
 	return child.ProgramStamp(s.Command, s.Args, s.Dir, s.Env)

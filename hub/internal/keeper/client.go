@@ -2,6 +2,7 @@ package keeper
 
 import (
 	"context"
+	"errors"
 	"sync"
 	"sync/atomic"
 
@@ -10,8 +11,10 @@ import (
 
 // A client is the keeper's Handler for one connection.
 type client struct {
-	server  mcp.Handler
-	greeted atomic.Bool
+	server      mcp.Handler
+	caller      mcp.Caller
+	startFailed *atomic.Bool // the keeper's: whether the last request of any client found no server
+	greeted     atomic.Bool
 
 	mu      sync.Mutex
 	waiting map[string]*mcp.Request // the requests whose questions it has not answered, by their state
@@ -22,12 +25,19 @@ func (c *client) ServeMCP(ctx context.Context, req *mcp.Request) (*mcp.Result, e
 	if !c.greeted.Swap(true) && req.Method == mcp.MethodDiscover {
 		return &mcp.Result{}, nil
 	}
-	res, err := c.server.ServeMCP(ctx, req)
+	res, err := c.server.ServeMCP(mcp.WithCaller(ctx, c.caller), req)
+	c.startFailed.Store(failedToStart(ctx, err))
 	c.track(req, res)
 	if err != nil {
 		return nil, packError(err)
 	}
 	return packResult(req, res), nil
+}
+
+// failedToStart reports whether a request's error means that there was no server to take it.
+func failedToStart(ctx context.Context, err error) bool {
+	_, refused := errors.AsType[*mcp.Error](err)
+	return err != nil && ctx.Err() == nil && !refused && !errors.Is(err, mcp.ErrInterrupted)
 }
 
 func (c *client) track(req *mcp.Request, res *mcp.Result) {
@@ -46,7 +56,7 @@ func (c *client) track(req *mcp.Request, res *mcp.Result) {
 // abandonQuestions is for when the client has gone. A legacy server keeps a call open while it
 // waits for an answer. A retry that is already cancelled ends that call, and sends nothing again.
 func (c *client) abandonQuestions() {
-	cancelled, cancel := context.WithCancel(context.Background())
+	cancelled, cancel := context.WithCancel(mcp.WithCaller(context.Background(), c.caller))
 	cancel()
 	c.mu.Lock()
 	defer c.mu.Unlock()

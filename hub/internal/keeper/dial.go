@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
+	"sync/atomic"
 	"time"
 
 	"github.com/toolbus-mcp/toolbus/mcp"
@@ -37,7 +38,7 @@ type Dialer struct {
 	// Stderr, if not nil, gets the server's standard error while this client is connected.
 	Stderr io.Writer
 
-	// OnStart is called when this client has started the keeper.
+	// OnStart is called when this client has started the keeper, and a request has reached its server.
 	OnStart func(Status)
 }
 
@@ -47,10 +48,30 @@ func (d Dialer) Dial() mcp.Conn {
 	streams := stdio.Dialer{DialOptions: d.DialOptions, Shared: true, QuoteStderr: new(true)}
 	streams.Protocol = mcp.Versions()[0]
 	streams.Limits = socketLimits(d.Limits)
-	return unpackingConn{streams.DialStream(d.open)}
+	c := &conn{dialer: d}
+	c.Conn = unpackingConn{streams.DialStream(c.open)}
+	return c
 }
 
-func (d Dialer) open(ctx context.Context) (io.ReadWriteCloser, error) {
+// A conn is a client's connection to a keeper.
+type conn struct {
+	mcp.Conn
+	dialer      Dialer
+	unannounced atomic.Pointer[Status] // of a keeper that this client has started
+}
+
+func (c *conn) ServeMCP(ctx context.Context, req *mcp.Request) (*mcp.Result, error) {
+	res, err := c.Conn.ServeMCP(ctx, req)
+	if !failedToStart(ctx, err) {
+		if status := c.unannounced.Swap(nil); status != nil {
+			c.dialer.OnStart(*status)
+		}
+	}
+	return res, err
+}
+
+func (c *conn) open(ctx context.Context) (io.ReadWriteCloser, error) {
+	d := c.dialer
 	l, started, err := d.connect(ctx)
 	if ctx.Err() != nil && err != nil {
 		return nil, context.Cause(ctx)
@@ -59,7 +80,7 @@ func (d Dialer) open(ctx context.Context) (io.ReadWriteCloser, error) {
 		return nil, &UnavailableError{err}
 	}
 	if started {
-		d.OnStart(l.status)
+		c.unannounced.Store(&l.status)
 	}
 	if d.Stderr == nil {
 		return l.UnixConn, nil

@@ -3,12 +3,14 @@ package keeper
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"log/slog"
 	"net"
 	"os"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/toolbus-mcp/toolbus/internal/child"
@@ -51,6 +53,9 @@ type Keeper struct {
 	gone    chan struct{}  // closed once the server has ended
 
 	checking sync.Mutex // orders the calls of IsOutdated
+
+	windows     atomic.Int64 // how many have ever connected
+	startFailed atomic.Bool
 
 	mu        sync.Mutex
 	status    Status
@@ -159,7 +164,11 @@ func (k *Keeper) serveClient(conn *net.UnixConn, linger time.Duration) {
 	if writeLine(conn, k.describe()) != nil {
 		return
 	}
-	c := &client{server: k.config.Server, waiting: map[string]*mcp.Request{}}
+	c := &client{server: k.config.Server, startFailed: &k.startFailed, waiting: map[string]*mcp.Request{}}
+	// Each window is a caller, so that each hears of a restart. A series of commands is one.
+	if k.config.Status.Shared && linger == 0 {
+		c.caller.Subject = fmt.Sprint("window ", k.windows.Add(1))
+	}
 	defer c.abandonQuestions()
 	server := stdio.Server{Handler: c, Limits: socketLimits(k.config.Limits), Logger: k.config.Logger, In: conn, Out: conn}
 	server.Serve(k.life) // It fails only if the client has gone.
@@ -218,6 +227,8 @@ func (k *Keeper) isUnwanted() bool {
 		return false
 	case !k.wasUsed:
 		return time.Since(k.status.Started) > firstClientTime
+	case k.startFailed.Load() && len(child.Running()) == 0:
+		return true // It has no state to keep, and its pauses between attempts would hold up the next command.
 	}
 	return k.outdated || !k.staysOn && !time.Now().Before(k.stayUntil)
 }
