@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"log/slog"
 
 	"github.com/toolbus-mcp/toolbus/config"
 	"github.com/toolbus-mcp/toolbus/hub/internal/keeper"
@@ -29,12 +28,12 @@ func RunKeeper(ctx context.Context) error {
 
 // listenAsKeeper dials the server just as the Hub that sent the spec would have.
 func listenAsKeeper(ctx context.Context, spec keptSpec) (*keeper.Keeper, error) {
-	log := new(keeper.Log)
-	logger := slog.New(slog.NewTextHandler(log, nil))
+	stderr, log := new(keeper.Log), new(keeper.Log)
+	logger := log.Logger()
 	h, err := Open(ctx, &config.Config{Path: spec.Status.Config}, Options{
 		Mode:   Direct,
 		Logger: logger,
-		Stderr: func() io.Writer { return log },
+		Stderr: func() io.Writer { return stderr },
 	})
 	if err != nil {
 		return nil, err
@@ -57,7 +56,7 @@ func listenAsKeeper(ctx context.Context, spec keptSpec) (*keeper.Keeper, error) 
 		Limits:     spec.Limits,
 		Status:     spec.Status,
 		Log:        log,
-		Logger:     logger,
+		Stderr:     stderr,
 		Folder:     spec.Status.Folder,
 		IsOutdated: watchEntry(spec.Status.Config, spec.Status.Name).isOutdated,
 	})

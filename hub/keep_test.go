@@ -1,6 +1,7 @@
 package hub_test
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -129,7 +130,7 @@ func (u *user) open(opts hub.Options) *hub.Hub {
 	if err != nil {
 		panic(err)
 	}
-	opts.Logger = slog.New(slog.DiscardHandler)
+	opts.Logger = cmp.Or(opts.Logger, slog.New(slog.DiscardHandler))
 	h, err := hub.Open(u.Context(), cfg, opts)
 	if err != nil {
 		panic(err)
@@ -345,6 +346,25 @@ func TestAKeptServersStderrReachesWhoAsksForIt(t *testing.T) {
 	var word string
 	fmt.Fscan(r, &word)
 	u.want(word, "counting")
+}
+
+func TestAKeepersWarningsReachTheCommandWithoutSecrets(t *testing.T) {
+	needUnix(t)
+	const secret = "hunter2-hunter2-hunter2"
+	u := newUser(t, `"command": "sh", "args": ["-c", "echo banner $API_KEY; exec tally"], "env": {"API_KEY": "`+secret+`"}`)
+	var logged strings.Builder
+	u.want(u.runWith(hub.Options{Logger: slog.New(slog.NewTextHandler(&logged, nil))}, "count"), "1")
+	wantIn(t, logged.String(), `level=WARN msg="skipped a line`)
+	wantIn(t, logged.String(), "banner")
+	if strings.Contains(logged.String(), secret) {
+		t.Error(logged.String())
+	}
+	filepath.WalkDir(u.home, func(path string, _ os.DirEntry, _ error) error {
+		if content, _ := os.ReadFile(path); filepath.Base(path) != "toolbus.json" && strings.Contains(string(content), secret) {
+			t.Errorf("%s holds the secret", path)
+		}
+		return nil
+	})
 }
 
 func TestAKeeperEnds(t *testing.T) {

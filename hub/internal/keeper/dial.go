@@ -13,7 +13,7 @@ import (
 	"github.com/toolbus-mcp/toolbus/stdio"
 )
 
-// logDrainTime is how long a closing connection waits for the rest of the server's standard error.
+// logDrainTime is how long a closing connection waits for the rest of a log.
 const logDrainTime = time.Second
 
 // An UnavailableError means that no keeper could be reached or started, so the request was not sent.
@@ -24,6 +24,7 @@ func (e *UnavailableError) Error() string { return fmt.Sprintf("no keeper is ava
 // A Dialer holds the settings for reaching one keeper.
 type Dialer struct {
 	// DialOptions apply to the socket. Those for the server itself belong in the Spec.
+	// Their Logger also gets what the keeper logs while this client is connected.
 	mcp.DialOptions
 
 	Socket string
@@ -82,10 +83,14 @@ func (c *conn) open(ctx context.Context) (io.ReadWriteCloser, error) {
 	if started {
 		c.unannounced.Store(&l.status)
 	}
-	if d.Stderr == nil {
-		return l.UnixConn, nil
+	var stream io.ReadWriteCloser = l.UnixConn
+	if d.Logger != nil {
+		stream = d.withLog(ctx, stream, toReadLog, func(r io.Reader) { replay(r, d.Logger) })
 	}
-	return d.withLog(ctx, l), nil
+	if d.Stderr != nil {
+		stream = d.withLog(ctx, stream, toReadStderr, func(r io.Reader) { io.Copy(d.Stderr, r) })
+	}
+	return stream, nil
 }
 
 // connect returns a link to the keeper, and whether it had to start that.
@@ -113,19 +118,19 @@ func (d Dialer) connect(ctx context.Context) (l *link, started bool, err error) 
 	return l, true, err
 }
 
-// withLog returns l, and copies the server's standard error until it is closed.
-func (d Dialer) withLog(ctx context.Context, l *link) io.ReadWriteCloser {
-	log, err := greet(ctx, d.Socket, hello{Purpose: toReadLog})
+// withLog returns stream, and passes one of the keeper's logs to read until stream is closed.
+func (d Dialer) withLog(ctx context.Context, stream io.ReadWriteCloser, which purpose, read func(io.Reader)) io.ReadWriteCloser {
+	log, err := greet(ctx, d.Socket, hello{Purpose: which})
 	if err != nil {
-		return l.UnixConn // If the keeper has ended, the request will say so.
+		return stream // If the keeper has ended, the request will say so.
 	}
 	copied := make(chan struct{})
 	go func() {
 		defer close(copied)
 		defer log.Close()
-		io.Copy(d.Stderr, log.rest)
+		read(log.rest)
 	}()
-	return &loggedStream{l.UnixConn, log, copied}
+	return &loggedStream{stream, log, copied}
 }
 
 type loggedStream struct {

@@ -28,10 +28,11 @@ var errAbsent = errors.New("no keeper is there")
 type purpose string
 
 const (
-	toUse      purpose = "use"    // MCP follows
-	toReadLog  purpose = "log"    // the server's standard error follows, until the client closes its half
-	toDescribe purpose = "status" // nothing follows
-	toStop     purpose = "stop"   // the connection closes when the server has ended
+	toUse        purpose = "use"    // MCP follows
+	toReadStderr purpose = "stderr" // the server's standard error follows, until the client closes its half
+	toReadLog    purpose = "log"    // the same for the keeper's log, as lines of JSON
+	toDescribe   purpose = "status" // nothing follows
+	toStop       purpose = "stop"   // the connection closes when the server has ended
 )
 
 // A hello is the first line from a client.

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"log/slog"
 	"net"
 	"os"
 	"path/filepath"
@@ -29,8 +28,8 @@ type Config struct {
 	Server mcp.Conn   // the Keeper closes it
 	Limits mcp.Limits // of the Server
 	Status Status     // less what changes as it runs
-	Log    *Log
-	Logger *slog.Logger
+	Stderr *Log       // of the Server
+	Log    *Log       // written through its Logger
 
 	// Folder is where the server works. The Keeper ends if that is removed or replaced.
 	Folder string
@@ -140,6 +139,8 @@ func (k *Keeper) answer(conn *net.UnixConn) {
 	switch h.Purpose {
 	case toUse:
 		k.serveClient(conn, h.Linger)
+	case toReadStderr:
+		k.config.Stderr.copyTo(conn, k.describe())
 	case toReadLog:
 		k.config.Log.copyTo(conn, k.describe())
 	case toDescribe:
@@ -170,7 +171,7 @@ func (k *Keeper) serveClient(conn *net.UnixConn, linger time.Duration) {
 		c.caller.Subject = fmt.Sprint("window ", k.windows.Add(1))
 	}
 	defer c.abandonQuestions()
-	server := stdio.Server{Handler: c, Limits: socketLimits(k.config.Limits), Logger: k.config.Logger, In: conn, Out: conn}
+	server := stdio.Server{Handler: c, Limits: socketLimits(k.config.Limits), Logger: k.config.Log.Logger(), In: conn, Out: conn}
 	server.Serve(k.life) // It fails only if the client has gone.
 }
 
