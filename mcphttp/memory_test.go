@@ -2,6 +2,7 @@ package mcphttp_test
 
 import (
 	"context"
+	"fmt"
 	"io"
 	"net/http"
 	"runtime/debug"
@@ -198,6 +199,31 @@ func TestCommentsOnAQuietStreamTakeNoMemory(t *testing.T) {
 		call := &mcp.Request{Method: mcp.MethodCallTool, Name: "echo", Params: mcp.Split([]byte(`{"name":"echo"}`))}
 		if _, err := conn.ServeMCP(t.Context(), call); err != nil {
 			t.Error(err)
+		}
+	})
+}
+
+func TestLongURIsCountUntilTheirSubscriptionsEnd(t *testing.T) {
+	subscribe := func(session peer, n int) string {
+		params := fmt.Sprintf(`"uri":"file:///%d/%s"`, n, sevenMiB[:60_000])
+		return session.post(wire.Request(1, "resources/subscribe", params), http.StatusOK)
+	}
+	withLittleMemory(t, func(t *testing.T, ann, bob peer) {
+		session := ann.session(legacy, "{}")
+		var last string
+		for n := range 200 {
+			last = subscribe(session, n)
+		}
+		if !strings.Contains(last, "GOMEMLIMIT") {
+			t.Errorf("got %.200s", last)
+		}
+		if got := subscribe(bob.session(legacy, "{}"), 0); strings.Contains(got, "error") {
+			t.Errorf("another caller: got %.200s", got)
+		}
+		read(t, session.do("DELETE", ""), http.StatusNoContent)
+		synctest.Wait()
+		if got := subscribe(ann.session(legacy, "{}"), 0); strings.Contains(got, "error") {
+			t.Errorf("after the session ended: got %.200s", got)
 		}
 	})
 }

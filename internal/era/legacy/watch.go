@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/toolbus-mcp/toolbus/internal/budget"
 	"github.com/toolbus-mcp/toolbus/internal/era/hop"
 	"github.com/toolbus-mcp/toolbus/internal/wire/rawjson"
 	"github.com/toolbus-mcp/toolbus/mcp"
@@ -154,10 +155,16 @@ func (s *Session) startWatch(from context.Context, key string, want mcp.Subscrip
 // run makes the call, passes all but its acknowledgement to notify, and returns why it ended.
 func (w *watch) run(h mcp.Handler, notify func(mcp.Notification)) error {
 	defer w.stop()
+	params := mcp.Object{{Name: "notifications", Value: rawjson.MustMarshal(w.want)}}
+	hold, err := budget.Keep(w.ctx, params)
+	if err != nil {
+		return err
+	}
+	defer hold.Release()
 	var refused atomic.Bool
-	_, err := h.ServeMCP(w.ctx, &mcp.Request{
+	_, err = h.ServeMCP(w.ctx, &mcp.Request{
 		Method: mcp.MethodListen,
-		Params: mcp.Object{{Name: "notifications", Value: rawjson.MustMarshal(w.want)}},
+		Params: params,
 		Meta:   w.meta,
 		Notify: func(n mcp.Notification) {
 			switch {
