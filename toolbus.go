@@ -19,6 +19,7 @@ import (
 	"syscall"
 
 	"github.com/toolbus-mcp/toolbus/client"
+	"github.com/toolbus-mcp/toolbus/internal/budget"
 	"github.com/toolbus-mcp/toolbus/internal/serving"
 	"github.com/toolbus-mcp/toolbus/mcp"
 	"github.com/toolbus-mcp/toolbus/mcphttp"
@@ -32,6 +33,7 @@ func Main(h mcp.Handler) {
 	var p Program
 	p.RegisterFlags(flag.CommandLine)
 	flag.Parse()
+	budget.TellCollector()
 	err := p.Run(h)
 	if flagged, ok := errors.AsType[serving.DeclarationError](err); ok {
 		exit(2, flagged)

@@ -117,7 +117,7 @@ func withoutWindow(env, entry []string) []string {
 func comparedEnv(own []string) []string {
 	var env []string
 	for _, setting := range child.Inherited(own) {
-		if !child.DescribesWindow(setting.Name) {
+		if !child.DescribesWindow(setting.Name) && !isLocale(setting.Name) {
 			env = append(env, setting.Name+"="+setting.Value)
 		}
 	}
@@ -128,6 +128,12 @@ func comparedEnv(own []string) []string {
 		return strings.Compare(nameA, nameB)
 	})
 	return env
+}
+
+// isLocale reports whether a variable chooses a language. Python, for one, sets
+// these for its children, and a script that calls Toolbus must find the same server.
+func isLocale(name string) bool {
+	return name == "LANG" || name == "LANGUAGE" || strings.HasPrefix(name, "LC_")
 }
 
 // buildStamp tells the builds of a keeper's program apart, also those that have no version.

@@ -259,6 +259,7 @@ func TestWhatKeepsServersApart(t *testing.T) {
 	u := newUser(t, `"command": "tally"`)
 	u.want(u.run("count"), "1")
 	t.Setenv("TERM", "another")
+	t.Setenv("LC_CTYPE", "C.utf8")
 	t.Setenv("NOT_INHERITED", "1")
 	u.want(u.run("count"), "2")
 

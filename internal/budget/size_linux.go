@@ -5,6 +5,7 @@ import (
 	"math"
 	"os"
 	"path"
+	"runtime/debug"
 	"slices"
 	"strconv"
 	"strings"
@@ -18,9 +19,23 @@ func readSystemLimit() uint64 {
 	if syscall.Sysinfo(&info) == nil {
 		physical = uint64(info.Totalram) * uint64(info.Unit)
 	}
-	// The runtime reserves much address space that it never uses.
+	return min(physical/2, hardLimit())
+}
+
+// hardLimit returns the memory past which the system would end this process.
+func hardLimit() uint64 {
+	// These two also count what the runtime has reserved and does not use, such as the stacks of threads.
+	writable := resourceLimit(syscall.RLIMIT_DATA) / 2
 	addressable := resourceLimit(syscall.RLIMIT_AS) / 4
-	return min(physical/2, cgroupLimit(os.DirFS("/")), resourceLimit(syscall.RLIMIT_DATA), addressable)
+	return min(cgroupLimit(os.DirFS("/")), writable, addressable)
+}
+
+// TellCollector has the garbage collector keep the heap below the system's hard limit, of which
+// the runtime knows nothing, unless a limit is set already. It is for code that owns the process.
+func TellCollector() {
+	if debug.SetMemoryLimit(-1) == math.MaxInt64 {
+		debug.SetMemoryLimit(int64(hardLimit() / 10 * 9))
+	}
 }
 
 func resourceLimit(resource int) uint64 {

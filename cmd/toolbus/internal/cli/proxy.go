@@ -13,6 +13,7 @@ import (
 	"github.com/toolbus-mcp/toolbus/cmd/toolbus/internal/terminal"
 	"github.com/toolbus-mcp/toolbus/config"
 	"github.com/toolbus-mcp/toolbus/hub"
+	"github.com/toolbus-mcp/toolbus/internal/budget"
 )
 
 // settleTime is when a proxy gives back the memory that its start took. Hosts keep dozens
@@ -51,6 +52,7 @@ func (a *app) proxy(ctx context.Context, at *endpoint, dial *dialFlags, inherit 
 		return terminal.Usagef("too many arguments; usage: toolbus proxy SERVER\nWith -- COMMAND, leave SERVER out.")
 	}
 	a.screen.DropWhenBlocked()
+	budget.TellCollector()
 	opts := a.hubOptions(hub.Serve)
 	opts.HTTP = at.addr != ""
 	opts.HostSession = !opts.HTTP

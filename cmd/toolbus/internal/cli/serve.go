@@ -16,6 +16,7 @@ import (
 	"github.com/toolbus-mcp/toolbus/config"
 	"github.com/toolbus-mcp/toolbus/gateway"
 	"github.com/toolbus-mcp/toolbus/hub"
+	"github.com/toolbus-mcp/toolbus/internal/budget"
 )
 
 // listWait is how long toolbus list waits for a server. Unlike a host, it cannot be told of one later.
@@ -92,6 +93,7 @@ func (a *app) completeProfile(_ *cobra.Command, _ []string, typed string) (offer
 
 func (s *service) run(ctx context.Context) error {
 	s.screen.DropWhenBlocked()
+	budget.TellCollector()
 	path, err := s.configPath()
 	if err != nil {
 		return err
