@@ -101,7 +101,8 @@ func startSharedGateway(t *testing.T) (gateway *process, endpoint string) {
 			hung:       object{"command": workhorse},
 		},
 	})))
-	capped := fmt.Sprintf(`ulimit -d %d && exec "$@"`, memoryCapKiB)
+	// The cap stands in for a container's. Unlike that, it counts the unused stack that a build with cgo reserves for each thread.
+	capped := fmt.Sprintf(`ulimit -s 512 && ulimit -d %d && exec "$@"`, memoryCapKiB)
 	return gateway, gateway.listen(t, "sh", "-c", capped, "sh", toolbus, "serve", "--config", config, "--http", "127.0.0.1:0")
 }
 

@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/toolbus-mcp/toolbus/internal/serving"
+	"github.com/toolbus-mcp/toolbus/internal/setting"
 )
 
 // partsInReserve is how many servers, or callers, it takes to use up the reserve.
@@ -71,7 +72,7 @@ func (r *Routes) Acquire(ctx context.Context, server string) (RoutePermit, error
 	p := RoutePermit{route: route{CallerFrom(ctx), server}, isCharged: true, isInReserve: total > q.limit}
 	if !r.admit(p) {
 		q.log.Hit(ctx, q.name+" at "+server, "value", q.limit)
-		return RoutePermit{}, fmt.Errorf("the gateway is at its limit of %d calls (%s), and has no room for more to this server; try again later", q.limit, q.name)
+		return RoutePermit{}, fmt.Errorf("the gateway is at its limit of %d calls%s, and has no room for more to this server; try again later", q.limit, setting.Hint(q.name))
 	}
 	return p, nil
 }

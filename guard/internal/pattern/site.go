@@ -12,10 +12,13 @@ import (
 // Local is the site of a URL that stays on this machine.
 const Local = ""
 
+// maxHostBytes is the longest name in DNS. As a count in plainURL, it would add a millisecond to each start.
+const maxHostBytes = 253
+
 var (
 	// plainURL is the start of a URL whose host every parser reads alike. So it has no user name, backslash,
 	// percent sign, white space or letter outside ASCII before its path.
-	plainURL = regexp.MustCompile(`^([hH][tT][tT][pP][sS]?://)?([\w.-]{1,253}|\[[0-9a-fA-F:.]+\])(:[0-9]{1,5})?(?:[/?#]|$)`)
+	plainURL = regexp.MustCompile(`^([hH][tT][tT][pP][sS]?://)?([\w.-]+|\[[0-9a-fA-F:.]+\])(:[0-9]{1,5})?(?:[/?#]|$)`)
 
 	// localFile has no second separator, which would start the name of a Windows share.
 	localFile = regexp.MustCompile(`^file:///\w`)
@@ -36,7 +39,7 @@ func Site(url string) (site string, ok bool) {
 		return Local, true
 	}
 	parts := plainURL.FindStringSubmatch(url)
-	if parts == nil {
+	if parts == nil || len(parts[2]) > maxHostBytes {
 		return "", false
 	}
 	scheme, host, port := strings.ToLower(parts[1]), strings.ToLower(parts[2]), parts[3]
