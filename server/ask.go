@@ -64,7 +64,7 @@ func Ask[Form any](ctx context.Context, message string, options ...AskOption) (F
 	if c == nil {
 		return zero, errCannotAsk
 	}
-	f, err := form.New(reflect.TypeFor[Form](), raw, c.server.docs.fields())
+	f, err := form.New(&c.server.types, reflect.TypeFor[Form](), raw, c.server.docs.fields())
 	if err != nil {
 		return zero, misuse("the form %v: %w", reflect.TypeFor[Form](), err)
 	}

@@ -2,6 +2,7 @@ package server
 
 import (
 	"context"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -47,7 +48,8 @@ func (d *ResourceDef) Complete(variable string, fn Completer) *ResourceDef {
 
 // arguments are the input of a prompt or a resource, which a user types.
 type arguments struct {
-	input      *schema.Type // nil after a mistake
+	inputType  reflect.Type
+	input      *schema.Type // nil until a server takes the feature, and after a mistake
 	completers []completer
 }
 
@@ -60,12 +62,20 @@ func (a *arguments) complete(d *draft, name string, fn Completer) {
 	if fn == nil {
 		d.mistake("the Completer of %q is nil", name)
 	}
-	if a.input != nil {
-		if _, ok := a.field(name); !ok {
-			d.mistake("Complete names %q, which is no field of its input", name)
+	a.completers = append([]completer{{name, fn}}, a.completers...) // The latest is found first.
+}
+
+// compileArguments sets input, and checks the completers against it.
+func (a *arguments) compileArguments(s *Server, d *draft) {
+	a.input = d.compileInput(s, a.inputType)
+	if a.input == nil {
+		return
+	}
+	for _, c := range a.completers {
+		if _, ok := a.field(c.name); !ok {
+			d.mistake("Complete names %q, which is no field of its input", c.name)
 		}
 	}
-	a.completers = append([]completer{{name, fn}}, a.completers...) // The latest is found first.
 }
 
 func (a *arguments) field(name string) (schema.Field, bool) {

@@ -119,8 +119,8 @@ func (d *draft) checkName(name string) {
 }
 
 // compile returns nil after a mistake.
-func (d *draft) compile(t reflect.Type) *schema.Type {
-	compiled, err := schema.For(t)
+func (d *draft) compile(s *Server, t reflect.Type) *schema.Type {
+	compiled, err := s.types.For(t)
 	if err != nil {
 		d.mistake("%w", err)
 		return nil
@@ -129,8 +129,8 @@ func (d *draft) compile(t reflect.Type) *schema.Type {
 }
 
 // compileInput is compile for the type of a function's arguments.
-func (d *draft) compileInput(t reflect.Type) *schema.Type {
-	input := d.compile(t)
+func (d *draft) compileInput(s *Server, t reflect.Type) *schema.Type {
+	input := d.compile(s, t)
 	if input != nil && input.JSONType() != "object" {
 		d.mistake("its input is %v: use a struct with a field for each argument, or struct{} for none", t)
 		return nil

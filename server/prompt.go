@@ -19,7 +19,7 @@ type PromptDef struct {
 	arguments
 	spec    mcp.Prompt
 	visible func(context.Context) bool // nil if every caller sees the prompt
-	run     func(c *call, arguments map[string][]string) (*mcp.PromptResult, error)
+	run     func(c *call, input *schema.Type, arguments map[string][]string) (*mcp.PromptResult, error)
 }
 
 // Prompt declares a message template that a user can run. In is a struct with a
@@ -28,12 +28,11 @@ type PromptDef struct {
 // []mcp.Message or *[mcp.PromptResult].
 func Prompt[In, Out any](name string, fn func(context.Context, In) (Out, error)) *PromptDef {
 	d := &PromptDef{draft: newDraft(fn), spec: mcp.Prompt{Name: name}}
-	input := d.compileInput(reflect.TypeFor[In]())
+	d.inputType = reflect.TypeFor[In]()
 	if promptResult(*new(Out)) == nil {
 		d.mistake("its output is %v: use string, []mcp.Message or *mcp.PromptResult", reflect.TypeFor[Out]())
 	}
-	d.input = input
-	d.run = func(c *call, arguments map[string][]string) (*mcp.PromptResult, error) {
+	d.run = func(c *call, input *schema.Type, arguments map[string][]string) (*mcp.PromptResult, error) {
 		out, err := callWithStrings(c, input, arguments, fn)
 		return promptResult(out), err
 	}
@@ -94,6 +93,7 @@ func (d *PromptDef) VisibleIf(visible func(context.Context) bool) *PromptDef {
 
 func (d *PromptDef) declare(s *Server) declaration {
 	p := &prompt{*d}
+	p.compileArguments(s, &p.draft)
 	name := p.spec.Name
 	p.checkName(name)
 	p.spec.Description = s.docs.describe(p.spec.Description, p.fn)
@@ -134,7 +134,7 @@ func (cat *catalog) getPrompt(c *call) (*mcp.Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	result, err := p.run(c, arguments)
+	result, err := p.run(c, p.input, arguments)
 	if err != nil {
 		return nil, err
 	}

@@ -15,11 +15,10 @@ import (
 type ResourceDef struct {
 	draft
 	arguments
-	spec    mcp.Resource // whose URI may be a template
-	pattern *uri.Pattern
-	cache   Cache
-	list    func(context.Context) ([]mcp.Resource, error)
-	run     func(c *call, variables map[string][]string) (*mcp.ResourceResult, error)
+	spec  mcp.Resource // whose URI may be a template
+	cache Cache
+	list  func(context.Context) ([]mcp.Resource, error)
+	bind  func(*Server, *resource) // compiles the function's output, as that server's options have it
 }
 
 // Resource declares something that a client can read, at a fixed URI or at
@@ -37,12 +36,15 @@ type ResourceDef struct {
 // change, to see whether they may hear of it. A [Cache] that is Public spares those reads.
 func Resource[In, Out any](uriOrTemplate string, fn func(context.Context, In) (Out, error)) *ResourceDef {
 	d := &ResourceDef{draft: newDraft(fn), spec: mcp.Resource{URI: uriOrTemplate, Name: uriOrTemplate}}
-	input := d.compileInput(reflect.TypeFor[In]())
-	d.input = input
-	d.parse(input)
-	convert := resourceConverter[Out](d)
-	d.run = func(c *call, variables map[string][]string) (*mcp.ResourceResult, error) {
-		out, err := callWithStrings(c, input, variables, fn)
+	d.inputType = reflect.TypeFor[In]()
+	d.bind = func(s *Server, r *resource) { bindResource(s, r, fn) }
+	return d
+}
+
+func bindResource[In, Out any](s *Server, r *resource, fn func(context.Context, In) (Out, error)) {
+	convert := resourceConverter[Out](s, r)
+	r.run = func(c *call, variables map[string][]string) (*mcp.ResourceResult, error) {
+		out, err := callWithStrings(c, r.input, variables, fn)
 		if err != nil {
 			return nil, err
 		}
@@ -51,50 +53,49 @@ func Resource[In, Out any](uriOrTemplate string, fn func(context.Context, In) (O
 		}
 		return convert(out)
 	}
-	return d
 }
 
-// parse reads the URI or template, and pairs its variables with the fields of input.
-func (d *ResourceDef) parse(input *schema.Type) {
+// parse reads the URI or template, and pairs its variables with the fields of the input.
+func (r *resource) parse() {
 	var fields []schema.Field
-	if input != nil {
-		fields = input.Fields(nil)
+	if r.input != nil {
+		fields = r.input.Fields(nil)
 	}
 	kinds := map[string]uri.Kind{}
 	for _, f := range fields {
 		kinds[f.Name] = uri.Kind{List: f.Type == "array", Optional: !f.Required}
 	}
 	var err error
-	if d.pattern, err = uri.Parse(d.spec.URI, kinds); err != nil {
-		d.mistake("%w", err)
+	if r.pattern, err = uri.Parse(r.spec.URI, kinds); err != nil {
+		r.mistake("%w", err)
 	}
-	if err != nil || input == nil {
+	if err != nil || r.input == nil {
 		return
 	}
-	for _, name := range d.pattern.Variables() {
+	for _, name := range r.pattern.Variables() {
 		if _, ok := kinds[name]; !ok {
-			d.mistake("the variable %q has no field in the function's input: add one tagged `json:%[1]q`", name)
+			r.mistake("the variable %q has no field in the function's input: add one tagged `json:%[1]q`", name)
 		}
 	}
 	for _, f := range fields {
-		if f.Required && !slices.Contains(d.pattern.Variables(), f.Name) {
-			d.mistake("the input's required field %q is no variable of the URI", f.Name)
+		if f.Required && !slices.Contains(r.pattern.Variables(), f.Name) {
+			r.mistake("the input's required field %q is no variable of the URI", f.Name)
 		}
 	}
 }
 
 // resourceConverter returns what makes results of a resource's outputs, and sets its default MIME type.
-func resourceConverter[Out any](d *ResourceDef) func(Out) (*mcp.ResourceResult, error) {
+func resourceConverter[Out any](s *Server, r *resource) func(Out) (*mcp.ResourceResult, error) {
 	of := func(contents ...mcp.ResourceContents) (*mcp.ResourceResult, error) {
 		return &mcp.ResourceResult{Contents: contents}, nil
 	}
 	var convert any
 	switch any((*Out)(nil)).(type) {
 	case *string:
-		d.spec.MIMEType = "text/plain"
+		r.spec.MIMEType = cmp.Or(r.spec.MIMEType, "text/plain")
 		convert = func(text string) (*mcp.ResourceResult, error) { return of(mcp.ResourceContents{Text: text}) }
 	case *[]byte:
-		d.spec.MIMEType = "application/octet-stream"
+		r.spec.MIMEType = cmp.Or(r.spec.MIMEType, "application/octet-stream")
 		convert = func(blob []byte) (*mcp.ResourceResult, error) {
 			if blob == nil {
 				blob = []byte{} // A nil Blob would mean text.
@@ -110,8 +111,8 @@ func resourceConverter[Out any](d *ResourceDef) func(Out) (*mcp.ResourceResult, 
 	case **mcp.ResourceResult:
 		convert = func(r *mcp.ResourceResult) (*mcp.ResourceResult, error) { return new(*r), nil }
 	default:
-		d.spec.MIMEType = "application/json"
-		output := d.compile(reflect.TypeFor[Out]())
+		r.spec.MIMEType = cmp.Or(r.spec.MIMEType, "application/json")
+		output := r.compile(s, reflect.TypeFor[Out]())
 		return func(out Out) (*mcp.ResourceResult, error) {
 			data, err := output.Encode(out)
 			if err != nil {
@@ -171,15 +172,18 @@ func (d *ResourceDef) Meta(name string, value any) *ResourceDef {
 // List sets the function that names a template's instances, which is called for
 // each page of resources/list. An instance needs only its URI.
 func (d *ResourceDef) List(instances func(context.Context) ([]mcp.Resource, error)) *ResourceDef {
-	if d.pattern != nil && d.pattern.Fixed() {
-		d.mistake("List is for templates, and this URI has no variables")
-	}
 	d.list = instances
 	return d
 }
 
 func (d *ResourceDef) declare(s *Server) declaration {
-	r := &resource{*d}
+	r := &resource{ResourceDef: *d}
+	r.compileArguments(s, &r.draft)
+	r.parse()
+	r.bind(s, r)
+	if r.list != nil && r.pattern != nil && r.pattern.Fixed() {
+		r.mistake("List is for templates, and this URI has no variables")
+	}
 	r.spec.Description = s.docs.describe(r.spec.Description, r.fn)
 	r.spec.Name = cmp.Or(r.spec.Name, r.spec.URI)
 	return declaration{identity{"resource", r.key()}, r.spec.URI, r.mistakes, func(d *declared) {
@@ -192,7 +196,11 @@ func (d *ResourceDef) declare(s *Server) declaration {
 }
 
 // A resource is a ResourceDef that a server has taken.
-type resource struct{ ResourceDef }
+type resource struct {
+	ResourceDef
+	pattern *uri.Pattern
+	run     func(c *call, variables map[string][]string) (*mcp.ResourceResult, error)
+}
 
 func (r *resource) key() string {
 	if r.pattern == nil {

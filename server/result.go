@@ -17,12 +17,12 @@ const (
 )
 
 // toolEncoder returns what makes results of a tool's outputs, and their type if they are structured.
-func toolEncoder[Out any](d *draft) (func(Out) (*mcp.Result, error), *schema.Type) {
+func toolEncoder[Out any](s *Server, d *draft) (func(Out) (*mcp.Result, error), *schema.Type) {
 	switch any((*Out)(nil)).(type) {
 	case *any, *string, *struct{}, *mcp.Content, **mcp.Content, *[]mcp.Content, *mcp.ToolResult, **mcp.ToolResult:
 		return schemalessResult[Out], nil
 	}
-	output := d.compile(reflect.TypeFor[Out]())
+	output := d.compile(s, reflect.TypeFor[Out]())
 	return func(out Out) (*mcp.Result, error) { return structuredResult(output.Encode(out)) }, output
 }
 

@@ -13,6 +13,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/toolbus-mcp/toolbus/internal/schema"
 	"github.com/toolbus-mcp/toolbus/internal/seal"
 	"github.com/toolbus-mcp/toolbus/internal/serving"
 	"github.com/toolbus-mcp/toolbus/internal/share"
@@ -24,6 +25,7 @@ import (
 type Server struct {
 	config    Config
 	docs      Docs
+	types     schema.Set
 	meta      mcp.Object // of every result
 	sealer    func(context.Context) (*seal.Sealer, error)
 	taskStore store.Store

@@ -114,7 +114,8 @@ func TestMistakesAreListedAtOnce(t *testing.T) {
 		tool("scalar", mirror[int]), tool[none, string]("nil", nil), tool("meta", text).Meta("k", math.NaN()), nil,
 		server.RawTool(mcp.Tool{Name: "raw", Description: "d", InputSchema: []byte(`{"type":"array"}`)}, nil),
 		server.Resource("a://{name}", mirror[id]), server.Resource("a://{id}", mirror[id]), server.Resource("b://{id", mirror[id]),
-		server.Resource("readme", text), server.Resource("c://{id:2}", mirror[id]), server.Resource("d://x", text).List(nil),
+		server.Resource("readme", text), server.Resource("c://{id:2}", mirror[id]),
+		server.Resource("d://x", text).List(func(context.Context) ([]mcp.Resource, error) { return nil, nil }),
 		server.Prompt("number", returns(1, nil)),
 	)
 	if err == nil {

@@ -18,15 +18,13 @@ import (
 // A ToolDef declares a tool. Its methods change it and return it.
 type ToolDef struct {
 	draft
-	spec           mcp.Tool
-	input, output  *schema.Type // nil where spec has the schema, or there is none
-	run            func(*call) (*mcp.Result, error)
-	checkArguments func(json.RawMessage) error // refuses what run would, and runs nothing
-	visible        func(context.Context) bool  // nil if every caller sees the tool
-	scopes         []string
-	confirm        string // asked before run, if not empty
-	task           TaskMode
-	asksFirst      bool
+	spec      mcp.Tool
+	bind      func(*Server, *tool)       // compiles the function's types, as that server's options have them
+	visible   func(context.Context) bool // nil if every caller sees the tool
+	scopes    []string
+	confirm   string // asked before run, if not empty
+	task      TaskMode
+	asksFirst bool
 }
 
 // Tool declares a function that a model can call. In is a struct with a field
@@ -43,11 +41,17 @@ type ToolDef struct {
 // fails the request instead.
 func Tool[In, Out any](name string, fn func(context.Context, In) (Out, error)) *ToolDef {
 	d := &ToolDef{draft: newDraft(fn), spec: mcp.Tool{Name: name}}
-	input := d.compileInput(reflect.TypeFor[In]())
-	encode, output := toolEncoder[Out](&d.draft)
-	d.input, d.output = input, output
-	d.checkArguments = func(arguments json.RawMessage) error { return input.Decode(arguments, new(In)) }
-	d.run = func(c *call) (*mcp.Result, error) {
+	d.bind = func(s *Server, t *tool) { bindTool(s, t, fn) }
+	return d
+}
+
+func bindTool[In, Out any](s *Server, t *tool, fn func(context.Context, In) (Out, error)) {
+	input := t.compileInput(s, reflect.TypeFor[In]())
+	encode, output := toolEncoder[Out](s, &t.draft)
+	t.input = input
+	t.output = output
+	t.checkArguments = func(arguments json.RawMessage) error { return input.Decode(arguments, new(In)) }
+	t.run = func(c *call) (*mcp.Result, error) {
 		var in In
 		if err := input.Decode(c.req.Arguments(), &in); err != nil {
 			return nil, err
@@ -58,7 +62,6 @@ func Tool[In, Out any](name string, fn func(context.Context, In) (Out, error)) *
 		}
 		return sendable(encode(out))
 	}
-	return d
 }
 
 // RawTool declares a tool whose schemas are written by hand. The arguments that
@@ -73,8 +76,13 @@ func RawTool(spec mcp.Tool, fn func(ctx context.Context, arguments json.RawMessa
 	} else if rawjson.String(rawjson.Get(d.spec.InputSchema, "type")) != "object" {
 		d.mistake(`its input schema needs "type": "object"`)
 	}
-	d.checkArguments = checkObject
-	d.run = func(c *call) (*mcp.Result, error) {
+	d.bind = func(_ *Server, t *tool) { bindRawTool(t, fn) }
+	return d
+}
+
+func bindRawTool(t *tool, fn func(context.Context, json.RawMessage) (*mcp.ToolResult, error)) {
+	t.checkArguments = checkObject
+	t.run = func(c *call) (*mcp.Result, error) {
 		arguments := c.req.Arguments()
 		if err := checkObject(arguments); err != nil {
 			return nil, err
@@ -85,7 +93,6 @@ func RawTool(spec mcp.Tool, fn func(ctx context.Context, arguments json.RawMessa
 		}
 		return sendable(toolResult(out))
 	}
-	return d
 }
 
 func checkObject(arguments json.RawMessage) error {
@@ -173,6 +180,7 @@ func (d *ToolDef) annotations() *mcp.ToolAnnotations {
 
 func (d *ToolDef) declare(s *Server) declaration {
 	t := &tool{ToolDef: *d}
+	t.bind(s, t)
 	name := t.spec.Name
 	t.checkName(name)
 	if t.spec.Description = s.docs.describe(t.spec.Description, t.fn); strings.TrimSpace(t.spec.Description) == "" {
@@ -196,7 +204,10 @@ func (d *ToolDef) declare(s *Server) declaration {
 // A tool is a ToolDef that a server has taken.
 type tool struct {
 	ToolDef
+	input, output             *schema.Type // nil where spec has the schema, or there is none
 	inputSchema, outputSchema lazySchema
+	run                       func(*call) (*mcp.Result, error)
+	checkArguments            func(json.RawMessage) error // refuses what run would, and runs nothing
 }
 
 func (t *tool) key() string { return t.spec.Name }

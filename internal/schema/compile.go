@@ -13,6 +13,7 @@ import (
 
 // A compiler turns one Go type, and all that it refers to, into nodes.
 type compiler struct {
+	set        *Set
 	nodes      map[reflect.Type]*node
 	later      []func() // work that needs every node to be complete
 	hasHeaders bool

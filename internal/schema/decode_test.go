@@ -155,7 +155,7 @@ func BenchmarkFor(b *testing.B) {
 	b.ReportAllocs()
 	b.ResetTimer()
 	for _, t := range types {
-		if _, err := schema.For(t); err != nil {
+		if _, err := plain.For(t); err != nil {
 			b.Fatal(err)
 		}
 	}

@@ -26,7 +26,7 @@ func HasPlaceFor[T any](name string) bool {
 
 // looseOptions are the reverse of openOptions.
 var looseOptions = sync.OnceValue(func() jsonv2.Options {
-	open, _ := For(reflect.TypeFor[any]())
+	open, _ := new(Set).For(reflect.TypeFor[any]())
 	return jsonv2.JoinOptions(
 		rawjson.Options,
 		jsonv2.MatchCaseInsensitiveNames(true),

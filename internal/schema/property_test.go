@@ -11,8 +11,6 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/santhosh-tekuri/jsonschema/v6"
-
-	"github.com/toolbus-mcp/toolbus/internal/schema"
 )
 
 // validator checks values against a schema, with an independent implementation.
@@ -95,7 +93,7 @@ func fill(r *rand.Rand, v reflect.Value, depth int) {
 func TestEncodeMatchesOutputSchema(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 2))
 	for _, sample := range []any{Everything{}, Tree{}, []Tree{}, Folders{}, []Status{}, map[Status]*any{}} {
-		compiled, err := schema.For(reflect.TypeOf(sample))
+		compiled, err := plain.For(reflect.TypeOf(sample))
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -172,7 +170,7 @@ func FuzzTags(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, which uint8, tag string) {
 		goType := tagged(reflect.TypeOf(types[int(which)%len(types)]), tag)
-		compiled, err := schema.For(goType)
+		compiled, err := plain.For(goType)
 		if err != nil {
 			return
 		}

@@ -25,21 +25,25 @@ type Docs interface {
 	FieldDoc(owner reflect.Type, goFieldName string) string
 }
 
-var compiled sync.Map // reflect.Type to *Type
+// A Set compiles types in the light of what one program says about them. The zero Set
+// is ready. Its fields must not change after its first use.
+type Set struct {
+	compiled sync.Map // reflect.Type to *Type
+}
 
 // For compiles t, once. Its error has a line for each bad tag and each field
 // that JSON cannot carry.
-func For(t reflect.Type) (*Type, error) {
-	if known, ok := compiled.Load(t); ok {
+func (s *Set) For(t reflect.Type) (*Type, error) {
+	if known, ok := s.compiled.Load(t); ok {
 		return known.(*Type), nil
 	}
-	c := compiler{nodes: map[reflect.Type]*node{}}
+	c := compiler{set: s, nodes: map[reflect.Type]*node{}}
 	root := c.compile(t, t.String())
 	c.finish(root)
 	if err := errors.Join(c.faults...); err != nil {
 		return nil, err
 	}
-	known, _ := compiled.LoadOrStore(t, &Type{t, root})
+	known, _ := s.compiled.LoadOrStore(t, &Type{t, root})
 	return known.(*Type), nil
 }
 

@@ -6,8 +6,6 @@ import (
 	"reflect"
 	"strings"
 	"testing"
-
-	"github.com/toolbus-mcp/toolbus/internal/schema"
 )
 
 type goNames struct{}
@@ -75,7 +73,7 @@ func TestEveryFaultAtOnce(t *testing.T) {
 		T struct{ hidden int }
 		U string `db:"u" bson:"u" form:"u" yaml:"u" xml:"u" validate:"min=1"`
 	}
-	_, err := schema.For(reflect.TypeOf(bad{T: struct{ hidden int }{1}}))
+	_, err := plain.For(reflect.TypeOf(bad{T: struct{ hidden int }{1}}))
 	wants := []string{
 		"bad.A: tag minimun: unknown; did you mean minimum?",
 		"bad.B: tag min: unknown; did you mean minimum, minLength or minItems?",
@@ -122,7 +120,7 @@ func TestBadTags(t *testing.T) {
 		`enum:"a,bb" maxLength:"1"`: "at most 1 character",
 		`json:",string"`:            "for numbers and booleans",
 	} {
-		if _, err := schema.For(tagged(reflect.TypeFor[string](), tag)); !strings.Contains(fmt.Sprint(err), want) {
+		if _, err := plain.For(tagged(reflect.TypeFor[string](), tag)); !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("%s: got %v, want %q", tag, err, want)
 		}
 	}
@@ -158,7 +156,7 @@ func TestEncode(t *testing.T) {
 		"x[0]: JSON has no number NaN":   map[string][]float64{"x": {math.NaN()}},
 		"holds itself":                   cycle,
 	} {
-		compiled, _ := schema.For(reflect.TypeOf(v))
+		compiled, _ := plain.For(reflect.TypeOf(v))
 		if _, err := compiled.Encode(v); !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}

@@ -70,7 +70,7 @@ type Everything struct {
 
 func typeFor[T any](t testing.TB) *schema.Type {
 	t.Helper()
-	compiled, err := schema.For(reflect.TypeFor[T]())
+	compiled, err := plain.For(reflect.TypeFor[T]())
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -89,3 +89,6 @@ func equal(t testing.TB, got []byte, want string) {
 		t.Errorf("\n got %s\nwant %s", got, want)
 	}
 }
+
+// plain is the Set of the tests that need no settings.
+var plain schema.Set

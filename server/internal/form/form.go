@@ -22,8 +22,8 @@ type Form struct {
 }
 
 // New returns the form of a type. If written is not nil, that is its schema.
-func New(t reflect.Type, written json.RawMessage, docs schema.Docs) (*Form, error) {
-	target, err := schema.For(t)
+func New(types *schema.Set, t reflect.Type, written json.RawMessage, docs schema.Docs) (*Form, error) {
+	target, err := types.For(t)
 	if err != nil {
 		return nil, err
 	}

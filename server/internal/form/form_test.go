@@ -5,6 +5,7 @@ import (
 	"reflect"
 	"testing"
 
+	"github.com/toolbus-mcp/toolbus/internal/schema"
 	"github.com/toolbus-mcp/toolbus/mcp"
 	"github.com/toolbus-mcp/toolbus/server/internal/form"
 )
@@ -12,8 +13,8 @@ import (
 func FuzzWrittenForm(f *testing.F) {
 	f.Add(`{"type":"object","required":["a"],"properties":{"a":{"type":"string","enum":["x",{}]}}}`, `{"a":"x"}`)
 	f.Add(`{"type":"object","properties":{"a":{"type":"array","items":{"anyOf":[{"const":[]}]}}}}`, `{"a":[[]],"b":1}`)
-	f.Fuzz(func(t *testing.T, schema, content string) {
-		written, err := form.New(reflect.TypeFor[map[string]any](), []byte(schema), nil)
+	f.Fuzz(func(t *testing.T, text, content string) {
+		written, err := form.New(new(schema.Set), reflect.TypeFor[map[string]any](), []byte(text), nil)
 		if err != nil || !json.Valid([]byte(content)) {
 			return
 		}
@@ -22,7 +23,7 @@ func FuzzWrittenForm(f *testing.F) {
 			return
 		}
 		for name := range filled {
-			if mcp.Split(mcp.Split([]byte(schema)).Get("properties")).Get(name) == nil {
+			if mcp.Split(mcp.Split([]byte(text)).Get("properties")).Get(name) == nil {
 				t.Errorf("the answer kept %q, which the form lacks", name)
 			}
 		}
