@@ -118,9 +118,9 @@ func (d *draft) checkName(name string) {
 	}
 }
 
-// compile returns nil after a mistake.
+// compile is for the type of a function's result. It returns nil after a mistake.
 func (d *draft) compile(s *Server, t reflect.Type) *schema.Type {
-	compiled, err := s.types.For(t)
+	compiled, err := s.types.ForOutput(t)
 	if err != nil {
 		d.mistake("%w", err)
 		return nil
@@ -130,8 +130,12 @@ func (d *draft) compile(s *Server, t reflect.Type) *schema.Type {
 
 // compileInput is compile for the type of a function's arguments.
 func (d *draft) compileInput(s *Server, t reflect.Type) *schema.Type {
-	input := d.compile(s, t)
-	if input != nil && input.JSONType() != "object" {
+	input, err := s.types.For(t)
+	if err != nil {
+		d.mistake("%w", err)
+		return nil
+	}
+	if input.JSONType() != "object" {
 		d.mistake("its input is %v: use a struct with a field for each argument, or struct{} for none", t)
 		return nil
 	}

@@ -14,6 +14,7 @@ import (
 // A compiler turns one Go type, and all that it refers to, into nodes.
 type compiler struct {
 	set        *Set
+	outputOnly bool // the type is only ever encoded
 	nodes      map[reflect.Type]*node
 	later      []func() // work that needs every node to be complete
 	hasHeaders bool
@@ -25,6 +26,13 @@ func (c *compiler) fault(place, format string, args ...any) {
 	// A struct that is embedded twice is compiled twice.
 	if !slices.ContainsFunc(c.faults, func(known error) bool { return known.Error() == err.Error() }) {
 		c.faults = append(c.faults, err)
+	}
+}
+
+// inputFault is a fault that matters only if the type is decoded.
+func (c *compiler) inputFault(place, format string, args ...any) {
+	if !c.outputOnly {
+		c.fault(place, format, args...)
 	}
 }
 

@@ -83,7 +83,8 @@ func (c *compiler) candidates(chain []reflect.Type, index []int, viaPointer bool
 		switch {
 		case embedded && slices.Contains(chain, inner):
 		case embedded && isPointer && !f.IsExported():
-			c.fault(placeOf(owner, f.Name), "an embedded pointer to an unexported struct cannot be set; embed the struct itself")
+			c.inputFault(placeOf(owner, f.Name), "an embedded pointer to an unexported struct cannot be set; embed the struct itself")
+			fallthrough
 		case embedded:
 			found = append(found, c.candidates(append(chain, inner), f.Index, viaPointer || isPointer)...)
 		case !f.IsExported():

@@ -29,21 +29,32 @@ type Docs interface {
 // is ready. Its fields must not change after its first use.
 type Set struct {
 	compiled sync.Map // reflect.Type to *Type
+	outputs  sync.Map // the same, for types that are only encoded
 }
 
 // For compiles t, once. Its error has a line for each bad tag and each field
 // that JSON cannot carry.
 func (s *Set) For(t reflect.Type) (*Type, error) {
-	if known, ok := s.compiled.Load(t); ok {
+	return s.compile(t, &s.compiled, false)
+}
+
+// ForOutput is For for a type that is only encoded. What would keep it from being
+// decoded is no fault, so the result is only good for Encode and OutputSchema.
+func (s *Set) ForOutput(t reflect.Type) (*Type, error) {
+	return s.compile(t, &s.outputs, true)
+}
+
+func (s *Set) compile(t reflect.Type, cache *sync.Map, outputOnly bool) (*Type, error) {
+	if known, ok := cache.Load(t); ok {
 		return known.(*Type), nil
 	}
-	c := compiler{set: s, nodes: map[reflect.Type]*node{}}
+	c := compiler{set: s, outputOnly: outputOnly, nodes: map[reflect.Type]*node{}}
 	root := c.compile(t, t.String())
 	c.finish(root)
 	if err := errors.Join(c.faults...); err != nil {
 		return nil, err
 	}
-	known, _ := s.compiled.LoadOrStore(t, &Type{t, root})
+	known, _ := cache.LoadOrStore(t, &Type{t, root})
 	return known.(*Type), nil
 }
 
