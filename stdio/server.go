@@ -1,6 +1,6 @@
 // Package stdio carries MCP over standard input and output, one message a line.
 // [Serve] is the server's end, and [Dial] starts a server as a child process.
-// Both speak every revision.
+// [Pipe] serves another library's client in the same process. All speak every revision.
 package stdio
 
 import (
@@ -61,6 +61,11 @@ type Server struct {
 // Serve closes neither stream, and may leave one read of the input and one write of the output waiting.
 // What a client has not read in time is dropped, so that no handler waits for it after Serve has returned.
 func (s *Server) Serve(ctx context.Context) error {
+	return s.serve(ctx, context.Background())
+}
+
+// serve is Serve, but running work gets no more time to finish once wanted is done.
+func (s *Server) serve(ctx, wanted context.Context) error {
 	c := &serverConn{server: era.NewServer(s.Handler, s.Limits, s.Logger)}
 	c.relay = newRelay(func() {
 		go c.flush() // Replies that waited for company should not wait for the slow call.
@@ -94,6 +99,7 @@ func (s *Server) Serve(ctx context.Context) error {
 	}
 	grace, cancel := context.WithTimeout(c.calls, finishTime)
 	defer cancel()
+	defer context.AfterFunc(wanted, cancel)()
 	c.serveTasks(grace)
 	c.finish(grace)
 	if s.In == nil || ctx.Err() != nil {
