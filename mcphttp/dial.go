@@ -136,10 +136,11 @@ func (c *conn) list(ctx context.Context, req *mcp.Request) (*mcp.Result, error) 
 	if err != nil {
 		return nil, err
 	}
-	byTool, isWhole := map[string][]param{}, true
+	var index paramIndex
+	isWhole := true
 	var kept [][]byte
 	for tool := range rawjson.Elements(res.Fields.Get("tools")) {
-		if err := recordParams(byTool, tool); err != nil {
+		if err := index.add(tool); err != nil {
 			c.logger.Warn("left out a tool whose schema is invalid", "tool", rawjson.String(rawjson.Get(tool, "name")), "error", err)
 			isWhole = false
 			continue
@@ -147,7 +148,7 @@ func (c *conn) list(ctx context.Context, req *mcp.Request) (*mcp.Result, error) 
 		kept = append(kept, tool)
 	}
 	if req.Params.Get("cursor") == nil && rawjson.IsNull(res.Fields.Get("nextCursor")) {
-		c.headers.learn(ctx, byTool)
+		c.headers.learn(ctx, index.byName())
 	}
 	if !isWhole {
 		res.Fields = res.Fields.With("tools", rawjson.Array(kept))

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/toolbus-mcp/toolbus/internal/era/hop"
+	"github.com/toolbus-mcp/toolbus/internal/serving"
 	"github.com/toolbus-mcp/toolbus/internal/wire/rawjson"
 	"github.com/toolbus-mcp/toolbus/mcp"
 )
@@ -186,18 +187,51 @@ func (c *headerCache) forget(ctx context.Context) {
 }
 
 func listParams(ctx context.Context, h mcp.Handler, meta mcp.Object) (map[string][]param, error) {
-	byTool := map[string][]param{}
-	err := hop.EachTool(ctx, h, hop.ClientMeta(meta), func(tool []byte) { recordParams(byTool, tool) })
+	var index paramIndex
+	err := hop.EachTool(ctx, h, hop.ClientMeta(meta), func(tool []byte) { index.add(tool) })
 	if failure, ok := errors.AsType[*mcp.Error](err); ok && failure.Code == mcp.CodeMethodNotFound {
 		err = nil
 	}
-	return byTool, err
+	return index.byName(), err
 }
 
-func recordParams(byTool map[string][]param, tool []byte) error {
+// A paramIndex gathers the params of a list of tools.
+type paramIndex []indexedTool
+
+type indexedTool struct {
+	name    string
+	aliases []byte // a JSON array, or nil
+	params  []param
+}
+
+func (x *paramIndex) add(tool []byte) error {
 	params, err := paramsOf(tool)
-	if err == nil && params != nil {
-		byTool[rawjson.String(rawjson.Get(tool, "name"))] = params
+	if err != nil {
+		return err
 	}
-	return err
+	entry := indexedTool{name: rawjson.String(rawjson.Get(tool, "name")), params: params}
+	if params != nil {
+		entry.aliases = rawjson.Get(rawjson.Get(tool, "_meta"), serving.MetaAliases)
+	}
+	*x = append(*x, entry)
+	return nil
+}
+
+// byName returns the params for each name and alias that has any. No alias displaces a listed tool, which may be another server's.
+func (x paramIndex) byName() map[string][]param {
+	byName := map[string][]param{}
+	for _, tool := range x {
+		for alias := range rawjson.Elements(tool.aliases) {
+			byName[rawjson.String(alias)] = tool.params
+		}
+	}
+	for _, tool := range x {
+		delete(byName, tool.name)
+	}
+	for _, tool := range x {
+		if tool.params != nil {
+			byName[tool.name] = tool.params
+		}
+	}
+	return byName
 }

@@ -23,7 +23,7 @@ type catalog struct {
 	declared
 	err error
 
-	toolByName    map[string]*tool
+	toolByName    map[string]*tool // and by alias
 	promptByName  map[string]*prompt
 	resourceByURI map[string]*resource
 	bySpecificity []*resource // templates, in the order they are tried
@@ -69,7 +69,7 @@ func newCatalog(d declared, cache Cache, err error) *catalog {
 		declared: d,
 		err:      err,
 
-		toolByName:    index(d.tools),
+		toolByName:    indexWithAliases(d.tools),
 		promptByName:  index(d.prompts),
 		resourceByURI: index(d.resources),
 		bySpecificity: bySpecificity,

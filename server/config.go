@@ -43,6 +43,9 @@ type Config struct {
 	// A list that may differ by caller is never public.
 	ListCache Cache
 
+	// NoOutputSchema leaves every tool's output schema out of its definition. See [ToolDef.NoOutputSchema].
+	NoOutputSchema bool
+
 	// Extensions are declared in the server's capabilities, and their methods served.
 	Extensions []Extension
 

@@ -50,11 +50,7 @@ var placeholder = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompi
 
 // fillConfirmation replaces each {name} with what value returns for the name and that argument's schema.
 func (t *tool) fillConfirmation(value func(name string, schema json.RawMessage) string) string {
-	input := t.spec.InputSchema
-	if t.inputSchema != nil {
-		input = t.inputSchema()
-	}
-	properties := mcp.Split(rawjson.Get(input, "properties"))
+	properties := mcp.Split(rawjson.Get(t.inputSchemaJSON(), "properties"))
 	return placeholder().ReplaceAllStringFunc(t.confirm, func(match string) string {
 		name := match[1 : len(match)-1]
 		return value(name, properties.Get(name))
@@ -73,11 +69,11 @@ func (t *tool) checkConfirmation() {
 // confirmation shows arguments as JSON on one line, so that none can pass for part of the question.
 //
 // It refuses "ID" where it shows "id": nothing has checked a raw tool's
-// arguments, and encoding/json would take the one for the other.
+// arguments or another's extra ones, and encoding/json would take the one for the other.
 func (t *tool) confirmation(arguments mcp.Object) (text string, err error) {
 	text = t.fillConfirmation(func(name string, schema json.RawMessage) string {
 		for _, a := range arguments {
-			if t.input == nil && a.Name != name && strings.EqualFold(a.Name, name) {
+			if (t.input == nil || t.extraArguments) && a.Name != name && strings.EqualFold(a.Name, name) {
 				err = fmt.Errorf("the argument %q differs from %q only in letter case: send just %[2]q", a.Name, name)
 			}
 		}

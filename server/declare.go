@@ -25,9 +25,13 @@ type Feature interface {
 type declaration struct {
 	identity
 	name     string // as its author wrote it
+	aliases  []string
 	mistakes []error
 	add      func(*declared)
 }
+
+// keys returns all that the feature answers to, its own key first.
+func (d declaration) keys() []string { return append([]string{d.key}, d.aliases...) }
 
 // No two features of a server have the same identity.
 type identity struct{ kind, key string }
@@ -38,12 +42,12 @@ type identity struct{ kind, key string }
 // Before the first request, a mistake also stops the whole server: see [Server.Err].
 // After it, the clients that listen are told which lists have changed.
 func (s *Server) Add(features ...Feature) error {
-	subjects, mistakes := s.add(features)
+	subjects, mistakes := s.add(features, false)
 	s.announce(subjects...)
 	return listMistakes(mistakes)
 }
 
-func (s *Server) add(features []Feature) (subjects []string, mistakes []error) {
+func (s *Server) add(features []Feature, replacing bool) (subjects []string, mistakes []error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	var added []identity // while serving
@@ -53,27 +57,52 @@ func (s *Server) add(features []Feature) (subjects []string, mistakes []error) {
 			continue
 		}
 		d := feature.declare(s)
-		if s.taken[d.identity] {
-			d.mistakes = append(d.mistakes, fmt.Errorf("duplicate: an earlier %s already answers to that", d.kind))
+		var old string
+		if replacing {
+			old = s.predecessor(d)
 		}
+		d.mistakes = slices.Concat(d.mistakes, s.clashes(d, old))
 		for _, mistake := range d.mistakes {
 			mistakes = append(mistakes, fmt.Errorf("%s %q: %w", d.kind, d.name, mistake))
 		}
 		if len(d.mistakes) == 0 {
-			d.add(&s.declared)
+			if old == "" {
+				d.add(&s.declared)
+			} else {
+				s.replace(old, d)
+			}
 			if s.serving {
 				added = append(added, d.identity)
 			}
 		}
 		// At start-up a faulty feature holds its name too, so that its duplicate is listed at once.
 		if len(d.mistakes) == 0 || !s.serving {
-			s.taken[d.identity] = true
+			for _, key := range d.keys() {
+				s.taken[identity{d.kind, key}] = d.key
+			}
 		}
 	}
 	if !s.serving {
 		s.mistakes = append(s.mistakes, mistakes...)
 	}
 	return s.changed(added), mistakes
+}
+
+// clashes returns a mistake for each name of d that a feature has, other than the one with the key old.
+func (s *Server) clashes(d declaration, old string) (mistakes []error) {
+	for _, key := range d.keys() {
+		owner, taken := s.taken[identity{d.kind, key}]
+		switch {
+		case !taken || owner == old:
+		case key != d.key:
+			mistakes = append(mistakes, fmt.Errorf("duplicate: the %s %q already answers to its alias %q", d.kind, owner, key))
+		case owner != key:
+			mistakes = append(mistakes, fmt.Errorf("duplicate: that is an alias of the %s %q", d.kind, owner))
+		default:
+			mistakes = append(mistakes, fmt.Errorf("duplicate: an earlier %s already answers to that", d.kind))
+		}
+	}
+	return mistakes
 }
 
 // Err lists the mistakes in the options and in the features that were added
@@ -111,10 +140,16 @@ func (d *draft) mistake(format string, args ...any) {
 	d.mistakes = append(slices.Clip(d.mistakes), fmt.Errorf(format, args...))
 }
 
-func (d *draft) checkName(name string) {
+const nameRule = "a name is 1 to 128 ASCII letters, digits, '_', '-' or '.'"
+
+func validName(name string) bool {
 	const allowed = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-."
-	if name == "" || len(name) > 128 || strings.Trim(name, allowed) != "" {
-		d.mistake("a name is 1 to 128 ASCII letters, digits, '_', '-' or '.'")
+	return name != "" && len(name) <= 128 && strings.Trim(name, allowed) == ""
+}
+
+func (d *draft) checkName(name string) {
+	if !validName(name) {
+		d.mistake(nameRule)
 	}
 }
 

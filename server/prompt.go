@@ -102,7 +102,8 @@ func (d *PromptDef) declare(s *Server) declaration {
 			p.spec.Arguments = append(p.spec.Arguments, mcp.PromptArgument{Name: f.Name, Title: f.Title, Description: f.Description, Required: f.Required})
 		}
 	}
-	return declaration{identity{"prompt", name}, name, p.mistakes, func(d *declared) { d.prompts = append(d.prompts, p) }}
+	add := func(d *declared) { d.prompts = append(d.prompts, p) }
+	return declaration{identity: identity{"prompt", name}, name: name, mistakes: p.mistakes, add: add}
 }
 
 // A prompt is a PromptDef that a server has taken.

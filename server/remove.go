@@ -1,13 +1,14 @@
 package server
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/toolbus-mcp/toolbus/mcp"
 	"github.com/toolbus-mcp/toolbus/server/internal/uri"
 )
 
-// RemoveTools removes tools by name, tells the clients that listen, and returns
+// RemoveTools removes tools by name, with their aliases, tells the clients that listen, and returns
 // how many there were. Calls in flight run on.
 func (s *Server) RemoveTools(names ...string) int {
 	return s.edit(func() []identity { return drop(&s.declared.tools, "tool", setOf(names)) })
@@ -36,13 +37,20 @@ func (s *Server) RemoveResources(urisOrTemplates ...string) int {
 func (s *Server) edit(remove func() []identity) int {
 	s.mu.Lock()
 	removed := remove()
-	for _, id := range removed {
-		delete(s.taken, id)
-	}
+	s.release(removed...)
 	subjects := s.changed(removed)
 	s.mu.Unlock()
 	s.announce(subjects...)
 	return len(removed)
+}
+
+// release frees the names of features, and their aliases. It needs s.mu held.
+func (s *Server) release(features ...identity) {
+	gone := make(map[identity]bool, len(features))
+	for _, id := range features {
+		gone[id] = true
+	}
+	maps.DeleteFunc(s.taken, func(id identity, owner string) bool { return gone[identity{id.kind, owner}] })
 }
 
 // drop replaces *items with a copy that lacks those with the keys, since catalogs share the old one.

@@ -186,7 +186,7 @@ func (d *ResourceDef) declare(s *Server) declaration {
 	}
 	r.spec.Description = s.docs.describe(r.spec.Description, r.fn)
 	r.spec.Name = cmp.Or(r.spec.Name, r.spec.URI)
-	return declaration{identity{"resource", r.key()}, r.spec.URI, r.mistakes, func(d *declared) {
+	return declaration{identity: identity{"resource", r.key()}, name: r.spec.URI, mistakes: r.mistakes, add: func(d *declared) {
 		if r.pattern.Fixed() {
 			d.resources = append(d.resources, r)
 		} else {

@@ -22,6 +22,10 @@ func toolEncoder[Out any](s *Server, d *draft) (func(Out) (*mcp.Result, error), 
 	case *any, *string, *struct{}, *mcp.Content, **mcp.Content, *[]mcp.Content, *mcp.ToolResult, **mcp.ToolResult:
 		return schemalessResult[Out], nil
 	}
+	if r := d.zeroResult(reflect.TypeFor[Out]()); r != nil {
+		encode, output := r.encoder(s, d)
+		return func(out Out) (*mcp.Result, error) { return encode(out) }, output
+	}
 	output := d.compile(s, reflect.TypeFor[Out]())
 	return func(out Out) (*mcp.Result, error) { return structuredResult(output.Encode(out)) }, output
 }
@@ -46,6 +50,8 @@ func schemalessResult[Out any](out Out) (*mcp.Result, error) {
 		return toolResult(&out)
 	case *mcp.ToolResult:
 		return toolResult(out)
+	case anyResult:
+		return untypedResult(out)
 	}
 	return structuredResult(schema.EncodeAny(out))
 }

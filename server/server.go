@@ -42,7 +42,7 @@ type Server struct {
 
 	mu       sync.Mutex
 	declared declared
-	taken    map[identity]bool
+	taken    map[identity]string // to the key of the feature that answers to it, which differs for an alias
 	schemas  map[schemaKey]lazySchema
 	mistakes []error // those made before the first request
 	serving  bool
@@ -50,7 +50,7 @@ type Server struct {
 
 // New returns a server with no features. Hosts may show its name.
 func New(name string, options ...Option) *Server {
-	s := &Server{taken: map[identity]bool{}, schemas: map[schemaKey]lazySchema{}}
+	s := &Server{taken: map[identity]string{}, schemas: map[schemaKey]lazySchema{}}
 	for _, option := range options {
 		option.apply(s)
 	}

@@ -25,6 +25,10 @@ type ToolDef struct {
 	confirm   string // asked before run, if not empty
 	task      TaskMode
 	asksFirst bool
+	aliases   []string
+
+	noOutputSchema bool
+	extraArguments bool
 }
 
 // Tool declares a function that a model can call. In is a struct with a field
@@ -34,6 +38,7 @@ type ToolDef struct {
 //   - [mcp.Content], []mcp.Content or *[mcp.ToolResult]: just that
 //   - struct{}: no content
 //   - any: whichever of these its value is, with no output schema; nil is no content
+//   - [Result]: what its Value gives, with text, content or _meta added
 //   - anything else: structured content and the same JSON as text, with an output schema
 //
 // Bad arguments and an error from fn become a result with isError and the
@@ -47,6 +52,9 @@ func Tool[In, Out any](name string, fn func(context.Context, In) (Out, error)) *
 
 func bindTool[In, Out any](s *Server, t *tool, fn func(context.Context, In) (Out, error)) {
 	input := t.compileInput(s, reflect.TypeFor[In]())
+	if input != nil && t.extraArguments {
+		input = s.types.AllowingExtra(input)
+	}
 	encode, output := toolEncoder[Out](s, &t.draft)
 	t.input = input
 	t.output = output
@@ -81,6 +89,9 @@ func RawTool(spec mcp.Tool, fn func(ctx context.Context, arguments json.RawMessa
 }
 
 func bindRawTool(t *tool, fn func(context.Context, json.RawMessage) (*mcp.ToolResult, error)) {
+	if t.extraArguments {
+		t.mistake(`AllowExtraArguments is for typed tools: set "additionalProperties" in its schema instead`)
+	}
 	t.checkArguments = checkObject
 	t.run = func(c *call) (*mcp.Result, error) {
 		arguments := c.req.Arguments()
@@ -189,7 +200,12 @@ func (d *ToolDef) declare(s *Server) declaration {
 	if t.input != nil {
 		t.inputSchema = s.schema(schemaKey{of: t.input})
 	}
-	if t.output != nil {
+	if t.input != nil && t.extraArguments {
+		t.noteNearMisses()
+	}
+	if t.noOutputSchema || s.config.NoOutputSchema {
+		t.spec.OutputSchema = nil
+	} else if t.output != nil {
 		t.outputSchema = s.schema(schemaKey{of: t.output, output: true})
 	}
 	if t.confirm != "" && len(t.mistakes) == 0 {
@@ -198,7 +214,9 @@ func (d *ToolDef) declare(s *Server) declaration {
 	if t.asksFirst && !t.makesTasks() {
 		t.mistake("AsksFirst is for a tool that becomes a task: call Task too")
 	}
-	return declaration{identity{"tool", name}, name, t.mistakes, func(d *declared) { d.tools = append(d.tools, t) }}
+	t.shareHeadersWithAliases()
+	add := func(d *declared) { d.tools = append(d.tools, t) }
+	return declaration{identity: identity{"tool", name}, name: name, aliases: t.aliases, mistakes: t.mistakes, add: add}
 }
 
 // A tool is a ToolDef that a server has taken.
@@ -211,6 +229,14 @@ type tool struct {
 }
 
 func (t *tool) key() string { return t.spec.Name }
+
+// inputSchemaJSON returns the input schema, whether it is generated or written by hand.
+func (t *tool) inputSchemaJSON() json.RawMessage {
+	if t.inputSchema != nil {
+		return t.inputSchema()
+	}
+	return t.spec.InputSchema
+}
 
 // encode splices the generated schemas in, which spares the encoder from checking them again for each tool.
 func (t *tool) encode() ([]byte, error) {
@@ -232,7 +258,7 @@ func (t *tool) makesTasks() bool { return t.task != 0 }
 func (cat *catalog) callTool(c *call) (*mcp.Result, error) {
 	t, ok := cat.toolByName[c.req.Name]
 	if !ok || t.hiddenFrom(c) {
-		others := maps.Clone(cat.toolByName)
+		others := index(cat.tools)
 		maps.DeleteFunc(others, func(name string, t *tool) bool { return name == c.req.Name || t.hiddenFrom(c) })
 		_, err := find(c, "tool", others)
 		return nil, err

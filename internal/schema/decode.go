@@ -36,7 +36,7 @@ func (t *Type) Decode(data []byte, dst any) error {
 	if rawjson.IsNull(data) {
 		data = emptyObject
 	}
-	d := decoder{cursor: cursor{data: data}}
+	d := decoder{cursor: cursor{data: data}, allowsExtra: t.allowsExtra}
 	if d.decode(t.root, v.Elem()); len(d.mistakes) > 0 {
 		return d.mistakes
 	}
@@ -51,6 +51,8 @@ type decoder struct {
 	strict   bool // JSON inside a string is not decoded
 	stopped  bool
 	mistakes Mistakes
+
+	allowsExtra bool // unknown names are skipped
 }
 
 func (d *decoder) fail(format string, args ...any) {

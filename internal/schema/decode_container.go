@@ -13,6 +13,8 @@ func (d *decoder) object(n *node, v reflect.Value) {
 		name, before := d.next(), len(d.mistakes)
 		i, known := n.lookup(name)
 		switch {
+		case !known && d.allowsExtra:
+			d.next()
 		case !known:
 			d.next()
 			d.unknown(n, rawjson.String(name))

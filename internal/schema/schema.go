@@ -17,6 +17,8 @@ import (
 type Type struct {
 	goType reflect.Type
 	root   *node
+
+	allowsExtra bool // see Set.AllowingExtra
 }
 
 // Docs describes the struct fields that have no doc tag. The owner of a
@@ -54,7 +56,7 @@ func (s *Set) compile(t reflect.Type, cache *sync.Map, outputOnly bool) (*Type, 
 	if err := errors.Join(c.faults...); err != nil {
 		return nil, err
 	}
-	known, _ := cache.LoadOrStore(t, &Type{t, root})
+	known, _ := cache.LoadOrStore(t, &Type{goType: t, root: root})
 	return known.(*Type), nil
 }
 

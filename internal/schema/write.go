@@ -13,7 +13,7 @@ import (
 
 // InputSchema returns the schema of what Decode takes. Docs may be nil.
 func (t *Type) InputSchema(docs Docs) json.RawMessage {
-	w := writer{docs: docs, input: true, nulls: true}
+	w := writer{docs: docs, input: true, nulls: true, allowsExtra: t.allowsExtra}
 	return w.document(t.root)
 }
 
@@ -32,12 +32,13 @@ func (t *Type) OutputSchema(docs Docs) json.RawMessage {
 }
 
 type writer struct {
-	docs     Docs
-	input    bool
-	nulls    bool // a supplied schema that names null keeps it
-	b        []byte
-	defs     []*shape
-	defNames []string
+	docs        Docs
+	input       bool
+	nulls       bool // a supplied schema that names null keeps it
+	allowsExtra bool
+	b           []byte
+	defs        []*shape
+	defNames    []string
 }
 
 func (w *writer) key(name string) {
@@ -198,7 +199,7 @@ func (w *writer) structure(n *node) {
 		w.end()
 		w.array("required", required)
 		if w.input {
-			w.raw("additionalProperties", "false")
+			w.raw("additionalProperties", strconv.FormatBool(w.allowsExtra))
 		}
 	default:
 		w.placeholders(n.jsonType(form), nil)
