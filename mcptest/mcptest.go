@@ -1,5 +1,8 @@
 // Package mcptest runs one test over every revision and transport, so that a
 // Handler is tried the way that real clients will reach it.
+//
+// A caller that [mcp.WithCaller] puts in a request's context reaches the Handler over
+// every transport. Other values of that context reach it only in process.
 package mcptest
 
 import (
@@ -36,38 +39,41 @@ func Revision(conn mcp.Handler) string {
 	return mcp.Versions()[0]
 }
 
-type testConn struct {
-	mcp.Conn
-	revision string
-}
-
 // Stdio serves h over the stdio transport, in memory, and returns a connection
 // to it in one revision; "" leaves that open. Both ends stop with the test.
 func Stdio(t testing.TB, h mcp.Handler, revision string) mcp.Conn {
 	var serving sync.WaitGroup
 	t.Cleanup(serving.Wait)
 	dialer := stdio.Dialer{DialOptions: options(t, revision)}
-	return track(t, revision, dialer.DialStream(func(ctx context.Context) (io.ReadWriteCloser, error) {
+	open := func(ctx context.Context) (io.ReadWriteCloser, error) {
 		near, far := net.Pipe()
 		serving.Go(func() {
 			defer far.Close()
 			s := stdio.Server{Handler: h, Logger: dialer.Logger, In: far, Out: far}
-			s.Serve(context.WithoutCancel(ctx))
+			s.Serve(context.WithoutCancel(ctx)) // It has the caller for whom the stream was opened.
 		})
 		return near, nil
-	}))
+	}
+	return newTestConn(t, revision, func(*mcp.Caller) mcp.Conn { return dialer.DialStream(open) })
 }
 
 // HTTP is like [Stdio], over HTTP on a loopback port.
 func HTTP(t testing.TB, h mcp.Handler, revision string) mcp.Conn {
 	dialer := mcphttp.Dialer{DialOptions: options(t, revision)}
-	s := &mcphttp.Server{Handler: h, Logger: dialer.Logger}
+	var tokens callerTokens
+	s := &mcphttp.Server{Handler: h, Logger: dialer.Logger, Authorize: tokens.authorize}
 	web := httptest.NewServer(s)
 	t.Cleanup(func() {
 		s.Close()
 		web.Close()
 	})
-	return track(t, revision, dialer.Dial(web.URL))
+	return newTestConn(t, revision, func(caller *mcp.Caller) mcp.Conn {
+		own := dialer
+		if caller != nil {
+			own.Header = tokens.issue(*caller)
+		}
+		return own.Dial(web.URL)
+	})
 }
 
 func options(t testing.TB, revision string) mcp.DialOptions {
@@ -76,9 +82,4 @@ func options(t testing.TB, revision string) mcp.DialOptions {
 		options.Trace = wiretap.New(t)
 	}
 	return options
-}
-
-func track(t testing.TB, revision string, conn mcp.Conn) mcp.Conn {
-	t.Cleanup(func() { conn.Close() })
-	return &testConn{conn, revision}
 }
