@@ -59,9 +59,9 @@ func (r *resource) cacheHint(req *mcp.Request, own mcp.CacheHint) mcp.CacheHint 
 	case req.State != "" || len(req.Answers) > 0: // The contents depend on one user's answers.
 		return Cache{}.hint()
 	case own == mcp.CacheHint{}:
-		return r.cache.hint()
+		return r.cache.privateIf(r.variesByCaller()).hint()
 	}
-	hint := Cache{Public: own.CacheScope == "public"}.hint()
+	hint := Cache{Public: own.CacheScope == "public"}.privateIf(r.variesByCaller()).hint()
 	hint.TTLMillis = max(own.TTLMillis, 0)
 	return hint
 }

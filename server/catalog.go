@@ -31,7 +31,7 @@ type catalog struct {
 	listers       []*resource // templates that list their instances
 	encodedTools  []item      // like tools, or nil if every caller sees them all
 
-	hidesPrompts bool // from some callers
+	hidesPrompts, hidesResources, hidesTemplates bool // from some callers
 
 	toolList, promptList, resourceList, templateList *list
 }
@@ -58,6 +58,8 @@ func newCatalog(d declared, cache Cache, err error) *catalog {
 		}
 	}
 	hidesPrompts := slices.ContainsFunc(d.prompts, func(p *prompt) bool { return p.visible != nil })
+	hidesResources := slices.ContainsFunc(d.resources, (*resource).variesByCaller)
+	hidesTemplates := slices.ContainsFunc(d.templates, (*resource).variesByCaller)
 	bySpecificity := slices.SortedStableFunc(slices.Values(d.templates), func(a, b *resource) int {
 		return b.pattern.Specificity() - a.pattern.Specificity()
 	})
@@ -78,10 +80,13 @@ func newCatalog(d declared, cache Cache, err error) *catalog {
 		encodedTools:  encodedTools,
 		hidesPrompts:  hidesPrompts,
 
+		hidesResources: hidesResources,
+		hidesTemplates: hidesTemplates,
+
 		toolList:     newList("tools", d.tools, cache.privateIf(encodedTools != nil)),
 		promptList:   newList("prompts", d.prompts, cache.privateIf(hidesPrompts)),
-		resourceList: newList("resources", d.resources, cache.privateIf(len(listers) > 0)),
-		templateList: newList("resourceTemplates", d.templates, cache),
+		resourceList: newList("resources", d.resources, cache.privateIf(hidesResources || len(listers) > 0)),
+		templateList: newList("resourceTemplates", d.templates, cache.privateIf(hidesTemplates)),
 	}
 }
 

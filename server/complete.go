@@ -136,7 +136,7 @@ func (cat *catalog) argumentsOf(c *call, ref mcp.CompletionRef) (*arguments, err
 		} else if len(ref.URI) <= maxURIBytes {
 			r, _, _ = cat.route(uri.Normalize(ref.URI))
 		}
-		if r == nil {
+		if r == nil || r.hiddenFrom(c) {
 			return nil, mcp.Errorf(mcp.CodeInvalidParams, "unknown resource template %.200q", ref.URI)
 		}
 		c.feature = r.spec.URI

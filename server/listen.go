@@ -19,7 +19,8 @@ const maxWatched = 10_000
 // Like the other notices, it waits for no client.
 func (s *Server) ResourceUpdated(uri string) { s.announce(resourceSubject(uri)) }
 
-// ResourcesChanged tells clients to list resources again, as is due when a [ResourceDef.List] has other instances.
+// ResourcesChanged tells clients to list resources again, as is due when
+// a [ResourceDef.List] has other instances, or a [ResourceDef.VisibleIf] has another answer.
 func (s *Server) ResourcesChanged() { s.announce(mcp.NotifyResourcesChanged) }
 
 // ToolsChanged tells clients to list tools again, as is due when a [ToolDef.VisibleIf] has another answer.

@@ -13,24 +13,21 @@ type accessCheck struct {
 	call     *call
 	readable map[string]bool // by URI, at its last read
 	warned   bool
+
+	// isSoleUser is for the one user of a server on stdio or in process, for whom only VisibleIf is checked.
+	isSoleUser bool
 }
 
-// newAccessCheck returns nil, which allows all, for the one user of a server on stdio or in process.
 func newAccessCheck(c *call) *accessCheck {
 	endpoint := serving.From(c)
 	isHTTP := endpoint != nil && endpoint.IsHTTP
-	if !isHTTP && mcp.CallerFrom(c).ID() == "" {
-		return nil
-	}
-	return &accessCheck{call: c, readable: map[string]bool{}}
+	isSoleUser := !isHTTP && mcp.CallerFrom(c).ID() == ""
+	return &accessCheck{call: c, readable: map[string]bool{}, isSoleUser: isSoleUser}
 }
 
 // accept returns the URIs less those for which the caller lacks a scope.
 // Any other refusal may pass, as when the resource does not exist yet.
 func (a *accessCheck) accept(uris []string) []string {
-	if a == nil {
-		return uris
-	}
 	var accepted []string
 	for _, uri := range uris {
 		err := a.read(uri)
@@ -45,7 +42,7 @@ func (a *accessCheck) accept(uris []string) []string {
 // allows reports whether the subscriber may hear a notice. They hear of a resource that they
 // can read now, or could until this change, so that they also learn that it is gone.
 func (a *accessCheck) allows(n mcp.Notification) bool {
-	if a == nil || n.Method != mcp.NotifyResourceUpdated {
+	if n.Method != mcp.NotifyResourceUpdated {
 		return true
 	}
 	uri := n.Params.Text("uri")
@@ -60,7 +57,10 @@ func (a *accessCheck) read(uri string) error {
 	if err := a.call.Err(); err != nil {
 		return err
 	}
-	if r, _, _ := server.catalog().find(uri); r == nil || r.cache.Public {
+	switch r, _, _ := server.catalog().find(uri); {
+	case r != nil && r.hiddenFrom(a.call):
+		return ErrNotFound
+	case r == nil || r.cache.Public || a.isSoleUser:
 		return nil
 	}
 	// With no capabilities, a function that would ask a question stops there. That is no refusal.

@@ -19,7 +19,7 @@ func (cat *catalog) readResource(c *call) (*mcp.Result, error) {
 		return nil, mcp.Errorf(mcp.CodeInvalidParams, "the URI has %d bytes, and the limit is %d", len(asked), maxURIBytes)
 	}
 	r, variables, err := cat.find(asked)
-	if r == nil {
+	if r == nil || r.hiddenFrom(c) {
 		return nil, ErrNotFound
 	}
 	if err != nil {
@@ -76,14 +76,18 @@ type instance struct {
 func (i *instance) key() string             { return i.normal }
 func (i *instance) encode() ([]byte, error) { return i.spec.MarshalJSON() }
 
-// listResources lists the fixed resources and the instances of templates, each URI once.
+// listResources lists the fixed resources and the instances of templates that the caller may see, each URI once.
 func (cat *catalog) listResources(c *call) (*mcp.Result, error) {
-	if len(cat.listers) == 0 {
+	if len(cat.listers) == 0 && !cat.hidesResources {
 		return cat.resourceList.page(c)
 	}
-	items := slices.Clone(cat.resourceList.items)
+	view := resourceView{call: c}
+	items := view.filter(cat.resources)
 	seen := map[string]bool{}
 	for _, r := range cat.listers {
+		if view.hides(r) {
+			continue
+		}
 		c.feature = r.spec.URI
 		specs, err := r.list(c)
 		if err != nil {
@@ -98,6 +102,9 @@ func (cat *catalog) listResources(c *call) (*mcp.Result, error) {
 				continue
 			}
 			seen[normal] = true
+			if cat.hidesURI(&view, normal) {
+				continue
+			}
 			spec.Name = cmp.Or(spec.Name, spec.URI)
 			spec.MIMEType = cmp.Or(spec.MIMEType, r.spec.MIMEType)
 			items = append(items, &instance{spec, normal})

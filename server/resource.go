@@ -15,10 +15,11 @@ import (
 type ResourceDef struct {
 	draft
 	arguments
-	spec  mcp.Resource // whose URI may be a template
-	cache Cache
-	list  func(context.Context) ([]mcp.Resource, error)
-	bind  func(*Server, *resource) // compiles the function's output, as that server's options have it
+	spec    mcp.Resource // whose URI may be a template
+	cache   Cache
+	list    func(context.Context) ([]mcp.Resource, error)
+	visible func(context.Context) bool // nil if every caller sees the resource
+	bind    func(*Server, *resource)   // compiles the function's output, as that server's options have it
 }
 
 // Resource declares something that a client can read, at a fixed URI or at

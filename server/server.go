@@ -105,7 +105,7 @@ func (s *Server) dispatch(c *call) (*mcp.Result, error) {
 	case mcp.MethodListResources:
 		return catalog.listResources(c)
 	case mcp.MethodListTemplates:
-		return catalog.templateList.page(c)
+		return catalog.listTemplates(c)
 	case mcp.MethodListPrompts:
 		return catalog.listPrompts(c)
 	case mcp.MethodComplete:
