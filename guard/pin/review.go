@@ -80,7 +80,7 @@ func (l *Lock) Review(ctx context.Context, name string, h mcp.Handler) (*Review,
 	review := &Review{Server: name, FirstSight: record == nil}
 	for k := range instructionsKind + 1 {
 		changes := record.changesTo(k, o.definitions[k], late[k])
-		if o.refused[k] || mcp.CallerFrom(ctx).ID() != "" {
+		if o.refused[k] != nil || mcp.CallerFrom(ctx).ID() != "" {
 			changes = slices.DeleteFunc(changes, func(c Change) bool { return c.Difference == Removed })
 		}
 		review.Changes = append(review.Changes, changes...)

@@ -73,7 +73,7 @@ func (s source) list(ctx context.Context, k kind) (snapshot, error) {
 // An offer is all that a server shows a model.
 type offer struct {
 	definitions [len(kinds)][]definition
-	refused     [len(kinds)]bool // the server answered that list with an error
+	refused     [len(kinds)]error // what the server answered to that list, if it was an error
 }
 
 // offer fails if the server does not answer, or cannot list the tools that it declares.
@@ -99,7 +99,7 @@ func (s source) offer(ctx context.Context) (*offer, error) {
 		switch {
 		case err == nil || catalog.LacksMethod(err):
 		case refused && (k != toolKind || !declared):
-			o.refused[k] = true
+			o.refused[k] = err
 			s.logger.Warn("a list failed, so what it holds is not pinned", "method", kinds[k].list.Method(), "error", err)
 		default:
 			return nil, err

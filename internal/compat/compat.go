@@ -15,7 +15,7 @@ import (
 // A Change is one difference between two versions, other than their wording.
 type Change struct {
 	Path     []string // "input", "output" or "annotations", and then names of properties, which are the server's text
-	Summary  string   // what has changed there
+	Summary  string   // what has changed there; it may quote the server
 	Breaking bool     // A call that fits the old version may now fail, or do something else.
 
 	// Argument, if set, confines the change to the calls that pass this argument: one that

@@ -113,3 +113,22 @@ func FuzzTool(f *testing.F) {
 		}
 	})
 }
+
+func TestASummarySaysWhatChangedFromOldToNew(t *testing.T) {
+	for _, c := range []struct{ from, to, want string }{
+		{`10`, `9`, `"maximum" was 10, and is now 9`},
+		{`"maximum":10,`, ``, `"maximum" was 10, and is gone`},
+		{`"maximum"`, `"minimum":1,"maximum"`, `"minimum" is now 1`},
+		{`"default":true`, `"default":false`, `"default" was true, and is now false`},
+		{`["id"]`, `["id","mode"]`, `now requires "mode"`},
+		{`["id"]`, `[]`, `no longer requires "id"`},
+		{`["a","b"]`, `["a"]`, `no longer accepts "b"`},
+		{`["a","b"]`, `["a","b","` + strings.Repeat("é", 200) + `"]`, `now also accepts "` + strings.Repeat("é", 79) + "..."},
+		{`{"type":"number"}`, `{"type":"string"}`, `"type" was "number", and is now "string"`},
+		{`["n"]`, `[]`, `may now lack "n"`},
+	} {
+		if changes := edited(c.from, c.to); len(changes) != 1 || changes[0].Summary != c.want {
+			t.Errorf("%s to %s: got %+v, want %s", c.from, c.to, changes, c.want)
+		}
+	}
+}

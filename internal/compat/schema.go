@@ -66,8 +66,8 @@ func (c *comparison) schemas(from, to []byte) []Change {
 		return breaking("no value fits both versions")
 	}
 	changes := c.constraints(from, to)
-	if !bytes.Equal(rawjson.Get(from, "default"), rawjson.Get(to, "default")) {
-		changes = slices.Concat(changes, compatible("the default differs"))
+	if fromDefault, toDefault := rawjson.Get(from, "default"), rawjson.Get(to, "default"); !bytes.Equal(fromDefault, toDefault) {
+		changes = slices.Concat(changes, compatible(c.describeValues("default", fromDefault, toDefault)))
 	}
 	return changes
 }
@@ -123,11 +123,17 @@ func (c *comparison) targets(from, to []byte) []Change {
 
 func (c *comparison) keyword(keyword string, fromSchema, toSchema mcp.Object) []Change {
 	from, to := fromSchema.Get(keyword), toSchema.Get(keyword)
+	verdict := func(same, fits bool) []Change {
+		if same {
+			return nil
+		}
+		return []Change{{Summary: c.describeValues(keyword, from, to), Breaking: !fits}}
+	}
 	switch keyword {
 	case "properties":
 		return c.properties(fromSchema, toSchema)
 	case "required":
-		return differs(keyword, setOf(to), setOf(from))
+		return c.required(setOf(from), setOf(to))
 	case "additionalProperties":
 		if !c.ofResults && from == nil && string(to) == "false" && fromSchema.Get("properties") != nil {
 			return compatible("undeclared properties are refused") // Callers pass what is declared.
@@ -138,22 +144,23 @@ func (c *comparison) keyword(keyword string, fromSchema, toSchema mcp.Object) []
 			return atKeyword(keyword, c.schemas(from, to))
 		}
 	case "nullable", "x-mcp-header": // Unlike the others, they are not widest when absent.
-		return verdict(keyword, bytes.Equal(from, to), keyword == "nullable" && string(to) == "true")
+		return verdict(bytes.Equal(from, to), keyword == "nullable" && string(to) == "true")
 	}
 	if from == nil || to == nil {
-		return verdict(keyword, false, to == nil)
+		return verdict(false, to == nil)
 	}
 	switch keyword {
 	case "$ref":
 		fromTarget, toTarget := resolve(c.fromDocument, fromSchema), resolve(c.toDocument, toSchema)
 		if fromTarget == nil && toTarget == nil {
-			return verdict(keyword, bytes.Equal(from, to), false)
+			return verdict(bytes.Equal(from, to), false)
 		}
 		return c.targets(fromTarget, toTarget)
 	case "type":
-		return differs(keyword, typesOf(from), typesOf(to))
+		fromTypes, toTypes := typesOf(from), typesOf(to)
+		return verdict(maps.Equal(fromTypes, toTypes), len(missing(fromTypes, toTypes)) == 0)
 	case "enum":
-		return enumChanges(setOf(from), setOf(to))
+		return c.enum(setOf(from), setOf(to))
 	case "anyOf", "oneOf":
 		return c.alternatives(elements(from), elements(to))
 	case "allOf":
@@ -163,30 +170,33 @@ func (c *comparison) keyword(keyword string, fromSchema, toSchema mcp.Object) []
 	case "propertyNames", "contains", "contentSchema", "additionalItems", "unevaluatedItems", "unevaluatedProperties", "then", "else":
 		return atKeyword(keyword, c.schemas(from, to))
 	case "not", "if": // A wider schema here does not make a wider whole.
-		return verdict(keyword, len(c.schemas(from, to)) == 0, false)
+		return verdict(len(c.schemas(from, to)) == 0, false)
 	case "patternProperties", "dependentSchemas", "dependencies":
-		return verdict(keyword, c.sameMembers(from, to), false)
+		return verdict(c.sameMembers(from, to), false)
 	case "minimum", "exclusiveMinimum", "minLength", "minItems", "minProperties", "minContains":
-		return verdict(keyword, bytes.Equal(from, to), isLess(to, from))
+		return verdict(bytes.Equal(from, to), isLess(to, from))
 	case "maximum", "exclusiveMaximum", "maxLength", "maxItems", "maxProperties", "maxContains":
-		return verdict(keyword, bytes.Equal(from, to), isLess(from, to))
+		return verdict(bytes.Equal(from, to), isLess(from, to))
 	}
-	return verdict(keyword, bytes.Equal(from, to), false)
+	return verdict(bytes.Equal(from, to), false)
 }
 
 // atKeyword puts changes under a keyword, in brackets to tell it from a property.
 func atKeyword(keyword string, changes []Change) []Change { return under("["+keyword+"]", changes) }
 
-func verdict(keyword string, same, fits bool) []Change {
-	if same {
-		return nil
+// required breaks where to insists on a property that from may leave out.
+func (c *comparison) required(from, to map[string]bool) (changes []Change) {
+	stricter, looser := "now requires ", "no longer requires "
+	if c.ofResults {
+		stricter, looser = "may now lack ", "now always has "
 	}
-	return []Change{{Summary: strconv.Quote(keyword) + " differs", Breaking: !fits}}
-}
-
-// differs compares two sets, of which the first must be within the second.
-func differs(keyword string, inner, outer map[string]bool) []Change {
-	return verdict(keyword, maps.Equal(inner, outer), len(missing(inner, outer)) == 0)
+	if names := missing(to, from); len(names) > 0 {
+		changes = breaking(stricter + describeList(names))
+	}
+	if names := missing(from, to); len(names) > 0 {
+		changes = append(changes, compatible(looser+describeList(names))...)
+	}
+	return changes
 }
 
 // missing returns the sorted members of a set that another lacks.
@@ -216,13 +226,23 @@ func isLess(a, b []byte) bool {
 	return errA == nil && errB == nil && x < y
 }
 
-func enumChanges(from, to map[string]bool) (changes []Change) {
+// enum breaks for each value of from that to lacks, or as a whole if they have none in common.
+func (c *comparison) enum(from, to map[string]bool) (changes []Change) {
+	narrower, wider := "no longer accepts ", "now also accepts "
+	if c.ofResults {
+		narrower, wider = "may now be ", "is no longer ever "
+	}
 	lost := missing(from, to)
-	if len(lost) == 0 || len(lost) == len(from) {
-		return differs("enum", from, to)
+	switch {
+	case maps.Equal(from, to):
+		return nil
+	case len(lost) == 0:
+		return compatible(wider + describeList(missing(to, from)))
+	case len(lost) == len(from):
+		return breaking(narrower + describeList(lost))
 	}
 	for _, value := range lost {
-		changes = append(changes, Change{Summary: "a value is in the enum of one version only", Breaking: true, Value: []byte(value)})
+		changes = append(changes, Change{Summary: narrower + describeList([]string{value}), Breaking: true, Value: []byte(value)})
 	}
 	return changes
 }
@@ -288,12 +308,15 @@ func (c *comparison) alternatives(from, to [][]byte) (changes []Change) {
 			return breaking("an alternative fits one version only")
 		}
 	}
-	return append(changes, verdict("anyOf", len(from) == len(to), true)...)
+	if len(from) != len(to) {
+		changes = append(changes, compatible("the number of alternatives differs")...)
+	}
+	return changes
 }
 
 func (c *comparison) pairs(keyword string, from, to [][]byte) (changes []Change) {
 	if len(from) != len(to) {
-		return verdict(keyword, false, false)
+		return breaking(strconv.Quote(keyword) + " has another number of schemas")
 	}
 	for i := range from {
 		changes = append(changes, c.schemas(from[i], to[i])...)

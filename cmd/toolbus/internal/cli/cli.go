@@ -84,7 +84,7 @@ Exit status: 0 done, 1 the tool failed, 2 wrong usage, 3 no answer or a protocol
 	root.SetErr(a.screen)
 	root.PersistentFlags().StringVar(&a.configFlag, "config", "", "the config `FILE` (default: toolbus.json in $TOOLBUS_HOME, or in your config folder)")
 	root.AddCommand(a.proxyCommand(), a.serveCommand(), a.chatCommand(), a.approveCommand())
-	root.AddCommand(a.addCommand(), a.removeCommand(), a.doctorCommand(), a.scanCommand())
+	root.AddCommand(a.addCommand(), a.removeCommand(), a.doctorCommand(), a.scanCommand(), a.diffCommand())
 	root.AddCommand(a.listCommand(), a.searchCommand(), a.callCommand(), a.readCommand(), a.promptCommand(), a.loginCommand(), a.logoutCommand())
 	root.AddCommand(a.importCommand(), a.installCommand(), a.uninstallCommand())
 	root.AddCommand(a.logCommand(), a.consoleCommand(), a.skillCommand())
