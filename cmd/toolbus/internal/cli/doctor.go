@@ -14,6 +14,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/toolbus-mcp/toolbus/cmd/toolbus/internal/advice"
 	"github.com/toolbus-mcp/toolbus/cmd/toolbus/internal/hosts"
 	"github.com/toolbus-mcp/toolbus/cmd/toolbus/internal/terminal"
 	"github.com/toolbus-mcp/toolbus/config"
@@ -29,12 +30,14 @@ const parallelChecks = 8
 
 // A diagnosis is what doctor found, in the shape of its JSON.
 type diagnosis struct {
-	Config   string     `json:"config"`
-	Servers  []*checkup `json:"servers"`
-	Redis    string     `json:"redis,omitzero"` // "ok", if there is one and it works
-	Faults   []string   `json:"faults"`
-	Warnings []string   `json:"warnings"`
+	Config   string       `json:"config"`
+	Servers  []*checkup   `json:"servers"`
+	Redis    string       `json:"redis,omitzero"` // "ok", if there is one and it works
+	Faults   []string     `json:"faults"`
+	Warnings []string     `json:"warnings"`
+	Advice   []serverNote `json:"advice,omitzero"`
 
+	named  bool // The command line named the server.
 	search config.Search
 }
 
@@ -47,6 +50,8 @@ func (a *app) doctorCommand() *cobra.Command {
 		Long: `Start each configured server as the gateway would, and show its state, revision,
 start-up time, round trip, tools and token cost. No tool is called. The gateway's
 cached catalog of each server that works is renewed, and a new server is pinned.
+
+With SERVER, also tell its author what hosts will trip on.
 
 Exit status: 0 nothing but warnings, 1 a fault, 2 wrong usage or a config that does not load.`,
 		Args: cobra.MaximumNArgs(1),
@@ -76,7 +81,7 @@ func (a *app) doctor(ctx context.Context, args []string, limit time.Duration, pr
 	if err != nil {
 		return err
 	}
-	d := diagnosis{Config: c.Path, Servers: make([]*checkup, len(servers)), Warnings: c.Warnings, search: c.Search}
+	d := diagnosis{Config: c.Path, Servers: make([]*checkup, len(servers)), Warnings: c.Warnings, named: len(args) > 0, search: c.Search}
 	h, err := hub.Open(ctx, c, a.hubOptions(hub.Inspect))
 	if err != nil {
 		d.Faults = []string{"serve will not start, and no server was checked: " + err.Error()}
@@ -113,6 +118,9 @@ func (a *app) doctor(ctx context.Context, args []string, limit time.Duration, pr
 		d.Warnings = append(d.Warnings, "the config has no servers; 'toolbus add' or 'toolbus import' adds some")
 	}
 	d.Warnings = slices.Concat(d.Warnings, collisions(d.Servers), hostWarnings(c, servers, folder), aliasWarnings(d.Servers, folder))
+	for _, c := range d.Servers {
+		d.Advice = append(d.Advice, notesOn(c.Name, a.advise(c.Name, c.ownTools()))...)
+	}
 	d.hideSecrets(a.screen.Secrets)
 	if a.out.JSON {
 		a.out.PrintJSON(rawjson.MustMarshal(d))
@@ -247,6 +255,11 @@ func (d *diagnosis) text() string {
 	report("warning", d.Warnings...)
 	if findings.Len() > 0 {
 		out.WriteString("\n" + findings.String())
+	}
+	// The warnings have told of the schemas.
+	notes := slices.DeleteFunc(slices.Clone(d.Advice), func(n serverNote) bool { return n.Kind == advice.Schemas })
+	if text := adviceText(notes, d.named, "doctor"); text != "" {
+		out.WriteString("\n" + text)
 	}
 	return out.String()
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/toolbus-mcp/toolbus/internal/child"
 	"github.com/toolbus-mcp/toolbus/internal/names"
 	"github.com/toolbus-mcp/toolbus/internal/safetext"
+	"github.com/toolbus-mcp/toolbus/internal/wire/rawjson"
 	"github.com/toolbus-mcp/toolbus/mcp"
 )
 
@@ -120,6 +121,16 @@ func (c *checkup) examine(s config.Server, p *hub.Probe, approveCommand string) 
 		c.Warnings = append(c.Warnings, fmt.Sprintf("its cached catalog was not renewed: %v", p.CacheErr))
 	}
 	c.Warnings = append(c.Warnings, idleFilters(s, p.UnfilteredTools)...)
+}
+
+// ownTools returns the tools as the server listed them, before any guard or repair.
+func (c *checkup) ownTools() (tools []mcp.Object) {
+	for _, page := range c.pages {
+		for tool := range rawjson.Elements(page.Get("tools")) {
+			tools = append(tools, mcp.Split(tool))
+		}
+	}
+	return tools
 }
 
 func milliseconds(d time.Duration) float64 { return float64(d.Microseconds()) / 1000 }

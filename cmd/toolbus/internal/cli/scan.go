@@ -36,7 +36,8 @@ func (a *app) scanCommand() *cobra.Command {
 		Long: `Read all that a server shows a model, and report hidden characters, hidden orders,
 over-broad tools and look-alike names. No tool is called, and nothing is pinned.
 
-With no SERVER, scan each configured server, and each profile.
+With no SERVER, scan each configured server, and each profile. With one, also tell
+its author what hosts will trip on. That advice never changes the exit status.
 
 Exit status: 0 nothing but notes, 1 something is blocked, 2 wrong usage or config,
 3 nothing is blocked but a server could not be scanned.`,
@@ -54,22 +55,24 @@ Exit status: 0 nothing but notes, 1 something is blocked, 2 wrong usage or confi
 		if err != nil {
 			return err
 		}
-		s := &scanned{server: t.entry}
+		s := &scanned{server: t.entry, configName: t.entry.Name}
 		s.server.Name = cmp.Or(s.server.Name, t.label())
 		spec.run = func(_ *session, ctx context.Context, c *client.Client, _ []string) error { return s.read(ctx, c) }
 		if s.err = run.runClient(spec, args); s.err != nil && s.findings == nil {
 			return classify(s.err)
 		}
-		return classify(a.reportScan([]*scanned{s}, nil))
+		return classify(a.reportScan([]*scanned{s}, nil, true))
 	}
 	return cmd
 }
 
 // scanned is what was found of one server.
 type scanned struct {
-	server   config.Server
+	server     config.Server
+	configName string // empty for a URL or a command, whose server.Name is only a label
+
 	findings []guard.Finding
-	tools    []string
+	tools    []mcp.Object
 	names    []string // of all that it offers
 	err      error
 }
@@ -98,7 +101,7 @@ func (a *app) scanConfig(ctx context.Context, dial *dialFlags) error {
 		if server.Disabled {
 			continue
 		}
-		s := &scanned{server: server}
+		s := &scanned{server: server, configName: server.Name}
 		all = append(all, s)
 		turns <- struct{}{}
 		wg.Go(func() {
@@ -111,7 +114,7 @@ func (a *app) scanConfig(ctx context.Context, dial *dialFlags) error {
 	if wg.Wait(); ctx.Err() != nil {
 		return ctx.Err()
 	}
-	return a.reportScan(all, c.Profiles)
+	return a.reportScan(all, c.Profiles, false)
 }
 
 func (s *scanned) readConfigured(ctx context.Context, h *hub.Hub, timeout time.Duration) error {
@@ -129,7 +132,7 @@ func (s *scanned) readConfigured(ctx context.Context, h *hub.Hub, timeout time.D
 
 // read goes on past a list that the server refuses, so that one such list hides no other.
 func (s *scanned) read(ctx context.Context, c *client.Client) (failures error) {
-	*s = scanned{server: s.server} // A login repeats the reading.
+	*s = scanned{server: s.server, configName: s.configName} // A login repeats the reading.
 	server, err := c.Do(ctx, &mcp.Request{Method: mcp.MethodDiscover})
 	if err != nil {
 		return err
@@ -144,7 +147,7 @@ func (s *scanned) read(ctx context.Context, c *client.Client) (failures error) {
 			name := entry.Text(k.key)
 			s.check(name, k.noun, entry.JSON())
 			if s.names = append(s.names, name); k.method == mcp.MethodListTools {
-				s.tools = append(s.tools, name)
+				s.tools = append(s.tools, entry)
 			}
 		}
 		if _, refused := errors.AsType[*mcp.Error](err); err != nil && !refused {
@@ -163,14 +166,23 @@ func (s *scanned) check(name, noun string, definition []byte) {
 	}
 }
 
-func (a *app) reportScan(all []*scanned, profiles map[string][]string) error {
+// A scanReport is the shape of scan's JSON.
+type scanReport struct {
+	Findings []guard.Finding `json:"findings"`
+	Advice   []serverNote    `json:"advice,omitzero"`
+}
+
+// reportScan gives the advice in full if the command line named the server.
+func (a *app) reportScan(all []*scanned, profiles map[string][]string, named bool) error {
 	findings := []guard.Finding{}
 	var toolNames []guard.ToolName
+	var notes []serverNote
 	var failures error
 	for _, s := range all {
+		notes = append(notes, notesOn(s.server.Name, a.advise(s.configName, s.tools))...)
 		findings, failures = append(findings, s.findings...), errors.Join(failures, s.err)
 		for _, tool := range s.tools {
-			toolNames = append(toolNames, guard.ToolName{Server: s.server.Name, Tool: tool})
+			toolNames = append(toolNames, guard.ToolName{Server: s.server.Name, Tool: tool.Text("name")})
 		}
 	}
 	findings = slices.Concat(findings, guard.LookAlikes(toolNames), flowNote("The gateway", []string{"*"}, all))
@@ -186,10 +198,13 @@ func (a *app) reportScan(all []*scanned, profiles map[string][]string) error {
 		}
 	}
 	if a.out.JSON {
-		a.out.PrintJSON(rawjson.MustMarshal(map[string][]guard.Finding{"findings": findings}))
+		a.out.PrintJSON(rawjson.MustMarshal(scanReport{findings, notes}))
 	} else {
 		for _, f := range findings {
 			a.out.Lines(findingText(f))
+		}
+		if text := adviceText(notes, named, "scan"); text != "" {
+			a.out.Lines(text + "\n")
 		}
 		a.out.Lines(fmt.Sprintf("Tools scanned: %d. Blocking findings: %d. Notes: %d.", len(toolNames), blocks, len(findings)-blocks))
 	}
