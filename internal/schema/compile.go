@@ -47,8 +47,11 @@ func (c *compiler) compile(t reflect.Type, place string) *node {
 		n.recursive = n.recursive || n.compiling
 		return n
 	}
-	n := &node{shape: &shape{typ: t, compiling: true}, maxSize: -1}
+	n := &node{shape: &shape{typ: t, set: c.set, compiling: true}, maxSize: -1}
 	defer func() { n.compiling = false }()
+	if c.byCodec(n) {
+		return n
+	}
 	if n.in, n.out = formsOf(t); n.in == unsupported && n.out == unsupported {
 		c.fault(place, "JSON cannot carry a %s; use another type, or leave the field out with `json:\"-\"`", t)
 		return n

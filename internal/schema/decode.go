@@ -95,6 +95,8 @@ func (d *decoder) decode(n *node, v reflect.Value) {
 		d.list(n, v)
 	case first == 'n' && n.nullable && !n.in.open():
 		d.next() // It is the zero value.
+	case n.in == fromCodec:
+		d.coded(n, v, d.next())
 	case n.in == asAny:
 		if value := d.open(); value != nil {
 			v.Set(reflect.ValueOf(value))

@@ -120,6 +120,8 @@ func (n *node) encode(b []byte, v reflect.Value, depth int) ([]byte, error) {
 	case asText:
 		text, err := pointerTo(v).(encoding.TextMarshaler).MarshalText()
 		return rawjson.AppendQuoteBytes(b, text), err
+	case toCodec:
+		return n.coding.encode(b, pointerTo(v))
 	case asList:
 		return n.encodeList(b, v, depth+1)
 	case asMap:
@@ -257,7 +259,7 @@ func (n *node) encodeOpen(b []byte, v reflect.Value) ([]byte, error) {
 	if n.out == asRaw && v.Len() == 0 {
 		return append(b, "null"...), nil
 	}
-	data, err := EncodeAny(pointerTo(v))
+	data, err := n.set.EncodeAny(pointerTo(v))
 	if err != nil {
 		return b, err
 	}

@@ -29,8 +29,10 @@ const (
 	asMap
 	asStruct
 	asAny
-	asRaw    // json.RawMessage
-	asCustom // through the type's JSON methods
+	asRaw     // json.RawMessage
+	asCustom  // through the type's JSON methods
+	fromCodec // through a Codec, on the way in
+	toCodec   // and on the way out
 )
 
 func (f form) numeric() bool { return asInt <= f && f <= asNumber }
@@ -52,6 +54,9 @@ type shape struct {
 
 	supplied     []byte // the result of the type's JSONSchema method
 	suppliedType string
+
+	set    *Set    // compiled it
+	coding *coding // nil unless a Codec handles the type
 }
 
 // A node is one use of a shape, with the keywords that apply there.
@@ -120,6 +125,10 @@ func (n *node) jsonType(f form) string {
 		return "array"
 	case asMap, asStruct:
 		return "object"
+	case fromCodec:
+		return n.coding.inType
+	case toCodec:
+		return n.coding.outType
 	}
 	return n.suppliedType
 }

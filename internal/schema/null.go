@@ -36,6 +36,8 @@ func (n *node) takesNull() bool {
 	switch {
 	case n.nullable:
 		return true
+	case n.in == fromCodec:
+		return n.coding.inType == "" || n.coding.inType == "null"
 	case !n.in.open() || limitsValues(n.supplied):
 		return false
 	case n.in == asCustom:

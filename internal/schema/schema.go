@@ -30,6 +30,10 @@ type Docs interface {
 // A Set compiles types in the light of what one program says about them. The zero Set
 // is ready. Its fields must not change after its first use.
 type Set struct {
+	Codecs           []Codec
+	codecOptions     jsontext.Options // for EncodeAny
+	codecOptionsOnce sync.Once
+
 	compiled sync.Map // reflect.Type to *Type
 	outputs  sync.Map // the same, for types that are only encoded
 }

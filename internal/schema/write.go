@@ -39,6 +39,7 @@ type writer struct {
 	b           []byte
 	defs        []*shape
 	defNames    []string
+	codecDefs   []codecDef
 }
 
 func (w *writer) key(name string) {
@@ -80,7 +81,7 @@ func (w *writer) document(root *node) []byte {
 	w.b = append(make([]byte, 0, 512), '{')
 	w.keywords(root, root.description, true)
 	w.supplied(root, 0)
-	if len(w.defs) > 0 {
+	if len(w.defs) > 0 || len(w.codecDefs) > 0 {
 		w.raw("$defs", "{")
 		for i := 0; i < len(w.defs); i++ { // Writing one may add another.
 			w.raw(w.defNames[i], "{")
@@ -88,6 +89,9 @@ func (w *writer) document(root *node) []byte {
 			w.text("type", def.jsonType(w.form(def)))
 			w.structure(def)
 			w.end()
+		}
+		for _, def := range w.codecDefs {
+			w.raw(def.name, def.schema)
 		}
 		w.end()
 	}
@@ -115,6 +119,10 @@ func (w *writer) schema(name string, n *node, f *field) {
 }
 
 func (w *writer) keywords(n *node, description string, isRoot bool) {
+	if n.coding != nil {
+		w.coded(n, description)
+		return
+	}
 	form := w.form(n)
 	if isRoot || !w.nulls || !n.nullable { // Otherwise the supplied schema has the types.
 		w.text("type", n.jsonType(form))
