@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/toolbus-mcp/toolbus/internal/era/hop"
+	"github.com/toolbus-mcp/toolbus/internal/era/legacy"
 	"github.com/toolbus-mcp/toolbus/internal/wire/jsonrpc"
 	"github.com/toolbus-mcp/toolbus/internal/wire/sse"
 	"github.com/toolbus-mcp/toolbus/mcp"
@@ -82,6 +83,11 @@ func (l *link) callModern(ctx context.Context, req *jsonrpc.Message, notify func
 	params, _ := ctx.Value(paramsKey{}).([]param)
 	setHeaders(header, standardHeaders(req))
 	setHeaders(header, paramHeaders(params, req.Body.Get("arguments")))
+	var silence *silenceWatch
+	if req.Method == mcp.MethodListen {
+		ctx, silence = watchSilence(ctx)
+		defer silence.end()
+	}
 	resp, err := l.do(ctx, http.MethodPost, header, req)
 	if status, ok := errors.AsType[*StatusError](err); ok && errors.Is(err, hop.ErrRefused) {
 		// A modern server gives 400 to a handler's own CodeInvalidRequest too, whatever its words. That call has run.
@@ -95,6 +101,9 @@ func (l *link) callModern(ctx context.Context, req *jsonrpc.Message, notify func
 	}
 	if err != nil {
 		return nil, err
+	}
+	if silence != nil {
+		resp.Body = silence.untilFirstByte(resp.Body)
 	}
 	return l.await(ctx, resp, req, notify)
 }
@@ -307,6 +316,9 @@ func (l *link) followStandalone(opened func()) {
 			l.expire()
 			return
 		case refused && status.StatusCode < 500 && !worked: // The server has no such stream.
+			if legacy.IsCannotStream(status.reason) {
+				l.options.Logger.Warn("the server will announce no changes", "error", status.reason)
+			}
 			return
 		case refused:
 			at.lastID = ""

@@ -58,7 +58,9 @@ type response struct {
 func (s *Server) newResponse(w http.ResponseWriter, r *http.Request) *response {
 	if web, ok := r.Context().Value(http.ServerContextKey).(*http.Server); ok && web.WriteTimeout > 0 {
 		// That limit would cut any long call. Each write gets its own.
-		http.NewResponseController(w).SetWriteDeadline(time.Time{})
+		if err := http.NewResponseController(w).SetWriteDeadline(time.Time{}); errors.Is(err, http.ErrNotSupported) {
+			s.warnOfWriteTimeout(w)
+		}
 	}
 	return &response{
 		w:         w,
@@ -97,7 +99,7 @@ func legacyStatus(msg, reply *jsonrpc.Message) int {
 
 // keepAlive turns the response into a stream if it stays quiet, where the client accepts one.
 func (r *response) keepAlive(listens bool) {
-	if !r.canStream {
+	if !r.canStream || !canFlush(r.w) {
 		return
 	}
 	interval := callQuietTime
@@ -177,11 +179,8 @@ func (r *response) stream(events []byte) error {
 	if r.buffer(events) != nil {
 		return r.err
 	}
-	control := http.NewResponseController(r.w)
-	if err := control.Flush(); err != nil && !errors.Is(err, http.ErrNotSupported) {
-		r.err = err
-	} else {
-		control.SetWriteDeadline(time.Time{})
+	if r.err = flush(r.w); r.err == nil {
+		http.NewResponseController(r.w).SetWriteDeadline(time.Time{})
 	}
 	return r.err
 }
@@ -197,6 +196,7 @@ func (r *response) buffer(events []byte) error {
 		h.Set("Content-Type", sse.ContentType)
 		h.Set("Cache-Control", "no-cache, no-transform")
 		h.Set("X-Accel-Buffering", "no")
+		r.w.WriteHeader(http.StatusOK) // A router may have preset another status.
 		if r.opening != nil {
 			events = append(r.opening(), events...)
 		}

@@ -74,6 +74,8 @@ type Server struct {
 	headers  headerCache
 	closed   context.Context
 	close    context.CancelFunc
+
+	warnNoFlush, warnWriteTimeout sync.Once
 }
 
 func (s *Server) init() {
@@ -182,6 +184,10 @@ func (s *Server) postModern(out *response, r *http.Request, msg *jsonrpc.Message
 		return
 	}
 	if msg.Method == mcp.MethodListen {
+		if !canFlush(out.w) {
+			out.finish(http.StatusOK, msg.Fail(s.refuseStream(out.w)))
+			return
+		}
 		var cancel context.CancelFunc
 		ctx, cancel = whileAuthorized(ctx)
 		defer cancel()
@@ -247,7 +253,7 @@ func (s *Server) postLegacy(out *response, r *http.Request, body []byte, msg *js
 			}
 		}
 		// In a session a disconnect does not cancel. The request's values stay valid, since ServeHTTP waits for the call.
-		session.post(context.WithoutCancel(out.context()), out, msg)
+		session.post(s.withDelivery(context.WithoutCancel(out.context()), out.w), out, msg)
 	}
 }
 
@@ -376,6 +382,11 @@ func (s *Server) get(out *response, r *http.Request) {
 	}
 	if session := s.enter(out, r, noMessage); session != nil {
 		defer s.sessions.leave(session)
+		if !canFlush(out.w) {
+			out.w.Header().Set("Allow", "POST, DELETE") // Clients take 405 as "there is no such stream".
+			out.finish(http.StatusMethodNotAllowed, &jsonrpc.Message{Error: s.refuseStream(out.w)})
+			return
+		}
 		ctx, cancel := whileAuthorized(out.context())
 		defer cancel()
 		session.get(ctx, out, r.Header.Get(headerLastEvent), s.edge.Draining.Done())

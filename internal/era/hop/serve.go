@@ -45,6 +45,9 @@ func expose(ctx context.Context, err error) (public *mcp.Error, hidden bool) {
 		if cause, ok := errors.AsType[*mcp.Error](context.Cause(ctx)); ok {
 			return cause, false
 		}
+		if ctx.Err() == context.DeadlineExceeded {
+			return mcp.Errorf(mcp.CodeInternal, "the request was cancelled: it ran past a deadline on the server"), false
+		}
 		return mcp.Errorf(mcp.CodeInternal, "the request was cancelled"), false
 	}
 	if public, ok := errors.AsType[*mcp.Error](err); ok {

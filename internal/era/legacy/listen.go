@@ -49,7 +49,7 @@ func (u *Upstream) listen(ctx context.Context, req *mcp.Request) (*mcp.Result, e
 	for _, uri := range asked.ResourceURIs {
 		if err := u.count(ctx, uri, +1); err == nil {
 			granted.ResourceURIs = append(granted.ResourceURIs, uri)
-		} else if _, refused := errors.AsType[*mcp.Error](err); !refused {
+		} else if refusal, refused := errors.AsType[*mcp.Error](err); !refused || IsCannotStream(refusal) {
 			return nil, err
 		}
 	}

@@ -34,6 +34,8 @@ type Session struct {
 	greeted  chan struct{} // closed once the client has ended its handshake; nil without push
 	greeting sync.Once
 
+	hasAnswered atomic.Bool // so what is sent during a call reaches the client
+
 	settling atomic.Pointer[watch] // the watch of the lists, until a request has seen it accepted
 
 	mu         sync.Mutex
@@ -117,7 +119,9 @@ func (s *Session) Serve(ctx context.Context, msg *jsonrpc.Message, send hop.Send
 	case hop.Initialize:
 		reply.Body, err = s.initialize(ctx)
 	case subscribe:
-		err = s.subscribe(ctx, msg.Body.Text("uri"), traceOf(msg.Meta))
+		if err = s.checkDelivery(ctx, send); err == nil {
+			err = s.subscribe(ctx, msg.Body.Text("uri"), traceOf(msg.Meta))
+		}
 	case unsubscribe:
 		err = s.unsubscribe(ctx, msg.Body.Text("uri"))
 	case mcp.MethodListen, mcp.MethodGetTask, mcp.MethodUpdateTask, mcp.MethodCancelTask:
@@ -204,6 +208,9 @@ func (s *Session) call(ctx context.Context, msg, reply *jsonrpc.Message, send ho
 		if err != nil {
 			return nil, err
 		}
+		if err := s.checkDelivery(ctx, send); err != nil {
+			return nil, err
+		}
 		return s.ask(ctx, mcp.Question{Method: q.Method, Params: params}, send)
 	})
 	if err != nil {
@@ -261,6 +268,7 @@ func (s *Session) ask(ctx context.Context, q mcp.Question, send hop.Sender) (jso
 func (s *Session) Answer(msg *jsonrpc.Message) bool {
 	answered := s.takeQuestion(msg.ID)
 	if answered != nil {
+		s.hasAnswered.Store(true)
 		answered <- msg
 	}
 	return answered != nil
