@@ -2,6 +2,7 @@ package schema
 
 import (
 	"bytes"
+	"encoding"
 	"encoding/json"
 	"fmt"
 	"reflect"
@@ -15,6 +16,8 @@ import (
 type compiler struct {
 	set        *Set
 	outputOnly bool // the type is only ever encoded
+	advisory   bool // see advisor
+	guides     *compiler
 	nodes      map[reflect.Type]*node
 	later      []func() // work that needs every node to be complete
 	hasHeaders bool
@@ -56,49 +59,108 @@ func (c *compiler) compile(t reflect.Type, place string) *node {
 		c.fault(place, "JSON cannot carry a %s; use another type, or leave the field out with `json:\"-\"`", t)
 		return n
 	}
+	if t.Kind() == reflect.Interface && n.in == unsupported {
+		c.inputFault(place, "%s is an interface, so it can be a result but cannot be decoded; use a concrete type, or leave the field out with `json:\"-\"`", t)
+	}
 	if t.Kind() == reflect.Array && n.in == asList {
 		n.minSize, n.maxSize = t.Len(), t.Len()
 	}
-	if t.PkgPath() != "" || t.Kind() == reflect.Struct {
+	if t.PkgPath() != "" || t.Kind() == reflect.Struct || c.set.schemas[t] != nil {
 		c.nodes[t] = n
-		c.suppliedSchema(n)
+		if c.suppliedSchema(n); n.supplied == nil {
+			n.recognize()
+		}
 		c.suppliedEnum(n)
 	}
+	used := n.in
+	if c.outputOnly {
+		used = n.out
+	}
 	switch plain := plainForm(t); {
+	case c.advisory:
+		c.advise(n, place)
+	case used == plain:
+		c.parts(n, place)
+	case n.in == plain || n.out == plain:
+		// Its parts are walked only in the other direction, where nothing is a fault.
+		other := c.advisor().compile(t, place)
+		n.elem, n.key, n.fields, n.byName = other.elem, other.key, other.fields, other.byName
+	}
+	c.guideByFields(n, place)
+	return n
+}
+
+// parts compiles the items or the fields of a container, unless its methods hide them.
+func (c *compiler) parts(n *node, place string) {
+	switch plain := plainForm(n.typ); {
 	case n.in != plain && n.out != plain:
 	case plain == asList:
-		n.elem = c.compile(t.Elem(), place)
+		n.elem = c.compile(n.typ.Elem(), place)
 	case plain == asMap:
-		n.key = c.mapKey(t.Key(), place)
-		n.elem = c.compile(t.Elem(), place)
+		n.key = c.mapKey(n.typ.Key(), place)
+		n.elem = c.compile(n.typ.Elem(), place)
 	case plain == asStruct:
 		c.structFields(n.shape, place)
 	}
-	return n
 }
 
 func (c *compiler) mapKey(t reflect.Type, place string) *node {
 	key := *c.compile(t, place)
+	if !key.in.scalar() || !key.out.scalar() {
+		key = node{shape: keyShape(key.shape), maxSize: -1}
+	}
 	integer := func(f form) bool { return f == asInt || f == asUint }
 	name := func(f form) bool { return f == asString || f == asText || integer(f) }
-	if t.Kind() == reflect.Pointer || !name(key.in) || !name(key.out) {
+	readable := name(key.in) && t.Kind() != reflect.Pointer
+	writable := name(key.out) && (t.Kind() != reflect.Pointer || key.out == asText)
+	if c.outputOnly && !writable || !c.outputOnly && !readable {
 		c.fault(place, "a %s cannot be a key in JSON; use a string or an integer", t)
 	}
 	key.quoted = integer(key.in) || integer(key.out)
 	return &key
 }
 
+// keyShape is for a key whose type has JSON methods. As in encoding/json, a key does not use those.
+func keyShape(s *shape) *shape {
+	key := &shape{typ: s.typ, in: plainForm(s.typ), out: plainForm(s.typ), common: s.common}
+	pointer := reflect.New(s.typ).Interface()
+	if _, ok := pointer.(encoding.TextUnmarshaler); ok {
+		key.in = asText
+	}
+	if _, ok := pointer.(encoding.TextMarshaler); ok {
+		key.out = asText
+	}
+	return key
+}
+
+// SetSchema gives t a schema, in place of a JSONSchema method.
+func (s *Set) SetSchema(t reflect.Type, schema json.RawMessage) {
+	if s.schemas == nil {
+		s.schemas = map[reflect.Type]json.RawMessage{}
+	}
+	if t.Kind() == reflect.Pointer {
+		t = t.Elem()
+	}
+	s.schemas[t] = append(json.RawMessage{}, schema...)
+}
+
 // suppliedSchema takes a type's own schema, and enforces the keywords at its
 // top level that could have been tags.
 func (c *compiler) suppliedSchema(n *node) {
-	supplier, ok := reflect.New(n.typ).Interface().(interface{ JSONSchema() json.RawMessage })
-	if !ok {
+	schema, foreign := c.set.schemas[n.typ]
+	supplier, own := reflect.New(n.typ).Interface().(interface{ JSONSchema() json.RawMessage })
+	var place, cure string
+	switch {
+	case foreign:
+		place, cure = "TypeSchema["+n.typ.String()+"]", "describe the JSON that the type has"
+	case own:
+		place, cure = n.typ.String()+".JSONSchema", "give it an UnmarshalJSON method"
+		schema = supplier.JSONSchema()
+	default:
 		return
 	}
-	place := n.typ.String() + ".JSONSchema"
-	schema := supplier.JSONSchema()
 	if !valid(schema) || rawjson.Kind(schema) != '{' {
-		c.fault(place, "the result is not a JSON object")
+		c.fault(place, "the schema is not a JSON object")
 		return
 	}
 	if bytes.Contains(schema, []byte(`"$ref"`)) {
@@ -109,11 +171,23 @@ func (c *compiler) suppliedSchema(n *node) {
 	n.suppliedType = rawjson.String(rawjson.Get(schema, "type"))
 	actual := n.jsonType(n.in)
 	if n.suppliedType != "" && n.suppliedType != actual {
-		c.fault(place, "the schema says %q, but the type is decoded as %q; give it an UnmarshalJSON method", n.suppliedType, actual)
+		c.inputFault(place, "the schema says %q, but the type is decoded as %q; %s", n.suppliedType, actual, cure)
 		return
+	}
+	// The author of a TypeSchema cannot add checks to the type's methods, nor keep them from writing null.
+	if foreign && n.in == asCustom {
+		n.guide = guideByKeywords(n.suppliedType, schema)
+	}
+	if foreign && n.out == asCustom && n.suppliedType != "" {
+		n.written = []string{n.suppliedType, "null"}
 	}
 	n.title = rawjson.String(rawjson.Get(schema, "title"))
 	n.description = rawjson.String(rawjson.Get(schema, "description"))
+	n.constrainBy(schema)
+}
+
+// constrainBy takes the keywords at the top of a schema that could have been tags.
+func (n *node) constrainBy(schema []byte) {
 	for name, value := range rawjson.Members(schema) {
 		text := string(value)
 		if rawjson.Kind(value) == '"' {
@@ -158,11 +232,18 @@ func (c *compiler) suppliedEnum(n *node) {
 }
 
 func (c *compiler) finish(root *node) {
-	for _, work := range c.later {
-		work()
+	if c.guides != nil {
+		c.guides.runLater()
 	}
+	c.runLater()
 	if c.hasHeaders {
 		c.checkHeaders(root, true, map[string]*field{}, map[*shape]bool{})
+	}
+}
+
+func (c *compiler) runLater() {
+	for _, work := range c.later {
+		work()
 	}
 }
 

@@ -4,13 +4,11 @@ import (
 	"bytes"
 	"encoding"
 	"encoding/base64"
-	"errors"
 	"fmt"
+	"net/url"
 	"reflect"
 	"strings"
 	"time"
-
-	jsonv2 "github.com/go-json-experiment/json"
 
 	"github.com/toolbus-mcp/toolbus/internal/wire/rawjson"
 )
@@ -153,6 +151,10 @@ func inside(value []byte, jsonType string) ([]byte, bool) {
 
 // leaf decodes a value that is not walked, or is of the wrong kind.
 func (d *decoder) leaf(n *node, v reflect.Value, value []byte) {
+	if n.in == asGuided {
+		d.guided(n, v, value)
+		return
+	}
 	if kind := n.jsonType(n.in); kind != "" && !isKind(value, kind) {
 		if inner, ok := inside(value, kind); ok && !d.strict && kind != "string" {
 			d.decodeOther(n, v, inner)
@@ -186,11 +188,9 @@ func (d *decoder) leaf(n *node, v reflect.Value, value []byte) {
 	case asRaw:
 		v.SetBytes(bytes.Clone(value))
 	case asCustom:
-		err := rawjson.Unmarshal(value, v.Addr().Interface())
-		if wrapped, ok := errors.AsType[*jsonv2.SemanticError](err); ok && wrapped.Err != nil {
-			err = wrapped.Err
+		if n.guide == nil || d.passes(n.guide, value) {
+			d.refused(unmarshal(value, v), value)
 		}
-		d.refused(err, value)
 	case asBytes, asDuration, asText:
 		d.text(n, v, value)
 	default:
@@ -219,14 +219,25 @@ func (d *decoder) text(n *node, v reflect.Value, value []byte) {
 		duration, err = time.ParseDuration(text)
 		v.SetInt(int64(duration))
 	default:
+		if d.tooLarge(n, text) {
+			return
+		}
 		d.checkText(n, text, value)
-		err = v.Addr().Interface().(encoding.TextUnmarshaler).UnmarshalText([]byte(text))
+		err = unmarshalText(v.Addr().Interface(), []byte(text))
 	}
-	if err != nil && (n.in != asText || n.typ == timeType || n.enum != nil) {
+	if err != nil && (n.in != asText || n.typ == timeType || n.common != nil || n.enum != nil) {
 		d.mismatch(n, value)
 	} else {
 		d.refused(err, value)
 	}
+}
+
+// unmarshalText also stands in for the method that url.URL lacks.
+func unmarshalText(pointer any, text []byte) error {
+	if u, ok := pointer.(*url.URL); ok {
+		return u.UnmarshalBinary(text)
+	}
+	return pointer.(encoding.TextUnmarshaler).UnmarshalText(text)
 }
 
 // refused reports the error, if any, of a type's own decoding.

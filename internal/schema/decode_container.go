@@ -120,11 +120,7 @@ func (d *decoder) list(n *node, v reflect.Value) {
 		d.decode(n.elem, v.Index(count))
 		if n.uniqueness && len(d.mistakes) == before {
 			text := n.elem.enumText(allocate(v.Index(count), n.elem.typ), d.data[start:d.pos])
-			if first, repeated := firstAt[text]; repeated {
-				d.fail("repeats item %d; the items must all differ", first)
-			} else {
-				firstAt[text] = count
-			}
+			d.checkUnique(firstAt, text, count)
 		}
 		if len(d.mistakes) > before {
 			d.mistakes[before:].within(indexStep(count))
@@ -135,6 +131,15 @@ func (d *decoder) list(n *node, v reflect.Value) {
 		v.Set(reflect.MakeSlice(n.typ, 0, 0))
 	}
 	d.checkSize(n, count, "item")
+}
+
+// checkUnique notes where an item first came, and refuses it the next time.
+func (d *decoder) checkUnique(firstAt map[string]int, item string, index int) {
+	if first, repeated := firstAt[item]; repeated {
+		d.fail("repeats item %d; the items must all differ", first)
+	} else {
+		firstAt[item] = index
+	}
 }
 
 func (d *decoder) dictionary(n *node, v reflect.Value) {

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"net/url"
 	"reflect"
 	"slices"
 	"strconv"
@@ -23,7 +24,7 @@ import (
 
 // Encode returns JSON that matches OutputSchema for v, a value of the type or a
 // pointer to one. A value with no such JSON is an error that names its place:
-// a NaN, a cycle, or a nil pointer that is not a struct's field.
+// a NaN or a cycle.
 func (t *Type) Encode(v any) ([]byte, error) {
 	value := reflect.ValueOf(v)
 	switch {
@@ -32,6 +33,9 @@ func (t *Type) Encode(v any) ([]byte, error) {
 		value = reflect.ValueOf(&boxed).Elem()
 	case v == nil || value.Type() != t.goType && (value.Kind() != reflect.Pointer || value.Type().Elem() != t.goType):
 		return nil, fmt.Errorf("schema: cannot encode %T as a %s", v, t.goType)
+	}
+	if t.nilIsEmpty() && !follow(value).IsValid() {
+		return []byte("{}"), nil
 	}
 	scratch := scratches.Get().(*[scratchBytes]byte)
 	defer scratches.Put(scratch)
@@ -96,11 +100,8 @@ func (n *node) encode(b []byte, v reflect.Value, depth int) ([]byte, error) {
 		return b, errors.New("the value holds itself, or is nested too deeply")
 	}
 	if v = follow(v); !v.IsValid() {
-		switch {
-		case n.jsonType(n.out) == "":
+		if !n.nilIsZero() {
 			return append(b, "null"...), nil
-		case n.typ.Kind() != reflect.Slice && n.typ.Kind() != reflect.Map:
-			return b, fmt.Errorf("a nil *%s, where the schema promises a value; return a value or an error", n.typ)
 		}
 		v = reflect.Zero(n.typ)
 	}
@@ -118,7 +119,7 @@ func (n *node) encode(b []byte, v reflect.Value, depth int) ([]byte, error) {
 	case asDuration:
 		return appendString(b, time.Duration(v.Int()).String()), nil
 	case asText:
-		text, err := pointerTo(v).(encoding.TextMarshaler).MarshalText()
+		text, err := marshalText(pointerTo(v))
 		return rawjson.AppendQuoteBytes(b, text), err
 	case toCodec:
 		return n.coding.encode(b, pointerTo(v))
@@ -130,6 +131,14 @@ func (n *node) encode(b []byte, v reflect.Value, depth int) ([]byte, error) {
 		return n.encodeStruct(b, v, depth+1)
 	}
 	return n.encodeOpen(b, v)
+}
+
+// marshalText also stands in for the method that url.URL lacks.
+func marshalText(pointer any) ([]byte, error) {
+	if u, ok := pointer.(*url.URL); ok {
+		return u.MarshalBinary()
+	}
+	return pointer.(encoding.TextMarshaler).MarshalText()
 }
 
 func appendString(b []byte, s string) []byte {
@@ -175,6 +184,9 @@ func (n *node) encodeMap(b []byte, v reflect.Value, depth int) (_ []byte, err er
 		name, err := n.key.encode(nil, items.Key(), depth)
 		if err != nil {
 			return b, err
+		}
+		if name[0] != '"' { // The key is a nil pointer.
+			name = []byte(`""`)
 		}
 		members = append(members, member{name, items.Value()})
 	}
@@ -227,7 +239,7 @@ func (f *field) omits(v reflect.Value) bool {
 	if !f.omitZero {
 		return false
 	}
-	if f.typ.PkgPath() != "" {
+	if f.typ.PkgPath() != "" && v.CanInterface() {
 		if zeroer, ok := pointerTo(follow(v)).(interface{ IsZero() bool }); ok {
 			return zeroer.IsZero()
 		}
@@ -242,9 +254,11 @@ var openOptions = sync.OnceValue(func() jsonv2.Options {
 		jsonv1.OmitEmptyWithLegacySemantics(true),
 		jsonv1.FormatByteArrayAsArray(true),
 		jsonv1.StringifyWithLegacySemantics(true),
+		jsonv1.ReportErrorsWithLegacySemantics(true), // A struct with no exported fields is {}, and an odd tag is no error.
 		jsonv2.WithMarshalers(jsonv2.JoinMarshalers(
 			jsonv2.MarshalToFunc(func(e *jsontext.Encoder, n json.Number) error { return jsonv1.Number(n).MarshalJSONTo(e) }),
 			jsonv2.MarshalFunc(func(d time.Duration) ([]byte, error) { return rawjson.Quote(d.String()), nil }),
+			jsonv2.MarshalFunc(func(u url.URL) ([]byte, error) { return rawjson.Quote(u.String()), nil }),
 		)),
 	)
 })
@@ -263,14 +277,21 @@ func (n *node) encodeOpen(b []byte, v reflect.Value) ([]byte, error) {
 	if err != nil {
 		return b, err
 	}
-	if kind := n.suppliedType; kind != "" {
-		fits := isKind(data, kind)
-		if fits && kind == "integer" {
-			_, fits = integerDigits(data)
-		}
-		if !fits {
-			return b, fmt.Errorf("a %s is written as %s, but its JSONSchema says %q", n.typ, echo(data), kind)
-		}
+	promised := n.written
+	if promised == nil && n.suppliedType != "" {
+		promised = []string{n.suppliedType}
+	}
+	if promised != nil && !slices.ContainsFunc(promised, func(kind string) bool { return hasType(data, kind) }) {
+		return b, fmt.Errorf("a %s is written as %s, but its JSONSchema says %q", n.typ, echo(data), promised[0])
 	}
 	return append(b, data...), nil
+}
+
+// hasType is isKind, but tells an integer from a fraction.
+func hasType(value []byte, jsonType string) bool {
+	fits := isKind(value, jsonType)
+	if fits && jsonType == "integer" {
+		_, fits = integerDigits(value)
+	}
+	return fits
 }

@@ -2,11 +2,14 @@ package schema
 
 import (
 	"encoding/json"
+	"errors"
+	"net/url"
 	"reflect"
 	"sync"
 	"time"
 
 	jsonv2 "github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 	jsonv1 "github.com/go-json-experiment/json/v1"
 
 	"github.com/toolbus-mcp/toolbus/internal/wire/rawjson"
@@ -39,6 +42,16 @@ var looseOptions = sync.OnceValue(func() jsonv2.Options {
 					*d, err = time.ParseDuration(rawjson.String(data))
 				}
 				return err
+			}),
+			jsonv2.UnmarshalFromFunc(func(d *jsontext.Decoder, u *url.URL) error {
+				if d.PeekKind() != '"' {
+					return errors.ErrUnsupported // Others write its fields.
+				}
+				text, err := d.ReadValue()
+				if err != nil {
+					return err
+				}
+				return unmarshalText(u, []byte(rawjson.String(text)))
 			}),
 			jsonv2.UnmarshalFunc(func(data []byte, v *any) error {
 				if rawjson.IsNull(data) {

@@ -115,6 +115,8 @@ func (n *node) wanted() string {
 		bare := *n
 		bare.quoted = false
 		return bare.wanted() + " inside a string"
+	case n.common != nil:
+		return n.common.wanted
 	case n.typ == timeType:
 		return aTime
 	case n.in == asDuration:

@@ -33,6 +33,7 @@ const (
 	asCustom  // through the type's JSON methods
 	fromCodec // through a Codec, on the way in
 	toCodec   // and on the way out
+	asGuided  // in only: through UnmarshalJSON, with a schema that tells what to send
 )
 
 func (f form) numeric() bool { return asInt <= f && f <= asNumber }
@@ -57,6 +58,12 @@ type shape struct {
 
 	set    *Set    // compiled it
 	coding *coding // nil unless a Codec handles the type
+
+	common     *commonType
+	guide      *node    // describes what UnmarshalJSON reads
+	guidedType string   // the "type" of asGuided
+	written    []string // the JSON types that MarshalJSON may write, where the supplied one is not all
+	advisory   bool     // part of a guide, so it may have other members
 }
 
 // A node is one use of a shape, with the keywords that apply there.
@@ -123,6 +130,8 @@ func (n *node) jsonType(f form) string {
 		return "string"
 	case asList:
 		return "array"
+	case asGuided:
+		return n.guidedType
 	case asMap, asStruct:
 		return "object"
 	case fromCodec:
@@ -138,7 +147,7 @@ var timeType = reflect.TypeFor[time.Time]()
 // formsOf returns how t is decoded and encoded.
 func formsOf(t reflect.Type) (in, out form) {
 	switch t {
-	case timeType:
+	case timeType, urlType:
 		return asText, asText
 	case reflect.TypeFor[time.Duration]():
 		return asDuration, asDuration
@@ -149,6 +158,9 @@ func formsOf(t reflect.Type) (in, out form) {
 	}
 	in = plainForm(t)
 	out = in
+	if t.Kind() == reflect.Interface {
+		return in, asAny // What it holds can be written, though nothing says what to decode.
+	}
 	if t.PkgPath() == "" && t.Kind() != reflect.Struct {
 		return in, out // It can have no methods.
 	}

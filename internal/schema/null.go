@@ -40,7 +40,7 @@ func (n *node) takesNull() bool {
 		return n.coding.inType == "" || n.coding.inType == "null"
 	case !n.in.open() || limitsValues(n.supplied):
 		return false
-	case n.in == asCustom:
+	case n.in == asCustom || n.in == asGuided:
 		return n.keepsNull()
 	}
 	return true

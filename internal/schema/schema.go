@@ -3,6 +3,7 @@
 package schema
 
 import (
+	"encoding/json"
 	"errors"
 	"reflect"
 	"slices"
@@ -33,6 +34,8 @@ type Set struct {
 	Codecs           []Codec
 	codecOptions     jsontext.Options // for EncodeAny
 	codecOptionsOnce sync.Once
+
+	schemas map[reflect.Type]json.RawMessage // see SetSchema
 
 	compiled sync.Map // reflect.Type to *Type
 	outputs  sync.Map // the same, for types that are only encoded
@@ -81,11 +84,12 @@ type Field struct {
 
 // Fields lists a struct's fields in order, and nothing for any other type.
 func (t *Type) Fields(docs Docs) []Field {
-	if t.root.in != asStruct {
+	root := t.root.shown()
+	if root.in != asStruct {
 		return nil
 	}
-	fields := make([]Field, len(t.root.fields))
-	for i, f := range t.root.fields {
+	fields := make([]Field, len(root.fields))
+	for i, f := range root.fields {
 		enum := f.enum
 		if f.in == asList {
 			enum = f.elem.enum

@@ -150,11 +150,8 @@ func TestEncode(t *testing.T) {
 	cycle := &Tree{}
 	cycle.Next = cycle
 	for want, v := range map[string]any{
-		"a nil *schema_test.Search":      (*Search)(nil),
-		"return a value or an error":     (*Search)(nil),
-		"[1]: a nil *schema_test.Search": []*Search{{}, nil},
-		"x[0]: JSON has no number NaN":   map[string][]float64{"x": {math.NaN()}},
-		"holds itself":                   cycle,
+		"x[0]: JSON has no number NaN": map[string][]float64{"x": {math.NaN()}},
+		"holds itself":                 cycle,
 	} {
 		compiled, _ := plain.For(reflect.TypeOf(v))
 		if _, err := compiled.Encode(v); !strings.Contains(fmt.Sprint(err), want) {

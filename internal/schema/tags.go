@@ -180,6 +180,8 @@ func (n *node) literal(text string) []byte {
 	switch {
 	case n.listsScalars():
 		return rawjson.Array(n.elem.literals(text))
+	case n.in == asGuided && rawjson.Kind([]byte(text)) == '"' && valid([]byte(text)):
+		return []byte(text)
 	case n.jsonType(n.in) != "string" && valid([]byte(text)):
 		return []byte(strings.TrimSpace(text))
 	}

@@ -28,7 +28,7 @@ func (t *Type) FormSchema(docs Docs) json.RawMessage {
 // holds a program's values to their tags. Docs may be nil.
 func (t *Type) OutputSchema(docs Docs) json.RawMessage {
 	w := writer{docs: docs}
-	return w.document(t.root)
+	return t.admitNil(w.document(t.root))
 }
 
 type writer struct {
@@ -63,6 +63,15 @@ func (w *writer) text(name, value string) {
 func (w *writer) array(name string, values [][]byte) {
 	if len(values) > 0 {
 		w.raw(name, string(rawjson.Array(values)))
+	}
+}
+
+// types writes "type", as a list if there are several.
+func (w *writer) types(names []string) {
+	if len(names) == 1 {
+		w.text("type", names[0])
+	} else {
+		w.raw("type", string(rawjson.MustMarshal(names)))
 	}
 }
 
@@ -123,13 +132,18 @@ func (w *writer) keywords(n *node, description string, isRoot bool) {
 		w.coded(n, description)
 		return
 	}
+	if w.input {
+		n = n.shown()
+	}
 	form := w.form(n)
-	if isRoot || !w.nulls || !n.nullable { // Otherwise the supplied schema has the types.
+	if !w.input && n.written != nil {
+		w.types(n.written)
+	} else if isRoot || !w.nulls || !n.nullable { // Otherwise the supplied schema has the types.
 		w.text("type", n.jsonType(form))
 	}
 	w.text("title", n.title)
-	if form == asDuration && w.input {
-		description = strings.TrimSpace(description + " (" + aDuration + ")")
+	if hint := n.hint(); hint != "" && w.input {
+		description = strings.TrimSpace(description + " (" + hint + ")")
 	}
 	w.text("description", description)
 	if n.deprecated {
@@ -138,6 +152,8 @@ func (w *writer) keywords(n *node, description string, isRoot bool) {
 	switch {
 	case n.typ == timeType:
 		w.text("format", "date-time")
+	case n.common != nil:
+		w.common(n)
 	case form == asBytes:
 		w.text("contentEncoding", "base64")
 	case w.input:
@@ -188,10 +204,10 @@ func (w *writer) supplied(n *node, start int) {
 func (w *writer) structure(n *node) {
 	switch form := w.form(n); form {
 	case asList:
-		w.schema("items", n.elem, nil)
+		w.element("items", n)
 	case asMap:
 		w.raw("properties", "{}")
-		w.schema("additionalProperties", n.elem, nil)
+		w.element("additionalProperties", n)
 		if w.input && (n.key.quoted || n.key.enum != nil) {
 			w.schema("propertyNames", n.key, nil)
 		}
@@ -206,7 +222,7 @@ func (w *writer) structure(n *node) {
 		}
 		w.end()
 		w.array("required", required)
-		if w.input {
+		if w.input && !n.advisory {
 			w.raw("additionalProperties", strconv.FormatBool(w.allowsExtra))
 		}
 	default:
