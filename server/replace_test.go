@@ -126,6 +126,7 @@ func TestAlias(t *testing.T) {
 		_, err := client.New(conn).CallTool(t.Context(), "old_hidden", nil)
 		wantError(t, err, mcp.CodeInvalidParams, "unknown tool")
 	})
+	startTask(t, s, callRequest("old_task", "{}"))
 	if res, err := s.ServeMCP(t.Context(), askable(callRequest("old_asks", "{}"))); err != nil || res.Type != mcp.InputRequired {
 		t.Errorf("no confirmation: %v, %v", res, err)
 	}

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"math"
 	"testing"
+	"time"
 
 	"github.com/toolbus-mcp/toolbus/client"
 	"github.com/toolbus-mcp/toolbus/mcp"
@@ -51,7 +52,7 @@ func TestResultContent(t *testing.T) {
 
 func TestResultKeepsItsSchemaAndMeta(t *testing.T) {
 	rich := returns(server.Result[[]headcount]{Value: []headcount{{7}}, Text: "Seven.", Meta: map[string]any{"com.example/cost": 3}}, nil)
-	s := serve(t, server.Config{}, tool("plain", returns([]headcount{}, nil)), tool("rich", rich), tool("task", rich).Task(server.TaskOptional))
+	s := serve(t, server.Config{Tasks: server.TaskConfig{PollInterval: time.Millisecond}}, tool("plain", returns([]headcount{}, nil)), tool("rich", rich), tool("task", rich).Task(server.TaskOptional))
 	mcptest.Run(t, s, func(t *testing.T, conn mcp.Handler) {
 		c := client.New(conn)
 		tools := collect(t, c.Tools(t.Context()))
@@ -64,6 +65,10 @@ func TestResultKeepsItsSchemaAndMeta(t *testing.T) {
 			wantText(t, string(res.StructuredContent), `[{"n":7}]`)
 		}
 	})
+	res, err := client.New(s).WaitTask(t.Context(), startTask(t, s, callRequest("task", "{}")))
+	if err != nil || res.Text() != "Seven." || string(res.Meta.Get("com.example/cost")) != "3" || string(res.StructuredContent) != `[{"n":7}]` {
+		t.Errorf("from a task: %+v, %v", res, err)
+	}
 }
 
 func TestNoOutputSchema(t *testing.T) {

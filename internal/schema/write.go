@@ -2,6 +2,7 @@ package schema
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"slices"
 	"strconv"
@@ -36,6 +37,7 @@ type writer struct {
 	input       bool
 	nulls       bool // a supplied schema that names null keeps it
 	allowsExtra bool
+	sharing     sharing
 	b           []byte
 	defs        []*shape
 	defNames    []string
@@ -86,7 +88,8 @@ func (w *writer) form(n *node) form {
 	return n.out
 }
 
-func (w *writer) document(root *node) []byte {
+// write returns the schema of root, or anything longer than the limit if the schema is.
+func (w *writer) write(root *node) []byte {
 	w.b = append(make([]byte, 0, 512), '{')
 	w.keywords(root, root.description, true)
 	w.supplied(root, 0)
@@ -110,6 +113,9 @@ func (w *writer) document(root *node) []byte {
 
 // schema writes a member whose value is the schema of n, which is f's if f is not nil.
 func (w *writer) schema(name string, n *node, f *field) {
+	if len(w.b) > w.sharing.limit {
+		return
+	}
 	w.raw(name, "{")
 	start := len(w.b) - 1
 	if f == nil {
@@ -161,7 +167,7 @@ func (w *writer) keywords(n *node, description string, isRoot bool) {
 	}
 	switch {
 	case w.input && n.supplied != nil:
-	case n.recursive && !isRoot && !form.open() && !form.scalar():
+	case !isRoot && w.byReference(n):
 		w.text("$ref", "#/$defs/"+w.define(n.shape))
 		w.placeholders(n.jsonType(form), nil)
 	default:
@@ -275,8 +281,11 @@ func (w *writer) constraints(n *node) {
 	}
 }
 
-// define returns the name of a recursive type under $defs.
+// define returns the name of a recursive or shared type under $defs.
 func (w *writer) define(s *shape) string {
+	if w.sharing.surveying {
+		w.sharing.referred = append(w.sharing.referred, s)
+	}
 	if i := slices.Index(w.defs, s); i >= 0 {
 		return w.defNames[i]
 	}
@@ -284,6 +293,7 @@ func (w *writer) define(s *shape) string {
 	if base == "" || strings.ContainsFunc(base, func(r rune) bool { return r > unicode.MaxASCII }) {
 		base = "Value"
 	}
+	base = cmp.Or(w.sharing.names[s], base)
 	name := base
 	for i := 2; slices.Contains(w.defNames, name); i++ {
 		name = base + strconv.Itoa(i)
