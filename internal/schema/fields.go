@@ -49,7 +49,7 @@ func (c *compiler) structFields(s *shape, place string) {
 		s.fields = append(s.fields, f)
 	}
 	if len(candidates) == 0 && s.in == s.out && isOpaque(s.typ) {
-		c.fault(place, "%s has no exported fields; export them, or give it MarshalJSON and UnmarshalJSON methods", s.typ)
+		c.inputFault(place, "%s has no exported fields; export them, or give it an UnmarshalJSON method", s.typ)
 	}
 }
 
@@ -61,6 +61,11 @@ func isOpaque(t reflect.Type) bool {
 		}
 	}
 	return t.Size() > 0
+}
+
+func isPlainStruct(t reflect.Type) bool {
+	in, out := formsOf(t)
+	return in == asStruct && out == asStruct
 }
 
 // candidates lists the fields of the last of a chain of embedded structs.
@@ -80,6 +85,9 @@ func (c *compiler) candidates(chain []reflect.Type, index []int, viaPointer bool
 			inner = inner.Elem()
 		}
 		embedded := name == "" && inner.Kind() == reflect.Struct && (f.Anonymous || f.IsExported() && slices.Contains(options, "embed"))
+		if f.Anonymous && name != "" && isPlainStruct(inner) && (c.outputOnly || !isPointer) {
+			f.PkgPath = "" // Its type's name may be unexported, but its fields are within reach.
+		}
 		switch {
 		case embedded && slices.Contains(chain, inner):
 		case embedded && isPointer && !f.IsExported():

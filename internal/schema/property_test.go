@@ -50,6 +50,9 @@ func fill(r *rand.Rand, v reflect.Value, depth int) {
 	case "RawMessage":
 		v.SetBytes([]byte(`{"a":null}`))
 		return
+	case "IP":
+		v.SetBytes([]byte{192, 0, 2, 1})
+		return
 	case "Number":
 		v.SetString("1e3")
 		return
@@ -66,7 +69,9 @@ func fill(r *rand.Rand, v reflect.Value, depth int) {
 	case reflect.Float64:
 		v.SetFloat(r.NormFloat64())
 	case reflect.Interface:
-		v.Set(reflect.ValueOf([]any{1, time.Second, big.NewInt(5), []int(nil), Search{}}[r.IntN(5)]))
+		if fillInterface(r, v); v.NumMethod() == 0 && r.IntN(2) == 0 {
+			v.Set(reflect.ValueOf([]any{1, big.NewInt(5), []int(nil), Search{}}[r.IntN(4)]))
+		}
 	case reflect.Pointer:
 		v.Set(reflect.New(v.Type().Elem()))
 		fill(r, v.Elem(), depth+1)

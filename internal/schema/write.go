@@ -156,7 +156,7 @@ func (w *writer) keywords(n *node, description string, isRoot bool) {
 		w.raw("deprecated", "true")
 	}
 	switch {
-	case n.typ == timeType:
+	case n.typ == timeType && form == asText:
 		w.text("format", "date-time")
 	case n.common != nil:
 		w.common(n)
