@@ -42,7 +42,8 @@ func (t *Type) admitNil(schema []byte) []byte {
 func (w *writer) element(name string, n *node) {
 	start := len(w.b)
 	w.schema(name, n.elem, nil)
-	if !w.input && n.elem.nilIsNull(n.typ.Elem()) {
+	complete := len(w.b) <= w.sharing.limit
+	if complete && !w.input && n.elem.nilIsNull(n.typ.Elem()) {
 		start += bytes.IndexByte(w.b[start:], '{')
 		w.b = append(w.b[:start], withNull(w.b[start:])...)
 	}

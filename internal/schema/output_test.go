@@ -155,6 +155,24 @@ func TestWhatEncodingJSONWritesIsAResult(t *testing.T) {
 	}
 }
 
+// A large schema is written several times, and cut short in all but one.
+func TestNilItemsInALargeSchema(t *testing.T) {
+	fields := make([]reflect.StructField, 40)
+	for i := range fields {
+		fields[i] = reflect.StructField{Name: fmt.Sprint("F", i), Type: reflect.TypeFor[[]*Everything]()}
+	}
+	compiled, err := plain.ForOutput(reflect.StructOf(fields))
+	if err != nil {
+		t.Fatal(err)
+	}
+	v := reflect.New(reflect.StructOf(fields))
+	v.Elem().Field(39).Set(reflect.ValueOf([]*Everything{nil, {}}))
+	data, err := compiled.Encode(v.Interface())
+	if err := errors.Join(err, validator(t, compiled.OutputSchema(nil))(data)); err != nil {
+		t.Error(err)
+	}
+}
+
 func TestNilResults(t *testing.T) {
 	for _, c := range []struct {
 		value        any
