@@ -9,9 +9,7 @@ import (
 	"context"
 	"io"
 	"log/slog"
-	"net"
 	"net/http/httptest"
-	"sync"
 	"testing"
 
 	"github.com/toolbus-mcp/toolbus/internal/testkit/wiretap"
@@ -42,17 +40,10 @@ func Revision(conn mcp.Handler) string {
 // Stdio serves h over the stdio transport, in memory, and returns a connection
 // to it in one revision; "" leaves that open. Both ends stop with the test.
 func Stdio(t testing.TB, h mcp.Handler, revision string) mcp.Conn {
-	var serving sync.WaitGroup
-	t.Cleanup(serving.Wait)
 	dialer := stdio.Dialer{DialOptions: options(t, revision)}
+	s := &stdio.Server{Handler: h, Logger: dialer.Logger}
 	open := func(ctx context.Context) (io.ReadWriteCloser, error) {
-		near, far := net.Pipe()
-		serving.Go(func() {
-			defer far.Close()
-			s := stdio.Server{Handler: h, Logger: dialer.Logger, In: far, Out: far}
-			s.Serve(context.WithoutCancel(ctx)) // It has the caller for whom the stream was opened.
-		})
-		return near, nil
+		return s.Pipe(context.WithoutCancel(ctx)), nil // It has the caller for whom the stream was opened.
 	}
 	return newTestConn(t, revision, func(*mcp.Caller) mcp.Conn { return dialer.DialStream(open) })
 }
