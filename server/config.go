@@ -15,7 +15,7 @@ import (
 	"github.com/toolbus-mcp/toolbus/store"
 )
 
-// An Option is a [Config] or [Docs]. Of two of a kind, the last counts.
+// An Option is a [Config], [Docs] or a [Validator]. Of two of a kind, the last counts.
 type Option interface {
 	apply(*Server)
 }
@@ -87,6 +87,7 @@ func (s *Server) configure(name string) {
 	}
 	c.PageSize = cmp.Or(c.PageSize, 4000)
 	c.AnswerTime = cmp.Or(c.AnswerTime, 15*time.Minute)
+	s.types.Warn = s.warnOfTag
 	s.limitLog = share.NewLog(c.Logger)
 	s.sharesStore = c.Store != nil
 	if s.taskStore = c.Store; c.Store == nil {

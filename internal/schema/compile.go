@@ -14,14 +14,18 @@ import (
 
 // A compiler turns one Go type, and all that it refers to, into nodes.
 type compiler struct {
-	set        *Set
-	outputOnly bool // the type is only ever encoded
-	advisory   bool // see advisor
-	guides     *compiler
-	nodes      map[reflect.Type]*node
-	later      []func() // work that needs every node to be complete
-	hasHeaders bool
-	faults     []error
+	set         *Set
+	outputOnly  bool // the type is only ever encoded
+	advisory    bool // see advisor
+	guides      *compiler
+	guidesInput bool // it is the advisor of a type that is decoded
+	nodes       map[reflect.Type]*node
+	later       []func() // work that needs every node to be complete
+	last        []func() // work that needs every default too
+	pkg         string   // of the field that is being compiled
+	validated   bool     // the program's validator will see the type
+	hasHeaders  bool
+	faults      []error
 }
 
 func (c *compiler) fault(place, format string, args ...any) {
@@ -242,7 +246,7 @@ func (c *compiler) finish(root *node) {
 }
 
 func (c *compiler) runLater() {
-	for _, work := range c.later {
+	for _, work := range slices.Concat(c.later, c.last) {
 		work()
 	}
 }

@@ -1,6 +1,7 @@
 package schema
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net/url"
@@ -48,8 +49,13 @@ func (n *node) constrain(keyword, text string) (err error) {
 	case "maxLength", "maxItems":
 		n.maxSize, err = parseCount(text, n.maxSize)
 	case "pattern":
-		n.pattern, err = compilePattern(text)
+		var pattern *regexp.Regexp
+		pattern, err = compilePattern(text)
+		n.pattern = cmp.Or(pattern, n.pattern)
 	case "format":
+		if n.typ == timeType && text == "date" {
+			return errors.New("a time.Time is a date-time; use a string for a date")
+		}
 		n.format = text
 	case "uniqueItems":
 		n.uniqueness, err = parseBool(text)

@@ -38,6 +38,9 @@ func (t *Type) Decode(data []byte, dst any) error {
 	if d.decode(t.root, v.Elem()); len(d.mistakes) > 0 {
 		return d.mistakes
 	}
+	if t.validator != nil {
+		return t.validate(v.Elem())
+	}
 	return nil
 }
 

@@ -22,7 +22,10 @@ func (d *decoder) object(n *node, v reflect.Value) {
 			d.next()
 		default:
 			given[i] = true
-			d.decode(&n.fields[i].node, n.fields[i].of(v))
+			f, start := n.fields[i], d.pos
+			if d.decode(&f.node, f.of(v)); f.rules != nil && len(d.mistakes) == before && !d.stopped {
+				d.checkRules(&f.node, f.of(v), d.data[start:d.pos])
+			}
 		}
 		if len(d.mistakes) > before {
 			d.mistakes[before:].within(nameStep(rawjson.String(name)))

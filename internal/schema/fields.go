@@ -13,6 +13,7 @@ import (
 type candidate struct {
 	reflect.StructField
 	owner      reflect.Type
+	pkg        string // that declares the field, if known
 	name       string
 	named      bool // by its tag
 	options    []string
@@ -20,12 +21,12 @@ type candidate struct {
 }
 
 // structFields picks a struct's members by the rules of encoding/json, except
-// that a clash of names is a fault, and not a reason to drop both fields.
+// that a clash of names is a fault, unless others share the struct.
 func (c *compiler) structFields(s *shape, place string) {
 	candidates := c.candidates([]reflect.Type{s.typ}, nil, false)
 	s.byName = make(map[string]int, len(candidates))
 	for i, this := range candidates {
-		hidden := false
+		hidden, clash := false, -1
 		for j, other := range candidates {
 			if i == j || this.name != other.name {
 				continue
@@ -35,21 +36,32 @@ func (c *compiler) structFields(s *shape, place string) {
 				hidden = hidden || len(other.Index) < len(this.Index)
 			case other.named != this.named:
 				hidden = hidden || other.named
+			case clash < 0:
+				clash = j
 			}
 		}
-		if hidden {
+		if !hidden && 0 <= clash && clash < i {
+			c.reportClash(s.typ, candidates[clash], this)
+		}
+		if hidden || clash >= 0 {
 			continue
 		}
 		f := c.field(this)
-		if first, clash := s.byName[f.name]; clash {
-			c.fault(f.place(), "the JSON name %q is already used by %s", f.name, s.fields[first].place())
-			continue
-		}
 		s.byName[f.name] = len(s.fields)
 		s.fields = append(s.fields, f)
 	}
 	if len(candidates) == 0 && s.in == s.out && isOpaque(s.typ) {
 		c.inputFault(place, "%s has no exported fields; export them, or give it an UnmarshalJSON method", s.typ)
+	}
+}
+
+// reportClash reports two fields of t that have one name, of which encoding/json keeps neither.
+func (c *compiler) reportClash(t reflect.Type, first, second candidate) {
+	const problem = "the JSON name %q is already used by %s"
+	if isDependency(c.declaringPackage(t)) || c.isShared(first) {
+		c.warn(placeOf(second.owner, second.Name), "ignored: "+problem, second.name, placeOf(first.owner, first.Name))
+	} else {
+		c.tagFault(second, problem, second.name, placeOf(first.owner, first.Name))
 	}
 }
 
@@ -71,6 +83,7 @@ func isPlainStruct(t reflect.Type) bool {
 // candidates lists the fields of the last of a chain of embedded structs.
 func (c *compiler) candidates(chain []reflect.Type, index []int, viaPointer bool) []candidate {
 	owner := chain[len(chain)-1]
+	pkg := c.declaringPackage(owner)
 	found := make([]candidate, 0, owner.NumField())
 	for f := range owner.Fields() {
 		tag := f.Tag.Get("json")
@@ -97,12 +110,12 @@ func (c *compiler) candidates(chain []reflect.Type, index []int, viaPointer bool
 			found = append(found, c.candidates(append(chain, inner), f.Index, viaPointer || isPointer)...)
 		case !f.IsExported():
 			if tag != "" {
-				c.fault(placeOf(owner, f.Name), "the field has a json tag but is not exported; start its name with a capital")
+				c.tagFault(candidate{StructField: f, owner: owner, pkg: pkg}, "the field has a json tag but is not exported; start its name with a capital")
 			}
 		case name == "":
-			found = append(found, candidate{f, owner, f.Name, false, options, viaPointer})
+			found = append(found, candidate{f, owner, pkg, f.Name, false, options, viaPointer})
 		default:
-			found = append(found, candidate{f, owner, name, true, options, viaPointer})
+			found = append(found, candidate{f, owner, pkg, name, true, options, viaPointer})
 		}
 	}
 	return found
@@ -117,25 +130,33 @@ func (c *compiler) field(from candidate) *field {
 		index:  from.Index,
 	}
 	place := f.place()
+	outer := c.pkg
+	c.pkg = from.pkg
 	f.node = *c.compile(from.Type, place)
+	c.pkg = outer
+	f.pointer = from.Type.Kind() == reflect.Pointer
 	for _, option := range from.options {
-		c.jsonOption(f, option)
+		c.jsonOption(f, from, option)
 	}
 	tags, err := parseTags(string(from.Tag))
 	if err != nil {
-		c.fault(place, "%v", err)
+		c.tagFault(from, "%v", err)
 	}
-	_, hasDefault := from.Tag.Lookup("default")
 	optional := f.omitEmpty || f.omitZero || from.Type.Kind() == reflect.Pointer
-	f.required = !optional && !hasDefault
+	f.required = !optional
 	f.omissible = optional || from.viaPointer
 	if f.in != unsupported {
-		c.applyTags(f, tags)
+		c.applyTags(f, from, tags)
+	}
+	if c.readsInput() && (f.rules != nil || !f.required && from.Type.Kind() == reflect.Struct) {
+		c.last = append(c.last, func() {
+			f.required = f.required || f.breaksRulesIfAbsent()
+		})
 	}
 	return f
 }
 
-func (c *compiler) jsonOption(f *field, option string) {
+func (c *compiler) jsonOption(f *field, at candidate, option string) {
 	switch option {
 	case "omitempty":
 		f.omitEmpty = true
@@ -144,14 +165,14 @@ func (c *compiler) jsonOption(f *field, option string) {
 	case "string":
 		f.nullable = false // The supplied types no longer describe it.
 		if f.quoted = f.in == f.out && (f.in.numeric() || f.in == asBool); !f.quoted {
-			c.fault(f.place(), "tag json: the option string is for numbers and booleans, not %s", f.typ)
+			c.tagFault(at, "tag json: the option string is for numbers and booleans, not %s", f.typ)
 		}
 	case "":
 	default:
 		if meant, ok := names.Closest(option, []string{"omitempty", "omitzero", "string"}); ok {
-			c.fault(f.place(), "tag json: unknown option %q; did you mean %q?", option, meant)
+			c.typo(at, "tag json: unknown option %q; did you mean %q?", option, meant)
 		} else {
-			c.fault(f.place(), "tag json: the option %q is not supported; use omitempty, omitzero or string", option)
+			c.tagFault(at, "tag json: the option %q is not supported; use omitempty, omitzero or string", option)
 		}
 	}
 }

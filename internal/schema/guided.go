@@ -22,7 +22,7 @@ func (c *compiler) advisor() *compiler {
 		return c
 	}
 	if c.guides == nil {
-		c.guides = &compiler{set: c.set, outputOnly: true, advisory: true, nodes: map[reflect.Type]*node{}}
+		c.guides = &compiler{set: c.set, outputOnly: true, advisory: true, guidesInput: !c.outputOnly, validated: c.validated, nodes: map[reflect.Type]*node{}}
 	}
 	return c.guides
 }
@@ -106,7 +106,7 @@ func (f *field) member(value []byte) []byte {
 func (f *field) leaveOpen() {
 	open := *f.shape
 	open.in, open.common, open.supplied, open.suppliedType, open.guide = asAny, nil, nil, "", nil
-	f.node = node{shape: &open, title: f.title, description: f.description, deprecated: f.deprecated, maxSize: -1}
+	f.node = node{shape: &open, title: f.title, description: f.description, deprecated: f.deprecated, rules: f.rules, pointer: f.pointer, maxSize: -1}
 }
 
 // sample returns a value of n's type that is not the zero one, or nil if none is known.
@@ -177,6 +177,7 @@ func (d *decoder) guided(n *node, v reflect.Value, value []byte) {
 	inner, holdsObject := inside(value, "object")
 	switch typeErr, _ := errors.AsType[*json.UnmarshalTypeError](err); {
 	case err == nil:
+		d.checkRulesWithin(n.guide, v, 0)
 	case !d.strict && holdsObject:
 		v.SetZero()
 		d.decodeOther(n, v, inner)

@@ -14,6 +14,7 @@ const (
 	maxEcho     = 60
 	maxPath     = 200
 	maxReason   = 200
+	maxVerdict  = 1000 // a line from the program's validator
 	maxListed   = 30
 )
 
@@ -107,6 +108,7 @@ func plural(count int, unit string) string {
 
 // wanted says in words what n takes.
 func (n *node) wanted() string {
+	n, _ = n.withRules("")
 	kind := n.jsonType(n.in)
 	switch {
 	case n.enum != nil:

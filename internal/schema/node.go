@@ -83,6 +83,10 @@ type node struct {
 	pattern    *regexp.Regexp
 	format     string
 	uniqueness bool
+
+	rules   []*ruleChain // of validate and binding tags
+	pointer bool         // as declared, which changes what those rules mean
+	extra   []tag        // more keywords of the input schema, with their JSON
 }
 
 // A field is a member of a struct, its own or promoted.
@@ -98,6 +102,7 @@ type field struct {
 	omissible bool // from output
 	omitEmpty bool
 	omitZero  bool
+	hidden    bool // from schemas, though it is decoded and encoded
 	header    string
 	doc       string
 

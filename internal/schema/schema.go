@@ -19,6 +19,8 @@ type Type struct {
 	goType reflect.Type
 	root   *node
 
+	validator func(any) error // nil if there is none
+
 	allowsExtra bool // see Set.AllowingExtra
 }
 
@@ -36,6 +38,13 @@ type Set struct {
 	codecOptionsOnce sync.Once
 
 	schemas map[reflect.Type]json.RawMessage // see SetSchema
+
+	// Validator, if set, is the last check of Decode for a struct, to which it gets a pointer.
+	Validator func(any) error
+
+	// Warn, if set, is told once of each tag of an input that has no effect.
+	Warn   func(field, problem string)
+	warned sync.Map
 
 	compiled sync.Map // reflect.Type to *Type
 	outputs  sync.Map // the same, for types that are only encoded
@@ -58,12 +67,14 @@ func (s *Set) compile(t reflect.Type, cache *sync.Map, outputOnly bool) (*Type, 
 		return known.(*Type), nil
 	}
 	c := compiler{set: s, outputOnly: outputOnly, nodes: map[reflect.Type]*node{}}
+	validator := s.validatorFor(t)
+	c.validated = validator != nil
 	root := c.compile(t, t.String())
 	c.finish(root)
 	if err := errors.Join(c.faults...); err != nil {
 		return nil, err
 	}
-	known, _ := cache.LoadOrStore(t, &Type{goType: t, root: root})
+	known, _ := cache.LoadOrStore(t, &Type{goType: t, root: root, validator: validator})
 	return known.(*Type), nil
 }
 
@@ -90,9 +101,9 @@ func (t *Type) Fields(docs Docs) []Field {
 	}
 	fields := make([]Field, len(root.fields))
 	for i, f := range root.fields {
-		enum := f.enum
+		shown, _ := f.withRules("")
 		if f.in == asList {
-			enum = f.elem.enum
+			shown, _ = shown.elem.withRules("")
 		}
 		fields[i] = Field{
 			Name:        f.name,
@@ -100,7 +111,7 @@ func (t *Type) Fields(docs Docs) []Field {
 			Description: f.describe(docs),
 			Type:        f.jsonType(f.in),
 			Required:    f.required,
-			Enum:        slices.Clone(enum),
+			Enum:        slices.Clone(shown.enum),
 		}
 	}
 	return fields

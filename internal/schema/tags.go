@@ -2,6 +2,7 @@ package schema
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -14,15 +15,19 @@ import (
 	"github.com/toolbus-mcp/toolbus/internal/wire/rawjson"
 )
 
-type tag struct{ key, value string }
+type tag struct {
+	key, value string
+	from       string // the other library's tag that it stands for, if any
+}
 
 // parseTags lists a struct tag's pairs. Package reflect only looks up known
 // keys, and passes over bad syntax in silence.
 func parseTags(text string) ([]tag, error) {
 	var tags []tag
+	var repeated error
 	for {
 		if text = strings.TrimLeft(text, " "); text == "" {
-			return tags, nil
+			return tags, repeated
 		}
 		key, rest, _ := strings.Cut(text, ":")
 		badKey := key == "" || strings.ContainsFunc(key, func(r rune) bool { return r <= ' ' || r == '"' || r == 0x7f })
@@ -30,11 +35,12 @@ func parseTags(text string) ([]tag, error) {
 		if badKey || err != nil || quoted[0] != '"' {
 			return tags, fmt.Errorf("malformed tag at `%s`; write key:\"value\" with spaces between, and double each backslash", text)
 		}
-		if slices.ContainsFunc(tags, func(t tag) bool { return t.key == key }) {
-			return tags, fmt.Errorf("tag %s is given twice", key)
-		}
 		value, _ := strconv.Unquote(quoted) // QuotedPrefix has checked it.
-		tags = append(tags, tag{key, value})
+		if slices.ContainsFunc(tags, func(t tag) bool { return t.key == key }) {
+			repeated = fmt.Errorf("tag %s is given twice", key)
+		} else {
+			tags = append(tags, tag{key: key, value: value})
+		}
 		text = rest[len(quoted):]
 	}
 }
@@ -44,13 +50,14 @@ var (
 		"minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf",
 		"minLength", "maxLength", "pattern", "format", "enum",
 	}
-	listKeywords  = []string{"minItems", "maxItems", "uniqueItems"}
-	otherKeywords = []string{"json", "doc", "title", "default", "examples", "deprecated", "x-mcp-header"}
+	listKeywords = []string{"minItems", "maxItems", "uniqueItems"}
+	// outputKeys are the tags that bear on a result too.
+	outputKeys = []string{"json", "doc", "title", "deprecated"}
+	ourKeys    = slices.Concat(valueKeywords, listKeywords, outputKeys, []string{"default", "examples", "x-mcp-header"})
 )
 
-// meantTag returns the tag that an unknown key is a near miss of, or "" if the
-// key is likely to belong to another library.
-func meantTag(key string) string {
+// synonymOf returns the tag that an author who guessed at key is likely to want, or "".
+func synonymOf(key string) string {
 	switch strings.ToLower(key) {
 	case "min":
 		return "minimum, minLength or minItems"
@@ -60,16 +67,24 @@ func meantTag(key string) string {
 		return "minLength"
 	case "maxlen":
 		return "maxLength"
-	case "desc", "description", "jsonschema":
+	case "desc":
 		return "doc"
 	case "regex", "regexp":
 		return "pattern"
 	case "unique":
 		return "uniqueItems"
-	case "bson", "cson", "hjson", "json5":
+	}
+	return ""
+}
+
+// misspelt returns the tag that an unknown key is a near miss of, or "" if the
+// key is likely to belong to another library.
+func misspelt(key string) string {
+	lookalikes := []string{"bson", "cson", "hjson", "json5", "jsonb", "jsonc", "ion"}
+	if slices.Contains(lookalikes, key) || slices.Contains(generatorKeys, key) {
 		return ""
 	}
-	for _, known := range slices.Concat(valueKeywords, listKeywords, otherKeywords) {
+	for _, known := range ourKeys {
 		if len(key) >= min(len(known), 4) && names.Slips(key, known) <= 1+len(known)/9 {
 			return known
 		}
@@ -77,49 +92,90 @@ func meantTag(key string) string {
 	return ""
 }
 
-func (c *compiler) applyTags(f *field, tags []tag) {
-	report := func(t tag, err error) {
-		if err != nil {
-			c.fault(f.place(), "tag %s: %v", t.key, err)
-		}
+func (c *compiler) applyTags(f *field, at candidate, tags []tag) {
+	if len(tags) == 0 || len(tags) == 1 && tags[0].key == "json" {
+		return
 	}
-	// Tags that hold values go last, to be checked against all the others.
-	last := []string{"enum", "default", "examples"}
-	slices.SortStableFunc(tags, func(a, b tag) int { return slices.Index(last, a.key) - slices.Index(last, b.key) })
+	tags = c.withBorrowed(f, at, tags)
+	// A type goes before the tags that depend on it. Tags that hold values go last, to be checked against all the others.
+	order := func(t tag) int {
+		if t.key == "type" {
+			return -2
+		}
+		return slices.Index([]string{"required", "enum", "default", "examples"}, t.key)
+	}
+	slices.SortStableFunc(tags, func(a, b tag) int { return order(a) - order(b) })
 	for _, t := range tags {
-		var err error
-		switch t.key {
-		case "json":
-		case "doc":
-			f.doc = t.value
-		case "title":
-			f.title = t.value
-		case "deprecated":
-			f.deprecated, err = parseBool(t.value)
-		case "x-mcp-header":
-			c.hasHeaders = true
-			c.later = append(c.later, func() { report(t, f.setHeader(t.value)) })
-		case "default":
-			c.later = append(c.later, func() { report(t, f.setDefault(t.value)) })
-		case "examples":
-			c.later = append(c.later, func() { report(t, f.setExamples(t.value)) })
-		default:
-			if slices.Contains(valueKeywords, t.key) {
-				err = f.valueNode().constrain(t.key, t.value)
-			} else if slices.Contains(listKeywords, t.key) {
-				err = f.constrain(t.key, t.value)
-			} else if meant := meantTag(t.key); meant != "" {
-				err = fmt.Errorf("unknown; did you mean %s?", meant)
+		switch {
+		case !slices.Contains(ourKeys, t.key):
+			if !c.applyForeign(f, t) {
+				c.checkUnknown(at, t.key)
 			}
+		case c.isOthersValue(f, at, t):
+		case c.readsInput() || t.key == "enum" || slices.Contains(outputKeys, t.key): // A result shows an enum as examples.
+			c.applyTag(f, at, t)
 		}
-		report(t, err)
 	}
-	if len(tags) > 1 || len(tags) == 1 && tags[0].key != "json" {
-		c.later = append(c.later, func() {
-			if err := f.consistent(); err != nil {
-				c.fault(f.place(), "%v", err)
-			}
-		})
+	if !c.readsInput() {
+		return
+	}
+	c.later = append(c.later, func() {
+		if err := f.consistent(); err != nil && c.isShared(at) {
+			c.warn(f.place(), "%v", err)
+		} else if err != nil {
+			c.fault(f.place(), "%v", err)
+		}
+	})
+}
+
+// applyTag applies one of our tags, or another library's that stands for one.
+func (c *compiler) applyTag(f *field, at candidate, t tag) {
+	report := func(err error) {
+		switch {
+		case err == nil || !c.readsInput() && t.key == "enum":
+		case t.key == "examples" && t.from != "": // It limits nothing, so nothing is lost.
+		case t.key == "x-mcp-header": // No other library has it.
+			c.fault(f.place(), "tag %s: %v", t.key, err)
+		default:
+			c.tagFault(at, "tag %s: %v", cmp.Or(t.from, t.key), err)
+		}
+	}
+	var err error
+	switch t.key {
+	case "json":
+	case "doc":
+		f.doc = t.value
+	case "title":
+		f.title = t.value
+	case "deprecated":
+		f.deprecated, err = parseBool(t.value)
+	case "x-mcp-header":
+		c.hasHeaders = true
+		c.later = append(c.later, func() { report(f.setHeader(t.value)) })
+	case "default":
+		// Another library's default does not undo its own word that the field is required.
+		if t.from == "" || !slices.Contains(invopopPairs(at.Tag.Get(t.from)), tag{key: "required", value: "true"}) {
+			f.required = false
+		}
+		c.later = append(c.later, func() { report(f.setDefault(t.value)) })
+	case "examples":
+		c.later = append(c.later, func() { report(f.setExamples(t.value)) })
+	case "minItems", "maxItems", "uniqueItems":
+		err = f.constrain(t.key, t.value)
+	default:
+		err = f.valueNode().constrain(t.key, t.value)
+	}
+	report(err)
+}
+
+// checkUnknown reports a key that looks like a mistake for one of ours.
+func (c *compiler) checkUnknown(at candidate, key string) {
+	meant, report := synonymOf(key), c.tagFault
+	if meant == "" {
+		meant, report = misspelt(key), c.typo
+	}
+	if meant != "" && (c.readsInput() || slices.Contains(outputKeys, meant)) {
+		report(at, "tag %s: unknown; did you mean %s?", key, meant)
 	}
 }
 
@@ -159,7 +215,7 @@ func (f *field) setHeader(name string) error {
 		return nil
 	}
 	// The specification keeps a mirrored integer within JavaScript's range.
-	for _, safe := range []tag{{"minimum", "-9007199254740991"}, {"maximum", "9007199254740991"}} {
+	for _, safe := range []tag{{key: "minimum", value: "-9007199254740991"}, {key: "maximum", value: "9007199254740991"}} {
 		edge, err := f.parseNumber([]byte(safe.value))
 		excluded := slices.ContainsFunc(f.bounds, func(b bound) bool {
 			return (b.isLower() && safe.key == "minimum" || b.isUpper() && safe.key == "maximum") && !b.allows(edge)
@@ -216,7 +272,14 @@ func (n *node) parse(value []byte) (reflect.Value, error) {
 func (f *field) setDefault(text string) error {
 	f.fallback = f.literal(text) // Set first, to find a default that holds itself.
 	v, err := f.parse(f.fallback)
+	if err == nil && f.rules != nil {
+		var d decoder
+		if d.checkRules(&f.node, f.asDeclared(v), f.fallback); len(d.mistakes) > 0 {
+			err = errors.New(d.mistakes[0].String())
+		}
+	}
 	if err != nil {
+		f.fallback = nil
 		return err
 	}
 	if f.in.scalar() && f.in != asBytes && (f.in != asText || f.typ == timeType) {
@@ -228,12 +291,21 @@ func (f *field) setDefault(text string) error {
 	return err
 }
 
+// asDeclared returns a parsed value behind a pointer, if the field is one.
+func (f *field) asDeclared(v reflect.Value) reflect.Value {
+	if f.pointer {
+		return v.Addr()
+	}
+	return v
+}
+
 func (f *field) setExamples(text string) error {
-	f.examples = f.literals(text)
-	for _, example := range f.examples {
+	examples := f.literals(text)
+	for _, example := range examples {
 		if _, err := f.parse(example); err != nil {
 			return err
 		}
 	}
+	f.examples = examples
 	return nil
 }

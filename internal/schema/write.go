@@ -139,7 +139,7 @@ func (w *writer) keywords(n *node, description string, isRoot bool) {
 		return
 	}
 	if w.input {
-		n = n.shown()
+		n, description = n.shown().withRules(description)
 	}
 	form := w.form(n)
 	if !w.input && n.written != nil {
@@ -214,13 +214,16 @@ func (w *writer) structure(n *node) {
 	case asMap:
 		w.raw("properties", "{}")
 		w.element("additionalProperties", n)
-		if w.input && (n.key.quoted || n.key.enum != nil) {
+		if w.input && (n.key.quoted || n.key.enum != nil || n.key.rules != nil) {
 			w.schema("propertyNames", n.key, nil)
 		}
 	case asStruct:
 		var required [][]byte
 		w.raw("properties", "{")
 		for _, f := range n.fields {
+			if f.hidden && !(w.input && f.required) {
+				continue
+			}
 			w.schema(f.name, &f.node, f)
 			if w.input && f.required || !w.input && !f.omissible {
 				required = append(required, f.label[:len(f.label)-1])
@@ -237,6 +240,9 @@ func (w *writer) structure(n *node) {
 }
 
 func (w *writer) constraints(n *node) {
+	for _, keyword := range n.extra {
+		w.raw(keyword.key, keyword.value)
+	}
 	enum := n.enumValues(n.in)
 	if len(enum) > 0 && w.nulls && n.nullable {
 		enum = append(enum, []byte("null"))
