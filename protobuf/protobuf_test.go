@@ -3,6 +3,7 @@ package protobuf_test
 import (
 	"context"
 	"encoding/json"
+	"log/slog"
 	"math"
 	"reflect"
 	"strings"
@@ -53,7 +54,9 @@ func definition(t testing.TB, h mcp.Handler) mcp.Tool {
 		if err != nil {
 			t.Fatal(err)
 		}
-		return tool
+		if tool.Name == "tool" {
+			return tool
+		}
 	}
 	t.Fatal("no tool is listed")
 	return mcp.Tool{}
@@ -266,6 +269,22 @@ func TestResults(t *testing.T) {
 	expect(t, serve(t, returning[*emptypb.Empty](nil)), `{}`, `{}`)
 }
 
+// The server shares repeated structs in a large schema, which must leave the messages' own $defs whole.
+func TestMessagesInALargeSchema(t *testing.T) {
+	type version struct {
+		File   *descriptorpb.FileDescriptorProto `json:"file"`
+		Syntax map[typepb.Syntax]bool            `json:"syntax,omitempty"`
+	}
+	type change struct {
+		Old *version   `json:"old"`
+		New []*version `json:"new"`
+	}
+	const value = `{"old":{"file":{"messageType":[{"nestedType":[{}]}]}},"new":[{"file":{"name":"a"},"syntax":{"1":true}}]}`
+	s := serve(t, echo[change])
+	checkFits(t, definition(t, s).InputSchema, json.RawMessage(value))
+	expect(t, s, value, value)
+}
+
 func TestAResultThatProtojsonRefusesIsNotSent(t *testing.T) {
 	s := serve(t, returning(&descriptorpb.UninterpretedOption_NamePart{}))
 	if res, err := client.New(s).CallTool(t.Context(), "tool", nil); err == nil && !res.IsError {
@@ -309,6 +328,25 @@ func TestDeclarationsThatCannotWork(t *testing.T) {
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
+	}
+}
+
+func TestWithoutTheOptionAMessageIsAStructAndTheServerWarns(t *testing.T) {
+	var log strings.Builder
+	s := server.New("test", server.Config{Logger: slog.New(slog.NewTextHandler(&log, nil))})
+	if err := s.Add(server.Tool("values", echo[map[string]*structpb.Value]).Describe("A tool.")); err != nil || log.Len() > 0 {
+		t.Errorf("a message with JSON methods gave %v, and logged %q", err, log.String())
+	}
+	s.Add(server.Tool("tool", echo[*typepb.Type]).Describe("A tool."))
+	if got := log.String(); strings.Count(got, "protobuf.Messages()") != 1 || !strings.Contains(got, "typepb.Type") {
+		t.Errorf("the log is %q", got)
+	}
+	expect(t, s, `{"source_context":{},"syntax":1}`, `{"source_context":{},"syntax":1}`)
+
+	type withOneof structpb.Value // It has the fields, but not the JSON methods.
+	err := server.New("test").Add(server.Tool("tool", returning(&withOneof{})).Describe("A tool."))
+	if err == nil || !strings.Contains(err.Error(), "protobuf.Messages()") {
+		t.Errorf("a oneof gave %v", err)
 	}
 }
 

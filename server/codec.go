@@ -51,3 +51,7 @@ func (c Codec) apply(s *Server) {
 	}
 	s.types.Codecs = append(s.types.Codecs, schema.Codec(c))
 }
+
+func (s *Server) warnOfMessage(goType, cure string) {
+	s.logger().Warn("a protobuf message is treated as a plain struct, so its JSON is not protojson's", "type", goType, "cure", cure)
+}

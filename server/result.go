@@ -20,7 +20,7 @@ const (
 func toolEncoder[Out any](s *Server, d *draft) (func(Out) (*mcp.Result, error), *schema.Type) {
 	switch any((*Out)(nil)).(type) {
 	case *any, *string, *struct{}, *mcp.Content, **mcp.Content, *[]mcp.Content, *mcp.ToolResult, **mcp.ToolResult:
-		return schemalessResult[Out], nil
+		return func(out Out) (*mcp.Result, error) { return schemalessResult(s, out) }, nil
 	}
 	if r := d.zeroResult(reflect.TypeFor[Out]()); r != nil {
 		encode, output := r.encoder(s, d)
@@ -31,7 +31,7 @@ func toolEncoder[Out any](s *Server, d *draft) (func(Out) (*mcp.Result, error), 
 }
 
 // schemalessResult goes by the value's own type, so that an any gives what it holds would give.
-func schemalessResult[Out any](out Out) (*mcp.Result, error) {
+func schemalessResult[Out any](s *Server, out Out) (*mcp.Result, error) {
 	switch out := any(out).(type) {
 	case string:
 		return textResult(out), nil
@@ -51,9 +51,9 @@ func schemalessResult[Out any](out Out) (*mcp.Result, error) {
 	case *mcp.ToolResult:
 		return toolResult(out)
 	case anyResult:
-		return untypedResult(out)
+		return untypedResult(s, out)
 	}
-	return structuredResult(schema.EncodeAny(out))
+	return structuredResult(s.types.EncodeAny(out))
 }
 
 func textResult(text string, more ...mcp.Member) *mcp.Result {

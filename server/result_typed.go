@@ -51,7 +51,7 @@ func (Result[T]) encoder(s *Server, d *draft) (func(any) (*mcp.Result, error), *
 		if err != nil {
 			return nil, err
 		}
-		return r.addTo(res)
+		return r.addTo(s, res)
 	}, output
 }
 
@@ -71,20 +71,20 @@ func (d *draft) zeroResult(t reflect.Type) anyResult {
 }
 
 // untypedResult encodes a Result that a function returned as an any.
-func untypedResult(out anyResult) (*mcp.Result, error) {
+func untypedResult(s *Server, out anyResult) (*mcp.Result, error) {
 	if v := reflect.ValueOf(out); v.Kind() == reflect.Pointer && v.IsNil() {
 		return toolResult(nil)
 	}
 	r := out.untyped()
-	res, err := schemalessResult(r.Value)
+	res, err := schemalessResult(s, r.Value)
 	if err != nil {
 		return nil, err
 	}
-	return r.addTo(res)
+	return r.addTo(s, res)
 }
 
 // addTo adds all but r's Value to res, which was made of that Value.
-func (r Result[T]) addTo(res *mcp.Result) (*mcp.Result, error) {
+func (r Result[T]) addTo(s *Server, res *mcp.Result) (*mcp.Result, error) {
 	var blocks [][]byte
 	if r.Text != "" {
 		blocks = append(blocks, textBlock(r.Text))
@@ -104,7 +104,7 @@ func (r Result[T]) addTo(res *mcp.Result) (*mcp.Result, error) {
 	}
 	res.Fields = res.Fields.With("content", rawjson.Array(blocks))
 	for _, name := range slices.Sorted(maps.Keys(r.Meta)) {
-		data, err := schema.EncodeAny(r.Meta[name])
+		data, err := s.types.EncodeAny(r.Meta[name])
 		if err != nil {
 			return nil, fmt.Errorf("_meta %q: %w", name, err)
 		}

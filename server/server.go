@@ -51,6 +51,7 @@ type Server struct {
 // New returns a server with no features. Hosts may show its name.
 func New(name string, options ...Option) *Server {
 	s := &Server{taken: map[identity]string{}, schemas: map[schemaKey]lazySchema{}}
+	s.types.WarnOfMessage = s.warnOfMessage
 	for _, option := range options {
 		option.apply(s)
 	}

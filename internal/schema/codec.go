@@ -48,6 +48,7 @@ func (c *compiler) byCodec(n *node) bool {
 	codec := c.set.codecFor(n.typ)
 	if codec == nil {
 		c.checkEmbedded(n.typ)
+		c.checkUncoded(n.typ)
 		return false
 	}
 	n.in = fromCodec

@@ -37,6 +37,10 @@ type Set struct {
 	codecOptions     jsontext.Options // for EncodeAny
 	codecOptionsOnce sync.Once
 
+	// WarnOfMessage, if set, is told of the first protobuf message that no codec handles.
+	WarnOfMessage   func(goType, cure string)
+	warnedOfMessage sync.Once
+
 	schemas map[reflect.Type]json.RawMessage // see SetSchema
 
 	// Validator, if set, is the last check of Decode for a struct, to which it gets a pointer.
