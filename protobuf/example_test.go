@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"log"
 
-	"google.golang.org/protobuf/types/known/apipb"
 	"google.golang.org/protobuf/types/known/typepb"
 
 	"github.com/toolbus-mcp/toolbus/client"
@@ -16,20 +15,20 @@ import (
 // A catalog stands for the implementation of a gRPC service.
 type catalog struct{}
 
-func (catalog) GetMethod(_ context.Context, req *apipb.Mixin) (*apipb.Method, error) {
-	return &apipb.Method{Name: req.GetName(), ResponseStreaming: true, Syntax: typepb.Syntax_SYNTAX_PROTO3}, nil
+func (catalog) GetField(_ context.Context, req *typepb.Field) (*typepb.Field, error) {
+	return &typepb.Field{Kind: typepb.Field_TYPE_INT64, Name: req.GetName(), JsonName: "userId"}, nil
 }
 
 func ExampleMessages() {
 	var service catalog
 
 	s := server.New("catalog", protobuf.Messages())
-	s.Add(server.Tool("get_method", service.GetMethod).Describe("Looks up a method by name."))
+	s.Add(server.Tool("get_field", service.GetField).Describe("Looks up a field by name."))
 
-	res, err := client.New(s).CallTool(context.Background(), "get_method", map[string]any{"name": "Watch"})
+	res, err := client.New(s).CallTool(context.Background(), "get_field", map[string]any{"name": "user_id"})
 	if err != nil {
 		log.Fatal(err)
 	}
 	fmt.Println(string(res.StructuredContent))
-	// Output: {"name":"Watch","responseStreaming":true,"syntax":"SYNTAX_PROTO3"}
+	// Output: {"kind":"TYPE_INT64","name":"user_id","jsonName":"userId"}
 }
