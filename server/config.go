@@ -15,7 +15,7 @@ import (
 	"github.com/toolbus-mcp/toolbus/store"
 )
 
-// An Option is a [Config], [Docs] or a [Validator]. Of two of a kind, the last counts.
+// An Option is a setting of a server. Of two [Config] or [Validator] options, the last counts. [Docs] and [Union] options add up.
 type Option interface {
 	apply(*Server)
 }

@@ -54,6 +54,12 @@ func (c *compiler) compile(t reflect.Type, place string) *node {
 		n.recursive = n.recursive || n.compiling
 		return n
 	}
+	if isOptional(t) {
+		return c.compileOptional(t, place)
+	}
+	if n := c.compileUnion(t); n != nil {
+		return n
+	}
 	n := &node{shape: &shape{typ: t, set: c.set, compiling: true}, maxSize: -1}
 	defer func() { n.compiling = false }()
 	if c.byCodec(n) {
@@ -117,7 +123,7 @@ func (c *compiler) mapKey(t reflect.Type, place string) *node {
 	name := func(f form) bool { return f == asString || f == asText || integer(f) }
 	readable := name(key.in) && t.Kind() != reflect.Pointer
 	writable := name(key.out) && (t.Kind() != reflect.Pointer || key.out == asText)
-	if c.outputOnly && !writable || !c.outputOnly && !readable {
+	if isOptional(t) || c.outputOnly && !writable || !c.outputOnly && !readable {
 		c.fault(place, "a %s cannot be a key in JSON; use a string or an integer", t)
 	}
 	key.quoted = integer(key.in) || integer(key.out)
@@ -254,7 +260,7 @@ func (c *compiler) runLater() {
 // checkHeaders holds x-mcp-header to the specification: names are unique, and
 // each is reached from the root through properties alone.
 func (c *compiler) checkHeaders(n *node, reachable bool, taken map[string]*field, seen map[*shape]bool) {
-	if reachable = reachable && !n.recursive; !reachable {
+	if reachable = reachable && !n.recursive && n.optional == nil; !reachable {
 		if seen[n.shape] {
 			return
 		}
@@ -263,12 +269,17 @@ func (c *compiler) checkHeaders(n *node, reachable bool, taken map[string]*field
 	if n.elem != nil {
 		c.checkHeaders(n.elem, false, taken, seen)
 	}
+	if n.union != nil {
+		for _, v := range n.union.variants {
+			c.checkHeaders(&v.node, false, taken, seen)
+		}
+	}
 	for _, f := range n.fields {
 		switch name := strings.ToLower(f.header); {
 		case name == "":
 			c.checkHeaders(&f.node, reachable, taken, seen)
-		case !reachable:
-			c.fault(f.place(), "tag x-mcp-header: not allowed inside a slice, a map or a recursive type")
+		case !reachable || f.optional != nil:
+			c.fault(f.place(), "tag x-mcp-header: not allowed inside a slice, a map or a recursive type, nor in a union or an Optional")
 		case taken[name] != nil:
 			c.fault(f.place(), "tag x-mcp-header: %q is already used by %s", f.header, taken[name].place())
 		default:

@@ -54,6 +54,7 @@ type decoder struct {
 	mistakes Mistakes
 
 	allowsExtra bool // unknown names are skipped
+	unionDepth  int
 }
 
 func (d *decoder) fail(format string, args ...any) {
@@ -86,6 +87,12 @@ func (d *decoder) more() bool {
 
 // decode reads the value at the cursor into v.
 func (d *decoder) decode(n *node, v reflect.Value) {
+	if n.optional != nil {
+		var isValue bool
+		if v, isValue = d.enterOptional(n, v); !isValue {
+			return
+		}
+	}
 	v = allocate(v, n.typ)
 	switch first := d.peek(); {
 	case first == '{' && n.in == asStruct:
@@ -94,6 +101,10 @@ func (d *decoder) decode(n *node, v reflect.Value) {
 		d.dictionary(n, v)
 	case first == '[' && n.in == asList:
 		d.list(n, v)
+	case n.in == asUnion:
+		d.union(n, v)
+	case n.in == asTag:
+		d.next() // It chose the variant.
 	case first == 'n' && n.nullable && !n.in.open():
 		d.next() // It is the zero value.
 	case n.in == fromCodec:

@@ -74,11 +74,11 @@ func (f *field) of(v reflect.Value) reflect.Value {
 func (d *decoder) applyDefault(f *field, owner reflect.Value) {
 	switch {
 	case d.stopped:
-	case f.constant.IsValid():
+	case f.constant.IsValid() && f.optional == nil:
 		allocate(f.of(owner), f.typ).Set(f.constant)
 	case f.fallback != nil:
 		d.decodeOther(&f.node, f.of(owner), f.fallback)
-	case f.in == asStruct:
+	case f.in == asStruct && f.optional == nil:
 		if v, err := owner.FieldByIndexErr(f.index); err == nil && v.Kind() == reflect.Struct {
 			for _, inner := range f.fields {
 				d.applyDefault(inner, v)

@@ -99,6 +99,12 @@ func (n *node) encode(b []byte, v reflect.Value, depth int) ([]byte, error) {
 	if depth > maxDepth {
 		return b, errors.New("the value holds itself, or is nested too deeply")
 	}
+	if n.optional != nil {
+		var isValue bool
+		if v, isValue = n.leaveOptional(v); !isValue {
+			return append(b, "null"...), nil
+		}
+	}
 	if v = follow(v); !v.IsValid() {
 		if !n.nilIsZero() {
 			return append(b, "null"...), nil
@@ -129,6 +135,10 @@ func (n *node) encode(b []byte, v reflect.Value, depth int) ([]byte, error) {
 		return n.encodeMap(b, v, depth+1)
 	case asStruct:
 		return n.encodeStruct(b, v, depth+1)
+	case asUnion:
+		return n.encodeUnion(b, v, depth)
+	case asTag:
+		return appendString(b, n.enum[0]), nil
 	}
 	return n.encodeOpen(b, v)
 }
@@ -222,6 +232,9 @@ func (n *node) encodeStruct(b []byte, v reflect.Value, depth int) ([]byte, error
 func (f *field) omits(v reflect.Value) bool {
 	if !follow(v).IsValid() {
 		return true
+	}
+	if f.optional != nil {
+		return isMissing(follow(v))
 	}
 	if f.omitEmpty {
 		switch v.Kind() {

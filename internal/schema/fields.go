@@ -142,7 +142,7 @@ func (c *compiler) field(from candidate) *field {
 	if err != nil {
 		c.tagFault(from, "%v", err)
 	}
-	optional := f.omitEmpty || f.omitZero || from.Type.Kind() == reflect.Pointer
+	optional := f.omitEmpty || f.omitZero || from.Type.Kind() == reflect.Pointer || f.optional != nil
 	f.required = !optional
 	f.omissible = optional || from.viaPointer
 	if f.in != unsupported {

@@ -113,6 +113,8 @@ func (n *node) wanted() string {
 	switch {
 	case n.enum != nil:
 		return "one of " + listOf(n.enumValues(n.in))
+	case n.union != nil:
+		return n.union.wanted()
 	case n.quoted:
 		bare := *n
 		bare.quoted = false

@@ -28,6 +28,8 @@ const (
 	asList
 	asMap
 	asStruct
+	asUnion // an interface with declared variants
+	asTag   // the member that names a variant
 	asAny
 	asRaw     // json.RawMessage
 	asCustom  // through the type's JSON methods
@@ -50,6 +52,7 @@ type shape struct {
 	elem, key *node
 	fields    []*field
 	byName    map[string]int // indexes fields
+	union     *union
 	compiling bool
 	recursive bool // written under $defs, which breaks a cycle
 
@@ -71,6 +74,8 @@ type node struct {
 	*shape
 	quoted   bool // a number or boolean that travels in a string
 	nullable bool // its supplied schema names null
+
+	optional reflect.Type // the server.Optional that holds the value, if one does
 
 	title, description string
 	deprecated         bool
@@ -131,7 +136,7 @@ func (n *node) jsonType(f form) string {
 		return "integer"
 	case asFloat, asNumber:
 		return "number"
-	case asString, asBytes, asDuration, asText:
+	case asString, asBytes, asDuration, asText, asTag:
 		return "string"
 	case asList:
 		return "array"

@@ -34,7 +34,7 @@ func limitsValues(schema []byte) bool {
 // not take it, null means absent, since models send it for what they leave out.
 func (n *node) takesNull() bool {
 	switch {
-	case n.nullable:
+	case n.nullable || n.optional != nil:
 		return true
 	case n.in == fromCodec:
 		return n.coding.inType == "" || n.coding.inType == "null"

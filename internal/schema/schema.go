@@ -42,6 +42,7 @@ type Set struct {
 	warnedOfMessage sync.Once
 
 	schemas map[reflect.Type]json.RawMessage // see SetSchema
+	unions  map[reflect.Type]unionDecl
 
 	// Validator, if set, is the last check of Decode for a struct, to which it gets a pointer.
 	Validator func(any) error
@@ -84,6 +85,9 @@ func (s *Set) compile(t reflect.Type, cache *sync.Map, outputOnly bool) (*Type, 
 
 // JSONType returns the "type" of the input schema, or "" if any value will do.
 func (t *Type) JSONType() string {
+	if t.root.optional != nil {
+		return ""
+	}
 	return t.root.jsonType(t.root.in)
 }
 

@@ -191,7 +191,7 @@ func (f *field) valueNode() *node {
 }
 
 func (n *node) listsScalars() bool {
-	return n.in == asList && n.elem != nil && n.elem.in.scalar()
+	return n.in == asList && n.elem != nil && n.elem.in.scalar() && n.elem.optional == nil
 }
 
 func parseBool(text string) (bool, error) {

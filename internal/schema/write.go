@@ -134,6 +134,10 @@ func (w *writer) schema(name string, n *node, f *field) {
 }
 
 func (w *writer) keywords(n *node, description string, isRoot bool) {
+	if w.offersNull(n) {
+		w.orNull(n, description)
+		return
+	}
 	if n.coding != nil {
 		w.coded(n, description)
 		return
@@ -170,12 +174,17 @@ func (w *writer) keywords(n *node, description string, isRoot bool) {
 	case !isRoot && w.byReference(n):
 		w.text("$ref", "#/$defs/"+w.define(n.shape))
 		w.placeholders(n.jsonType(form), nil)
+	case form == asUnion && isRoot:
+		w.text("type", "object")
+		w.variants(n.union, false)
 	default:
 		w.structure(n)
 	}
 	if w.input {
 		w.constraints(n)
 		w.array("examples", n.examples)
+	} else if form == asTag {
+		w.array("enum", n.enumValues(form))
 	} else {
 		w.array("examples", n.enumValues(n.in))
 	}
@@ -193,7 +202,7 @@ func (w *writer) placeholders(jsonType string, schema []byte) {
 
 // supplied adds a type's own keywords to the open schema at start, where tags have not replaced them.
 func (w *writer) supplied(n *node, start int) {
-	if !w.input || n.supplied == nil {
+	if !w.input || n.supplied == nil || w.offersNull(n) {
 		return
 	}
 	written := w.b[start:]
@@ -217,6 +226,8 @@ func (w *writer) structure(n *node) {
 		if w.input && (n.key.quoted || n.key.enum != nil || n.key.rules != nil) {
 			w.schema("propertyNames", n.key, nil)
 		}
+	case asUnion:
+		w.variants(n.union, !w.input)
 	case asStruct:
 		var required [][]byte
 		w.raw("properties", "{")
