@@ -57,12 +57,12 @@ func (tt typedTool) fits(schema, value []byte) bool {
 	return compiled.Validate(instance) == nil
 }
 
-// call returns the result's text, and holds a structured result to the output schema.
+// call returns the text of the result or the error, and holds a structured result to the output schema.
 func (tt typedTool) call(arguments string) string {
 	tt.t.Helper()
 	res, err := tt.h.ServeMCP(tt.t.Context(), callRequest("t", arguments))
 	if err != nil {
-		tt.t.Fatal(err)
+		return err.Error()
 	}
 	if out := res.Fields.Get("structuredContent"); out != nil && !tt.fits(tt.output, out) {
 		tt.t.Errorf("%s does not fit %s", out, tt.output)
@@ -145,6 +145,7 @@ func TestUnionForgivesAndLimits(t *testing.T) {
 	if got := tt.call(`{"filter":"{\"op\":\"or\",\"of\":[]}","spare":null}`); got != `{"filter":{"op":"or","of":[]}}` {
 		t.Errorf("got %s", got)
 	}
+	// With any variant but the first, the validator would take exponential time.
 	nested := func(depth int) string {
 		return `{"filter":` + strings.Repeat(`{"of":[`, depth) + strings.Repeat(`],"op":"and"}`, depth) + `}`
 	}
