@@ -8,7 +8,8 @@ import (
 )
 
 // Docs is the [Option] that supplies descriptions which declarations leave out.
-// Package doccomment makes one from the doc comments of a program's source.
+// Package doccomment makes one from the doc comments of a program's source, and so does the
+// command toolbus-docs. A server may have several: the last that knows an answer gives it.
 type Docs struct {
 	// Func describes the function of a tool, resource or prompt, or returns "".
 	Func func(fn any) string
@@ -16,12 +17,44 @@ type Docs struct {
 	// Field describes a field of the struct type owner, or returns "".
 	Field func(owner reflect.Type, goFieldName string) string
 
+	// Constants lists the values of a named type, or returns nil. A tool's input
+	// schema shows them as an enum, but other values are not refused.
+	Constants func(t reflect.Type) []Constant
+
 	// Err says why the source could not be read. It is a start-up mistake.
 	Err error
 }
 
+// A Constant is a declared value of a type.
+type Constant struct {
+	Name  string
+	Value string // a string's text, or an integer in decimal
+}
+
 func (d Docs) apply(s *Server) {
-	s.docs = d
+	earlier := s.docs
+	if d.Func != nil {
+		s.docs.Func = func(fn any) string { return earlier.describe(d.Func(fn), fn) }
+	}
+	if d.Field != nil {
+		s.docs.Field = func(owner reflect.Type, goFieldName string) string {
+			if text := d.Field(owner, goFieldName); text != "" || earlier.Field == nil {
+				return text
+			}
+			return earlier.Field(owner, goFieldName)
+		}
+	}
+	if earlierConstants := s.types.Constants; d.Constants != nil {
+		s.types.Constants = func(t reflect.Type) (constants []schema.Constant) {
+			for _, constant := range d.Constants(t) {
+				constants = append(constants, schema.Constant(constant))
+			}
+			if constants == nil && earlierConstants != nil {
+				return earlierConstants(t)
+			}
+			return constants
+		}
+	}
 	if d.Err != nil {
 		s.mistakes = append(s.mistakes, fmt.Errorf("doc comments: %w", d.Err))
 	}

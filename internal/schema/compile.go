@@ -54,7 +54,7 @@ func (c *compiler) compile(t reflect.Type, place string) *node {
 		n.recursive = n.recursive || n.compiling
 		return n
 	}
-	if isOptional(t) {
+	if isOptionalType(t) {
 		return c.compileOptional(t, place)
 	}
 	if n := c.compileUnion(t); n != nil {
@@ -123,7 +123,7 @@ func (c *compiler) mapKey(t reflect.Type, place string) *node {
 	name := func(f form) bool { return f == asString || f == asText || integer(f) }
 	readable := name(key.in) && t.Kind() != reflect.Pointer
 	writable := name(key.out) && (t.Kind() != reflect.Pointer || key.out == asText)
-	if isOptional(t) || c.outputOnly && !writable || !c.outputOnly && !readable {
+	if isOptionalType(t) || c.outputOnly && !writable || !c.outputOnly && !readable {
 		c.fault(place, "a %s cannot be a key in JSON; use a string or an integer", t)
 	}
 	key.quoted = integer(key.in) || integer(key.out)

@@ -12,8 +12,8 @@ const (
 	optionalNull
 )
 
-// isOptional recognizes server.Optional by name, as that package imports this one.
-func isOptional(t reflect.Type) bool {
+// isOptionalType recognizes server.Optional by name, as that package imports this one.
+func isOptionalType(t reflect.Type) bool {
 	return t.PkgPath() == "github.com/toolbus-mcp/toolbus/server" && strings.HasPrefix(t.Name(), "Optional[")
 }
 

@@ -33,6 +33,9 @@ type Docs interface {
 // A Set compiles types in the light of what one program says about them. The zero Set
 // is ready. Its fields must not change after its first use.
 type Set struct {
+	// Constants, if not nil, lists the values that a type's source declares.
+	Constants func(reflect.Type) []Constant
+
 	Codecs           []Codec
 	codecOptions     jsontext.Options // for EncodeAny
 	codecOptionsOnce sync.Once

@@ -37,6 +37,7 @@ type writer struct {
 	input       bool
 	nulls       bool // a supplied schema that names null keeps it
 	allowsExtra bool
+	field       *field // the latest to be started
 	sharing     sharing
 	b           []byte
 	defs        []*shape
@@ -121,6 +122,7 @@ func (w *writer) schema(name string, n *node, f *field) {
 	if f == nil {
 		w.keywords(n, n.description, false)
 	} else {
+		w.field = f
 		w.keywords(n, f.describe(w.docs), false)
 	}
 	if f != nil && w.input {
@@ -143,7 +145,7 @@ func (w *writer) keywords(n *node, description string, isRoot bool) {
 		return
 	}
 	if w.input {
-		n, description = n.shown().withRules(description)
+		n, description = w.withConstants(n.shown().withRules(description))
 	}
 	form := w.form(n)
 	if !w.input && n.written != nil {

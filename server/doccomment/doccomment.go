@@ -8,7 +8,8 @@
 //
 //	s := server.New("shop", doccomment.From(source))
 //
-// Anyone who has the binary can read the files that it embeds.
+// Anyone who has the binary can read the files that it embeds. To avoid that, or to
+// reach other packages and modules, generate the descriptions with the command toolbus-docs.
 package doccomment
 
 import (
@@ -23,7 +24,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/toolbus-mcp/toolbus/internal/gosource"
 	"github.com/toolbus-mcp/toolbus/server"
+	"github.com/toolbus-mcp/toolbus/server/internal/symbol"
 )
 
 // From reads the Go files in source and its folders. A function, method or
@@ -38,15 +41,19 @@ func From(source fs.FS) server.Docs {
 	var caller [1]uintptr
 	runtime.Callers(2, caller[:])
 	frame, _ := runtime.CallersFrames(caller[:]).Next()
-	at := locate(frame)
-	for name := at.name; name != ""; name = name[:max(strings.LastIndexByte(name, '.'), 0)] { // Out of closures.
+	at := symbol.At(frame)
+	for name := at.Name; name != ""; name = name[:max(strings.LastIndexByte(name, '.'), 0)] { // Out of closures.
 		for _, decl := range x.funcs[name] {
 			if decl.holds(at) {
-				decl.pkg.path = at.pkgPath
+				decl.pkg.path = at.PkgPath
 			}
 		}
 	}
-	return server.Docs{Func: x.funcDoc, Field: x.fieldDoc}
+	for _, p := range x.packages {
+		p.enums = gosource.Enums(p.files)
+		p.files = nil
+	}
+	return server.Docs{Func: x.funcDoc, Field: x.fieldDoc, Constants: x.constants}
 }
 
 // An index holds the declarations in the source. It does not change once From returns.
@@ -61,7 +68,9 @@ type folder struct{ dir, name string }
 
 type pkg struct {
 	folder
-	path string // the import path, if known
+	path  string      // the import path, if known
+	files []*ast.File // until enums is set
+	enums map[string][]gosource.Constant
 }
 
 // mayBe reports whether p can be the package with this import path, and with
@@ -111,6 +120,7 @@ func (x *index) add(files *token.FileSet, file *ast.File, in folder) {
 		x.packages[in] = &pkg{folder: in}
 	}
 	p := x.packages[in]
+	p.files = append(p.files, file)
 	names := map[ast.Expr]string{}
 	for node := range ast.Preorder(file) {
 		switch node := node.(type) {

@@ -5,6 +5,8 @@ import (
 	"reflect"
 	"strconv"
 	"strings"
+
+	"github.com/toolbus-mcp/toolbus/internal/gosource"
 )
 
 type structDecl struct {
@@ -21,10 +23,7 @@ type fieldDecl struct {
 func fieldsOf(decl *ast.StructType) []fieldDecl {
 	var fields []fieldDecl
 	for _, f := range decl.Fields.List {
-		field := fieldDecl{name: typeName(f.Type), typ: f.Type, doc: f.Doc}
-		if f.Doc.Text() == "" { // It may hold only directives.
-			field.doc = f.Comment
-		}
+		field := fieldDecl{name: typeName(f.Type), typ: f.Type, doc: gosource.FieldComment(f)}
 		if f.Tag != nil {
 			field.tag, _ = strconv.Unquote(f.Tag.Value) // The parser has checked it.
 		}
@@ -81,7 +80,7 @@ func (x *index) fieldDoc(owner reflect.Type, goFieldName string) string {
 		}
 		for _, f := range decl.fields {
 			if f.name == goFieldName {
-				texts = append(texts, describe(f.name, f.doc))
+				texts = append(texts, gosource.Describe(f.name, f.doc))
 			}
 		}
 	}

@@ -1,4 +1,5 @@
-package doccomment
+// Package gosource reads descriptions and enums from Go syntax.
+package gosource
 
 import (
 	"go/ast"
@@ -8,8 +9,16 @@ import (
 	"unicode/utf8"
 )
 
-// describe returns the comment of the named declaration, as a model should read it.
-func describe(name string, comment *ast.CommentGroup) string {
+// FieldComment returns the comment above a field, or else the one at the end of its line.
+func FieldComment(f *ast.Field) *ast.CommentGroup {
+	if f.Doc.Text() == "" { // It may hold only directives.
+		return f.Comment
+	}
+	return f.Doc
+}
+
+// Describe returns the comment of the named declaration, as a model should read it.
+func Describe(name string, comment *ast.CommentGroup) string {
 	return dropName(name, unwrap(comment.Text())) // Text leaves out directives.
 }
 
