@@ -8,7 +8,7 @@ import (
 
 // An Optional is a field that is missing, null, or a value. The zero Optional is missing.
 //
-// In arguments the field is never required, and its tags apply to the value. In a result
+// In arguments the field is not required, and its tags apply to the value. In a result
 // it is left out when missing. Give it the option omitzero, so that encoding/json leaves it
 // out too: without that, encoding/json writes null.
 type Optional[T any] struct {

@@ -52,6 +52,19 @@ func TestOptionalWithDefault(t *testing.T) {
 	serveTypedTool(t, tool("t", mirror[input])).check(map[string]string{`{}`: `{"rank":3}`, `{"rank":null}`: `{"rank":null}`})
 }
 
+func TestOptionalWithValidateTags(t *testing.T) {
+	type input struct {
+		Rank  server.Optional[int]    `json:"rank" validate:"min=1"`
+		Owner server.Optional[string] `json:"owner" validate:"required"`
+	}
+	serveTypedTool(t, tool("t", mirror[input])).check(map[string]string{
+		`{"owner":""}`:               `{"owner":""}`,
+		`{"rank":null,"owner":null}`: `{"rank":null,"owner":null}`,
+		`{"rank":0,"owner":"a"}`:     "rank: must be at least 1, got 0",
+		`{"rank":1}`:                 "owner: is required; send a string",
+	})
+}
+
 func TestOptionalWithEncodingJSON(t *testing.T) {
 	for text, want := range map[string]server.Optional[string]{
 		`{"id":0}`:                 {},

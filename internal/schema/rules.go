@@ -35,6 +35,10 @@ func (c *compiler) addRules(f *field, key, text string) {
 	if isOptional(steps[0]) {
 		f.required = false
 	}
+	if f.optional != nil && steps[0] == "required" {
+		f.required = true // It must be sent, and may be null.
+		f.pointer = true
+	}
 	if len(unknown) > 0 && !c.validated {
 		c.warn(f.place(), "tag %s: nothing enforces %s; pass your validator to server.Validator", key, strings.Join(unknown, ", "))
 	}
@@ -53,6 +57,9 @@ func isConditional(step string) bool {
 func parseRules(t reflect.Type, steps []string, unknown *[]string) *ruleChain {
 	for i := 0; i < 8 && t.Kind() == reflect.Pointer; i++ {
 		t = t.Elem()
+	}
+	if isOptionalType(t) {
+		return parseRules(t.Field(optionalValue).Type, steps, unknown)
 	}
 	chain := &ruleChain{}
 	for i, step := range steps {

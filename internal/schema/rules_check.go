@@ -19,6 +19,12 @@ func (d *decoder) checkChain(chain *ruleChain, v reflect.Value, value []byte) {
 		v = v.Elem()
 		indirect = true
 	}
+	if v.IsValid() && isOptionalType(v.Type()) {
+		if v.Field(optionalValid).Bool() { // The rules are for the value.
+			d.checkChain(chain, reflect.ValueOf(pointerTo(v.Field(optionalValue))), value)
+		}
+		return
+	}
 	for _, r := range chain.rules {
 		if v.IsValid() && r.allows(v, indirect) {
 			continue
@@ -64,6 +70,12 @@ func (d *decoder) checkItems(chain *ruleChain, v reflect.Value) {
 
 // checkRulesWithin checks the rules of every field in a value that its own UnmarshalJSON has filled.
 func (d *decoder) checkRulesWithin(n *node, v reflect.Value, depth int) {
+	if n != nil && n.optional != nil {
+		var isValue bool
+		if v, isValue = n.leaveOptional(v); !isValue {
+			return
+		}
+	}
 	if v = reflect.Indirect(v); n == nil || !v.IsValid() || v.Type() != n.typ || depth > maxDepth || d.stopped {
 		return
 	}
@@ -104,7 +116,7 @@ func itemStep(container, key reflect.Value) string {
 // breaksRulesIfAbsent reports whether the zero value that a missing argument leaves is against
 // the rules of the field, or of one within it.
 func (f *field) breaksRulesIfAbsent() bool {
-	if f.fallback != nil {
+	if f.fallback != nil || f.optional != nil {
 		return false
 	}
 	declared := f.owner.Field(f.index[len(f.index)-1])
