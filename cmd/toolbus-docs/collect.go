@@ -14,8 +14,9 @@ import (
 )
 
 const (
-	serverPath = "github.com/toolbus-mcp/toolbus/server"
-	mcpPath    = "github.com/toolbus-mcp/toolbus/mcp"
+	libraryPath = "github.com/toolbus-mcp/toolbus"
+	serverPath  = libraryPath + "/server"
+	mcpPath     = libraryPath + "/mcp"
 )
 
 // A collector fills a table with what a program's features can reach.
@@ -43,7 +44,7 @@ func collect(p *program) (table, error) {
 	c := &collector{program: p, table: newTable(), seen: map[types.Type]bool{}, sources: map[string]*source{}}
 	for _, path := range slices.Sorted(maps.Keys(p.packages)) {
 		listed := p.packages[path]
-		isOwn := listed.Module != nil && listed.Module.Main
+		isOwn := listed.Module != nil && listed.Module.Main && listed.Module.Path != libraryPath // A workspace may hold Toolbus.
 		if listed != p.root && !isOwn && !listed.isNamed() {
 			continue
 		}

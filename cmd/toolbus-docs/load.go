@@ -20,8 +20,11 @@ import (
 type pkg struct {
 	ImportPath, Name, Dir, Export string
 	GoFiles, CgoFiles, Match      []string
-	Module                        *struct{ Main bool }
-	Error                         *struct{ Err string }
+	Module                        *struct {
+		Path string
+		Main bool
+	}
+	Error *struct{ Err string }
 
 	syntax []*ast.File
 }

@@ -35,7 +35,7 @@ func TestGenerate(t *testing.T) {
 	}
 
 	first := generated()
-	if strings.Contains(first, "No tool needs this.") || generated() != first {
+	if strings.Contains(first, "No tool needs this.") || strings.Contains(first, "/internal/") || generated() != first {
 		t.Errorf("it has too much, or differs in a second run:\n%s", first)
 	}
 	out, err := exec.Command("go", "run", ".").CombinedOutput()
