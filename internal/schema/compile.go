@@ -70,7 +70,7 @@ func (c *compiler) compile(t reflect.Type, place string) *node {
 		return n
 	}
 	if t.Kind() == reflect.Interface && n.in == unsupported {
-		c.inputFault(place, "%s is an interface, so it can be a result but cannot be decoded; use a concrete type, or leave the field out with `json:\"-\"`", t)
+		c.inputFault(place, "%s is an interface, so it can be a result but cannot be decoded; use a concrete type, list its variants with server.Union, or leave the field out with `json:\"-\"`", t)
 	}
 	if t.Kind() == reflect.Array && n.in == asList {
 		n.minSize, n.maxSize = t.Len(), t.Len()
