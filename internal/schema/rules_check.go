@@ -1,6 +1,7 @@
 package schema
 
 import (
+	"iter"
 	"reflect"
 	"slices"
 	"strings"
@@ -51,7 +52,7 @@ func (d *decoder) breaks(r rule, v reflect.Value, value []byte) {
 }
 
 func (d *decoder) checkItems(chain *ruleChain, v reflect.Value) {
-	for key, item := range v.Seq2() {
+	for key, item := range itemsOf(v) {
 		before := len(d.mistakes)
 		if chain.keys != nil {
 			d.checkChain(chain.keys, key, nil)
@@ -96,10 +97,29 @@ func (d *decoder) checkRulesWithin(n *node, v reflect.Value, depth int) {
 	if n.elem == nil || n.elem.in.scalar() || !hasItems(n.typ) {
 		return
 	}
-	for key, item := range v.Seq2() {
+	for key, item := range itemsOf(v) {
 		before := len(d.mistakes)
 		if d.checkRulesWithin(n.elem, item, depth+1); len(d.mistakes) > before {
 			d.mistakes[before:].within(itemStep(v, key))
+		}
+	}
+}
+
+// itemsOf is [reflect.Value.Seq2] for a list or a map. Unlike that, it is inlined, which keeps every call's decoder off the heap.
+func itemsOf(v reflect.Value) iter.Seq2[reflect.Value, reflect.Value] {
+	return func(yield func(key, item reflect.Value) bool) {
+		if v.Kind() == reflect.Map {
+			for entries := v.MapRange(); entries.Next(); {
+				if !yield(entries.Key(), entries.Value()) {
+					return
+				}
+			}
+			return
+		}
+		for i := range v.Len() {
+			if !yield(reflect.ValueOf(i), v.Index(i)) {
+				return
+			}
 		}
 	}
 }
