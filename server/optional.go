@@ -30,6 +30,14 @@ func Null[T any]() Optional[T] {
 // IsZero reports whether o is missing.
 func (o Optional[T]) IsZero() bool { return !o.Valid && !o.Null }
 
+// ValidatorValue makes go-playground's validator treat o as a *T, which is nil if o is missing or null.
+func (o Optional[T]) ValidatorValue() any {
+	if !o.Valid {
+		return (*T)(nil)
+	}
+	return &o.Value
+}
+
 // MarshalJSON writes the value, or else null.
 func (o Optional[T]) MarshalJSON() ([]byte, error) {
 	if !o.Valid {
