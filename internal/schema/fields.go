@@ -25,6 +25,7 @@ type candidate struct {
 func (c *compiler) structFields(s *shape, place string) {
 	candidates := c.candidates([]reflect.Type{s.typ}, nil, false)
 	s.byName = make(map[string]int, len(candidates))
+	var leftOut []candidate
 	for i, this := range candidates {
 		hidden, clash := false, -1
 		for j, other := range candidates {
@@ -46,13 +47,25 @@ func (c *compiler) structFields(s *shape, place string) {
 		if hidden || clash >= 0 {
 			continue
 		}
-		f := c.field(this)
-		s.byName[f.name] = len(s.fields)
-		s.fields = append(s.fields, f)
+		switch nilOnly := c.isOmittedFuncOrChan(this); {
+		case nilOnly && c.outputOnly:
+			s.add(c.nilOnlyField(this))
+		case nilOnly: // No caller can send it.
+		case c.isForeignInterface(this):
+			leftOut = append(leftOut, this)
+		default:
+			s.add(c.field(this))
+		}
 	}
+	c.reportLeftOut(s, leftOut)
 	if len(candidates) == 0 && s.in == s.out && isOpaque(s.typ) {
 		c.inputFault(place, "%s has no exported fields; export them, or give it an UnmarshalJSON method", s.typ)
 	}
+}
+
+func (s *shape) add(f *field) {
+	s.byName[f.name] = len(s.fields)
+	s.fields = append(s.fields, f)
 }
 
 // reportClash reports two fields of t that have one name, of which encoding/json keeps neither.

@@ -209,3 +209,31 @@ func TestSetSchema(t *testing.T) {
 	equal(t, fmt.Append(nil, err), `TypeSchema[schema_test.Paging]: the schema says "string", but the type is decoded as "object"; describe the JSON that the type has`+
 		"\nTypeSchema[schema_test.Extra]: the schema is not a JSON object")
 }
+
+// Batch has rules of its own and in its items, and sets a default.
+type Batch struct {
+	Size  int `json:"size" validate:"min=1"`
+	Items []struct {
+		Mode string `json:"mode" binding:"oneof=fast slow"`
+	} `json:"items"`
+}
+
+func (b *Batch) UnmarshalJSON(data []byte) error {
+	type fields Batch
+	b.Size = 10
+	return json.Unmarshal(data, (*fields)(b))
+}
+
+func TestRulesHoldAfterOwnUnmarshal(t *testing.T) {
+	for data, want := range map[string]string{
+		`{}`:                          "<nil>",
+		`{"items":[{"mode":"fast"}]}`: "<nil>",
+		`{"size":-5}`:                 "size: must be at least 1",
+		`{"SIZE":-5}`:                 "size: must be at least 1",
+		`{"items":[{"mode":"warp"}]}`: "items[0].mode: must be",
+	} {
+		if _, err := decode[Batch](t, data); !strings.HasPrefix(fmt.Sprint(err), want) {
+			t.Errorf("%s: got %v, want %q", data, err, want)
+		}
+	}
+}
