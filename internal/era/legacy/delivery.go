@@ -26,14 +26,14 @@ func IsCannotStream(err *mcp.Error) bool {
 	return err != nil && string(rawjson.Get(err.Data, "cannotStream")) == "true"
 }
 
-var errBuffered = CannotStream("the client did not answer a ping within %v, so no question would reach it. "+
+var errBuffered = CannotStream("the client did not answer a ping within %v, so no question or notification would reach it. "+
 	"HTTP middleware or a proxy probably buffers the server's responses: serve the MCP endpoint outside it", pingTime)
 
 type doubtKey struct{}
 
 // DoubtDelivery marks a request whose stream may be held back until the request ends.
 // Before a question or a subscription relies on that stream, the session calls check,
-// which returns an error if the stream is sure to be held back. If not, it pings the client before a question.
+// which returns an error if the stream is sure to be held back. If not, it pings the client.
 func DoubtDelivery(ctx context.Context, check func() error) context.Context {
 	return context.WithValue(ctx, doubtKey{}, check)
 }
@@ -58,7 +58,7 @@ func (s *Session) checkDelivery(ctx context.Context, send hop.Sender) error {
 		return nil
 	}
 	if err == error(errBuffered) {
-		s.logger.WarnContext(ctx, "refused a question", "error", err)
+		s.logger.WarnContext(ctx, "refused a question or a subscription", "error", err)
 	}
 	return err
 }

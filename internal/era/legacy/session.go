@@ -119,8 +119,7 @@ func (s *Session) Serve(ctx context.Context, msg *jsonrpc.Message, send hop.Send
 	case hop.Initialize:
 		reply.Body, err = s.initialize(ctx)
 	case subscribe:
-		// No ping is sent, since nobody waits for what a subscription brings.
-		if err = s.checkDelivery(ctx, nil); err == nil {
+		if err = s.checkDelivery(ctx, send); err == nil {
 			err = s.subscribe(ctx, msg.Body.Text("uri"), traceOf(msg.Meta))
 		}
 	case unsubscribe:
