@@ -48,10 +48,14 @@ func flush(w http.ResponseWriter) error {
 	return nil
 }
 
-// isUnwrapped reports whether w is net/http's own writer to the connection.
+// isUnwrapped reports whether w is net/http's own writer to the connection, or the recorder that stands for it in a test.
 func isUnwrapped(w http.ResponseWriter) bool {
 	t := reflect.TypeOf(w)
-	return t.Kind() == reflect.Pointer && t.Elem().PkgPath() == "net/http" && canFlush(w)
+	if t.Kind() != reflect.Pointer {
+		return false
+	}
+	from := t.Elem().PkgPath()
+	return (from == "net/http" || from == "net/http/httptest") && canFlush(w)
 }
 
 // withDelivery returns the context for a legacy request that is answered on w.

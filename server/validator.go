@@ -14,5 +14,5 @@ type Validator func(arguments any) error
 func (v Validator) apply(s *Server) { s.types.Validator = v }
 
 func (s *Server) warnOfTag(field, problem string) {
-	s.logger().Warn("a struct tag is not in force", "field", field, "problem", problem)
+	s.logger().Warn("a field or tag is not in force", "field", field, "problem", problem)
 }

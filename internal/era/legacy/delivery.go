@@ -62,3 +62,16 @@ func (s *Session) checkDelivery(ctx context.Context, send hop.Sender) error {
 	}
 	return err
 }
+
+// subscribeIfDelivered subscribes before it tests the stream, because a ping fixes
+// the HTTP status, which a refusal for lack of scopes needs for its challenge.
+func (s *Session) subscribeIfDelivered(ctx context.Context, uri string, trace mcp.Object, send hop.Sender) error {
+	if err := s.subscribe(ctx, uri, trace); err != nil {
+		return err
+	}
+	if err := s.checkDelivery(ctx, send); err != nil {
+		_ = s.unsubscribe(ctx, uri) // If that fails, the subscription ends with its session.
+		return err
+	}
+	return nil
+}

@@ -119,9 +119,7 @@ func (s *Session) Serve(ctx context.Context, msg *jsonrpc.Message, send hop.Send
 	case hop.Initialize:
 		reply.Body, err = s.initialize(ctx)
 	case subscribe:
-		if err = s.checkDelivery(ctx, send); err == nil {
-			err = s.subscribe(ctx, msg.Body.Text("uri"), traceOf(msg.Meta))
-		}
+		err = s.subscribeIfDelivered(ctx, msg.Body.Text("uri"), traceOf(msg.Meta), send)
 	case unsubscribe:
 		err = s.unsubscribe(ctx, msg.Body.Text("uri"))
 	case mcp.MethodListen, mcp.MethodGetTask, mcp.MethodUpdateTask, mcp.MethodCancelTask:
