@@ -243,7 +243,7 @@ func (e *entry) finishPerCaller(root member) {
 	u, _ := url.Parse(s.URL)
 	refuse := func(text string) { e.fail(root, "the server %q has \"perCaller\", %s", s.Name, text) }
 	switch a := e.Auth; {
-	case e.address.key == "command":
+	case e.address.key == "command", e.address.key == "openapi":
 		refuse(`which is for a server with a "url"; remove it`)
 	case s.Header.Get("Authorization") != "" || u != nil && u.User != nil:
 		refuse("and also a password or an Authorization header that all would share; keep one")

@@ -59,7 +59,7 @@ type Config struct {
 }
 
 // A Server is one configured server, with variables expanded and paths made absolute.
-// It has either a Command or a URL.
+// It has one of Command, URL and OpenAPI.
 type Server struct {
 	Name string
 
@@ -83,6 +83,9 @@ type Server struct {
 	Header    http.Header
 	OAuth     *OAuth // nil if the entry has no "oauth"
 	PerCaller PerCaller
+
+	// OpenAPI, if not nil, is an HTTP API that is served as tools. Header and OAuth apply to it too.
+	OpenAPI *OpenAPI
 
 	Protocol  string   // the revision of MCP to speak; empty to negotiate one
 	MessageMB int      // the limit on each of its messages; zero for the default
@@ -142,6 +145,9 @@ func (s Server) Key() string {
 	}, []any{s.Shared, s.Disabled, s.ReadOnly, s.Unpinned, s.Labels})
 	if s.PerCaller.Mode != "" {
 		text = fmt.Appendf(text, "%#v", s.PerCaller)
+	}
+	if s.OpenAPI != nil {
+		text = fmt.Appendf(text, "%#v", *s.OpenAPI)
 	}
 	if s.Idle != 0 || s.Watch {
 		text = fmt.Appendf(text, "idle %v watch %t", s.Idle, s.Watch)

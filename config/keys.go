@@ -29,7 +29,7 @@ var (
 			"command", "args", "env", "envFile", "cwd", "shared", "idle", "watch", "url", "serverUrl", "httpUrl", "headers", "oauth", "auth",
 			"type", "transport", "transportType", "protocol", "roots", "disabled", "enabled", "sandbox", "sandboxEnabled", "readOnly",
 			"pins", "labels", "secrets", "notSecrets", "perCaller", "audience", "maxMessageMB", "merge",
-		}, allowKeys, denyKeys),
+		}, allowKeys, denyKeys, []string{"openapi"}, openAPIKeys),
 		borrowed: []string{"timeout", "tool_timeout_sec"},
 		harmless: []string{
 			"name", "description", "icon", "source", "version", "gallery", "dev", "trust", "autoApprove", "alwaysAllow",
@@ -38,7 +38,7 @@ var (
 		foreign: []string{"headersHelper", "http_headers", "env_http_headers", "env_vars", "bearer_token_env_var"},
 	}
 	oauthKeys = keySet{
-		own:      []string{"clientId", "clientSecret", "scopes", "issuer", "callbackPort", "assumePKCE", "params", "CLIENT_ID", "CLIENT_SECRET"},
+		own:      []string{"clientId", "clientSecret", "scopes", "issuer", "callbackPort", "assumePKCE", "params", "authorizationUrl", "tokenUrl", "CLIENT_ID", "CLIENT_SECRET"},
 		harmless: []string{"enabled"},
 	}
 	ruleKeys       = keySet{own: []string{"tool", "args", "action", "caller", "group", "scope"}, closed: true}

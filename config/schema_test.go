@@ -26,18 +26,21 @@ func TestSchemaAgrees(t *testing.T) {
 		values = append(values, `"`+revision+`"`)
 	}
 	for place, frames := range map[string][]string{
-		"":           {`{%s}`},
-		"server":     {`{"servers":{"s":{%s}}}`, `{"servers":{"s":{"command":"x",%s}}}`, `{"servers":{"s":{"url":"http://localhost",%s}}}`},
-		"limit":      {`{"rateLimits":[{"calls":1,%s}]}`, `{"rateLimits":[{"per":"1m",%s}]}`, `{"rateLimits":[{"calls":1,"per":"1m",%s}]}`},
-		"search":     {`{"search":{%s}}`},
-		"embeddings": {`{"search":{"embeddings":{"url":"http://localhost",%s}}}`, `{"search":{"embeddings":{"url":"http://localhost","model":"m",%s}}}`},
-		"auth":       {`{"auth":{%s}}`, `{"auth":{"tokens":{},%s}}`, `{"auth":{"issuer":"x","resource":"x",%s}}`},
-		"token":      {`{"auth":{"tokens":{"a":{%s}}}}`, `{"auth":{"tokens":{"a":{"token":"${X}",%s}}}}`},
-		"profile":    {`{"auth":{"tokens":{}},"profiles":{"p":{%s}}}`, `{"auth":{"tokens":{}},"profiles":{"p":{"tools":[],%s}}}`},
-		"audit":      {`{"audit":{%s}}`},
-		"sandbox":    {`{"sandbox":{%s}}`},
-		"oauth":      {`{"servers":{"s":{"url":"http://localhost","oauth":{%s}}}}`},
-		"rule":       {`{"rules":[{"tool":"x",%s}]}`, `{"rules":[{"action":"ask",%s}]}`, `{"rules":[{"tool":"x","action":"ask",%s}]}`},
+		"":            {`{%s}`},
+		"server":      {`{"servers":{"s":{%s}}}`, `{"servers":{"s":{"command":"x",%s}}}`, `{"servers":{"s":{"url":"http://localhost",%s}}}`, `{"servers":{"s":{"openapi":"x",%s}}}`},
+		"credentials": {`{"servers":{"s":{"openapi":"x","credentials":{%s}}}}`},
+		"tls":         {`{"servers":{"s":{"openapi":"x","tls":{%s}}}}`},
+		"operations":  {`{"servers":{"s":{"openapi":"x","operations":{%s}}}}`},
+		"limit":       {`{"rateLimits":[{"calls":1,%s}]}`, `{"rateLimits":[{"per":"1m",%s}]}`, `{"rateLimits":[{"calls":1,"per":"1m",%s}]}`},
+		"search":      {`{"search":{%s}}`},
+		"embeddings":  {`{"search":{"embeddings":{"url":"http://localhost",%s}}}`, `{"search":{"embeddings":{"url":"http://localhost","model":"m",%s}}}`},
+		"auth":        {`{"auth":{%s}}`, `{"auth":{"tokens":{},%s}}`, `{"auth":{"issuer":"x","resource":"x",%s}}`},
+		"token":       {`{"auth":{"tokens":{"a":{%s}}}}`, `{"auth":{"tokens":{"a":{"token":"${X}",%s}}}}`},
+		"profile":     {`{"auth":{"tokens":{}},"profiles":{"p":{%s}}}`, `{"auth":{"tokens":{}},"profiles":{"p":{"tools":[],%s}}}`},
+		"audit":       {`{"audit":{%s}}`},
+		"sandbox":     {`{"sandbox":{%s}}`},
+		"oauth":       {`{"servers":{"s":{"url":"http://localhost","oauth":{%s}}}}`, `{"servers":{"s":{"openapi":"x","oauth":{%s}}}}`},
+		"rule":        {`{"rules":[{"tool":"x",%s}]}`, `{"rules":[{"action":"ask",%s}]}`, `{"rules":[{"tool":"x","action":"ask",%s}]}`},
 	} {
 		part := schema
 		if place != "" {

@@ -21,10 +21,12 @@ var (
 type entry struct {
 	*loader
 	server  Server
-	address member // the command or the URL
+	address member // the command, the URL or the OpenAPI document
 	env     map[string]string
 	envFile map[string]string
 	sandbox member // its own setting, if it has one
+
+	loginAddresses []member // in "oauth"
 
 	secrets    []member
 	notSecrets []member
@@ -42,6 +44,7 @@ func (l *loader) readServer(root member) Server {
 	for _, m := range members {
 		e.read(m)
 	}
+	e.readOpenAPI(members)
 	if len(l.faults) > before {
 		return e.server
 	}
@@ -51,6 +54,8 @@ func (l *loader) readServer(root member) Server {
 	case "command":
 		e.checkTransport(members, "stdio", httpKeys)
 		e.finishStdio()
+	case "openapi":
+		e.checkTransport(members, "http", mcpKeys)
 	default:
 		e.checkTransport(members, "http", stdioKeys)
 	}
@@ -70,6 +75,8 @@ func (e *entry) read(m member) {
 		}
 	case "url", "serverUrl", "httpUrl":
 		e.readURL(m)
+	case "openapi":
+		e.readDocument(m)
 	case "args":
 		for _, arg := range e.list(m) {
 			s.Args = append(s.Args, e.expand(arg, e.scalar(arg)))

@@ -12,14 +12,19 @@ import (
 )
 
 func (e *entry) readURL(m member) {
-	s := &e.server
 	e.setAddress(m)
-	s.URL = strings.TrimSpace(e.expand(m, e.text(m)))
-	e.hideURL(s.URL)
-	e.noteCredentials("url", s.URL)
-	if !isWebURL(s.URL) {
-		e.problem(m, "%q is not an http or https URL; it should look like https://example.com/mcp", m.key)
+	e.server.URL = e.webURL(m, "https://example.com/mcp")
+}
+
+// webURL returns the URL in m, and notes the secrets in it.
+func (e *entry) webURL(m member, example string) string {
+	address := strings.TrimSpace(e.expand(m, e.text(m)))
+	e.hideURL(address)
+	e.noteCredentials("url", address)
+	if !isWebURL(address) {
+		e.problem(m, "%q is not an http or https URL; it should look like %s", m.key, example)
 	}
+	return address
 }
 
 func isWebURL(text string) bool {
@@ -68,6 +73,8 @@ func (e *entry) readOAuth(root member) {
 			e.noteCredentials("clientSecret", o.ClientSecret)
 		case "issuer":
 			o.Issuer = e.expand(m, e.text(m))
+		case "authorizationUrl", "tokenUrl":
+			e.loginAddresses = append(e.loginAddresses, m)
 		case "callbackPort":
 			o.CallbackPort = e.port(m)
 		case "assumePKCE":

@@ -23,10 +23,14 @@ func (e *entry) expand(m member, text string) string {
 // setting returns the value of a variable or a header.
 func (e *entry) setting(m member) string {
 	text := e.scalar(m)
+	e.warnOfBareVariable(m, text)
+	return e.expand(m, text)
+}
+
+func (e *entry) warnOfBareVariable(m member, text string) {
 	if bareVariable.MatchString(text) {
 		e.warn(m, "the value of %q is passed on as it is written; for a variable, write ${NAME}", m.key)
 	}
-	return e.expand(m, text)
 }
 
 // substitute fills in text from this process's environment, and notes the values as secrets.
