@@ -1,0 +1,94 @@
+package spec
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/toolbus-mcp/toolbus/internal/wire/rawjson"
+)
+
+func (r *reader) server() string {
+	if r.isSwagger {
+		return r.swaggerServer()
+	}
+	return firstServer(r.root.member("servers"))
+}
+
+// firstServer returns the URL of the first in a list. A variable with no value stays in its braces.
+func firstServer(servers []byte) string {
+	for value := range rawjson.Elements(servers) {
+		server := objectOf(value)
+		variables := objectOf(server.get("variables"))
+		return templateVariable.ReplaceAllStringFunc(strings.TrimSpace(server.text("url")), func(braced string) string {
+			variable := objectOf(variables.get(braced[1 : len(braced)-1]))
+			if value := variable.get("default"); value != nil {
+				return text(value)
+			} else if choices := texts(variable.get("enum")); choices != nil {
+				return choices[0]
+			}
+			return braced
+		})
+	}
+	return ""
+}
+
+func requirements(list []byte) []Requirement {
+	var all []Requirement
+	for value := range rawjson.Elements(list) {
+		requirement := Requirement{}
+		for name, scopes := range rawjson.Members(value) {
+			requirement[string(name)] = texts(scopes)
+		}
+		all = append(all, requirement)
+	}
+	return all
+}
+
+func (r *reader) securitySchemes() map[string]SecurityScheme {
+	listed := r.root.member("securityDefinitions")
+	if !r.isSwagger {
+		components := r.root.member("components")
+		if listed = r.root.index.Child(components, "securitySchemes"); listed == nil {
+			listed = r.followed(components).get("securitySchemes")
+		}
+	}
+	schemes := map[string]SecurityScheme{}
+	for _, m := range r.followed(listed) {
+		if members := r.followed(m.value); members != nil {
+			schemes[string(m.name)] = securityScheme(members)
+		}
+	}
+	return schemes
+}
+
+var swaggerFlows = map[string]string{"application": "clientCredentials", "accessCode": "authorizationCode"}
+
+func securityScheme(members object) SecurityScheme {
+	scheme := SecurityScheme{
+		Type:         members.text("type"),
+		Scheme:       strings.ToLower(members.text("scheme")),
+		Name:         members.text("name"),
+		In:           Location(members.text("in")),
+		DiscoveryURL: cmp.Or(members.text("openIdConnectUrl"), members.text("oauth2MetadataUrl")),
+	}
+	if scheme.Type == "basic" {
+		scheme.Type, scheme.Scheme = "http", "basic"
+	}
+	if kind := members.text("flow"); kind != "" {
+		scheme.Flows = append(scheme.Flows, flowOf(cmp.Or(swaggerFlows[kind], kind), members))
+	}
+	for kind, flow := range rawjson.Members(members.get("flows")) {
+		if !strings.HasPrefix(string(kind), "x-") {
+			scheme.Flows = append(scheme.Flows, flowOf(string(kind), objectOf(flow)))
+		}
+	}
+	return scheme
+}
+
+func flowOf(kind string, members object) Flow {
+	flow := Flow{Kind: kind, AuthorizationURL: members.text("authorizationUrl"), TokenURL: members.text("tokenUrl")}
+	for scope := range rawjson.Members(members.get("scopes")) {
+		flow.Scopes = append(flow.Scopes, string(scope))
+	}
+	return flow
+}
