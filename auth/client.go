@@ -13,9 +13,9 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/toolbus-mcp/toolbus/auth/internal/reach"
 	"github.com/toolbus-mcp/toolbus/internal/access"
 	"github.com/toolbus-mcp/toolbus/internal/httpclient"
+	"github.com/toolbus-mcp/toolbus/internal/reach"
 )
 
 // ErrLoginRequired is wrapped by the error of a request that needs a user to

@@ -11,7 +11,7 @@ import (
 	"net/netip"
 	"testing"
 
-	"github.com/toolbus-mcp/toolbus/auth/internal/reach"
+	"github.com/toolbus-mcp/toolbus/internal/reach"
 )
 
 // intranet gives every name a private address.

@@ -8,7 +8,7 @@ import (
 	"net/netip"
 	"testing"
 
-	"github.com/toolbus-mcp/toolbus/auth/internal/reach"
+	"github.com/toolbus-mcp/toolbus/internal/reach"
 )
 
 // A pretendWeb answers in memory with the documents at its URLs. Only server.test is public.

@@ -35,6 +35,13 @@ func (p Policy) Transport(server *url.URL, base http.RoundTripper) *Transport {
 	return t
 }
 
+// Public is [Policy.Transport] for public addresses only, wherever the server is.
+func (p Policy) Public(base http.RoundTripper) *Transport {
+	t := p.Transport(new(url.URL), base)
+	t.zone = public
+	return t
+}
+
 // A Transport keeps requests within the limits for one server.
 type Transport struct {
 	bounds

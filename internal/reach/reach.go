@@ -36,7 +36,7 @@ type Policy struct {
 // bounds are the limits for one server.
 type bounds struct {
 	Policy
-	server string
+	server string // "" if only public addresses are reached
 
 	mu   sync.Mutex
 	zone zone // of the answer to the server's name, once there is one
@@ -104,7 +104,7 @@ func (p Policy) resolve(ctx context.Context, host string) ([]netip.Addr, error) 
 
 func (b *bounds) admit(ctx context.Context, host string, addr netip.Addr) error {
 	switch z := zoneOf(addr); {
-	case z == special:
+	case z == special, z < public && b.server == "":
 		return fmt.Errorf("%w to %q: %v is a %v address", ErrRefused, host, addr.Unmap(), z)
 	case z < public && z < b.serverZone(ctx):
 		return fmt.Errorf("%w to %q: %v is a %v address, and the server's own is more public; if you trust it, name it as the issuer", ErrRefused, host, addr.Unmap(), z)

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/toolbus-mcp/toolbus/auth/internal/reach"
+	"github.com/toolbus-mcp/toolbus/internal/reach"
 )
 
 // A network resolves names from a table, and notes what would have been dialled. It connects nowhere.
