@@ -68,10 +68,11 @@ type call struct {
 	doc *spec.Document
 	op  *spec.Operation
 
-	query  string // as the arguments made it, with no key
-	isAway bool   // The call has left the origin. It gets no credentials after that, even if it is sent back.
-	hasRun bool   // A change was made, and what follows only fetches its outcome.
-	login  string // a token that the transport added
+	target *url.URL // of the latest request
+	query  string   // as the arguments made it, with no key
+	isAway bool     // The call has left the origin. It gets no credentials after that, even if it is sent back.
+	hasRun bool     // A change was made, and what follows only fetches its outcome.
+	login  string   // a token that the transport added
 
 	wire  wire
 	timer *time.Timer // ends the call with errTimeUp
@@ -94,13 +95,13 @@ func (c *Client) Do(doc *spec.Document, op *spec.Operation, req *http.Request) (
 
 	resp, err := x.send(req.WithContext(ctx))
 	if err != nil {
-		return nil, x.explain(ctx, req.URL, err)
+		return nil, x.explain(ctx, err)
 	}
 	defer resp.Body.Close()
 	result, err := x.result(ctx, resp)
 	if err != nil {
 		x.wire.wasSent.Store(true)
-		return nil, x.explain(ctx, req.URL, err)
+		return nil, x.explain(ctx, err)
 	}
 	return result, nil
 }
@@ -119,7 +120,7 @@ func (f *failure) Unwrap() []error {
 }
 
 // explain turns an error of the transport into one for the caller.
-func (x *call) explain(ctx context.Context, target *url.URL, err error) error {
+func (x *call) explain(ctx context.Context, err error) error {
 	if wrapper, ok := errors.AsType[*url.Error](err); ok {
 		err = wrapper.Err // The wrapper quotes the whole URL.
 	}
@@ -133,9 +134,9 @@ func (x *call) explain(ctx context.Context, target *url.URL, err error) error {
 	}
 	reason := safetext.Line(safetext.Clip(x.hide(httpclient.Explain(err).Error()), maxLineBytes))
 	if x.wire.wasSent.Load() {
-		return &failure{fmt.Sprintf("%v: %s: %s", mcp.ErrInterrupted, originOf(target), reason), mcp.ErrInterrupted}
+		return &failure{fmt.Sprintf("%v: %s: %s", mcp.ErrInterrupted, x.hide(originOf(x.target)), reason), mcp.ErrInterrupted}
 	}
-	return &failure{fmt.Sprintf("cannot reach %s: %s", originOf(target), reason), err}
+	return &failure{fmt.Sprintf("cannot reach %s: %s", x.hide(originOf(x.target)), reason), err}
 }
 
 func originOf(u *url.URL) string { return u.Scheme + "://" + u.Host }

@@ -45,7 +45,7 @@ func (c Credentials) Supplies(doc *spec.Document, p spec.Parameter) bool {
 // isTokenParameter finds a parameter that repeats a bearer token. A "token" may as well be a page's or an invitation's.
 func isTokenParameter(p spec.Parameter) bool {
 	if p.Name != "token" {
-		return p.Name == "access_token" && p.In == spec.InQuery || p.Name == "oauth_token" && p.In == spec.InQuery
+		return p.In == spec.InQuery && (p.Name == "access_token" || p.Name == "oauth_token")
 	}
 	about := strings.ToLower(p.Description)
 	return p.In == spec.InHeader || strings.Contains(about, "authentication token") || strings.Contains(about, "access token")
@@ -117,7 +117,7 @@ func (c Credentials) meetSecurity(doc *spec.Document, op *spec.Operation, req *h
 			return
 		}
 	}
-	isOpen := ways != nil && !slices.ContainsFunc(ways, func(way spec.Requirement) bool { return len(way) > 0 })
+	isOpen := len(doc.Schemes) > 0 && !slices.ContainsFunc(ways, func(way spec.Requirement) bool { return len(way) > 0 })
 	if isOpen {
 		return
 	}
@@ -133,10 +133,11 @@ func (c Credentials) meetSecurity(doc *spec.Document, op *spec.Operation, req *h
 	}
 }
 
-// waysOf returns an operation's requirements. If the document says nothing of them, each of its schemes is one.
+// waysOf returns an operation's requirements. If the document has schemes and uses them nowhere, each is one.
 func waysOf(doc *spec.Document, op *spec.Operation) []spec.Requirement {
 	ways := op.Security
-	if ways == nil && len(doc.Schemes) > 0 {
+	hasSecurity := func(op *spec.Operation) bool { return len(op.Security) > 0 }
+	if len(ways) == 0 && len(doc.Schemes) > 0 && !slices.ContainsFunc(doc.Operations, hasSecurity) {
 		for _, name := range slices.Sorted(maps.Keys(doc.Schemes)) {
 			ways = append(ways, spec.Requirement{name: nil})
 		}

@@ -147,3 +147,10 @@ func TestAnEchoedLoginIsHidden(t *testing.T) {
 		wantResult(t, a.call(t, "GET", "/"), true, "HTTP 401", "bad: Bearer REDACTED", "log in again", `a key in the header "X-Key" (header)`)
 	})
 }
+
+func TestAnOperationWithNoRequirement(t *testing.T) {
+	a := inProcess(func(w http.ResponseWriter, r *http.Request) { fmt.Fprint(w, r.URL.Query().Has("key")) }).withQueryKey()
+	wantResult(t, a.call(t, "GET", "/"), false, "true") // The document forgot to use its scheme.
+	a.doc.Operations = []*spec.Operation{{Security: []spec.Requirement{{"k": nil}}}}
+	wantResult(t, a.call(t, "GET", "/"), false, "false")
+}

@@ -39,7 +39,7 @@ func (t inProcess) RoundTrip(req *http.Request) (*http.Response, error) {
 	w := &responseWriter{header: http.Header{}, ready: make(chan error, 1)}
 	w.response = http.Response{Proto: "HTTP/1.1", ProtoMajor: 1, ProtoMinor: 1, Request: req}
 	w.ctx, w.cancel = context.WithCancel(req.Context())
-	go w.serve(t.handler, asReceived(unrouted{w.ctx}, req))
+	go w.serve(t.handler, asReceived(serverContext{w.ctx}, req))
 	select {
 	case err := <-w.ready:
 		if err != nil {
@@ -51,15 +51,19 @@ func (t inProcess) RoundTrip(req *http.Request) (*http.Response, error) {
 	}
 }
 
-// unrouted hides the state that the chi router keeps in a context. If the MCP endpoint
-// is behind chi too, it would route our request by the method and path of that one.
-type unrouted struct{ context.Context }
+// A serverContext hides the values that belong to another request. Our trace would take the handler's own requests
+// for ours. And if the MCP endpoint is behind the chi router too, chi would route by that request's method and path.
+type serverContext struct{ context.Context }
 
-func (c unrouted) Value(key any) any {
+func (c serverContext) Value(key any) any {
 	if name, ok := key.(fmt.Stringer); ok && name.String() == "chi context value RouteContext" {
 		return nil
 	}
-	return c.Context.Value(key)
+	value := c.Context.Value(key)
+	if _, isTrace := value.(*httptrace.ClientTrace); isTrace {
+		return nil
+	}
+	return value
 }
 
 // asReceived returns a client's request as a server would hand it over.

@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -28,7 +29,7 @@ func (x *call) result(ctx context.Context, resp response) (*mcp.ToolResult, erro
 	media := mediaOf(resp.Header)
 	isStream := resp.ContentLength < 0 && x.isStream(media)
 	if isStream {
-		x.timer.Reset(streamTime)
+		x.timer.Reset(listeningTime(ctx))
 	}
 	if resp.StatusCode/100 != 2 && resp.StatusCode != http.StatusNotModified {
 		return x.refusal(resp, media), nil
@@ -88,13 +89,21 @@ func (x *call) isStream(m media) bool {
 	return m.parameters["stream"] != "" || strings.Contains(x.op.Path, "/watch/")
 }
 
+// listeningTime is how long a stream is read. It leaves time to return what came before the caller gives up.
+func listeningTime(ctx context.Context) time.Duration {
+	if deadline, ok := ctx.Deadline(); ok {
+		return min(streamTime, time.Until(deadline)/2)
+	}
+	return streamTime
+}
+
 // stopped is the result of a stream that we stopped listening to.
 func (x *call) stopped(resp response, m media, body []byte) *mcp.ToolResult {
 	if end := bytes.LastIndexByte(body, '\n'); end >= 0 && m.isText() {
 		body = body[:end+1] // What follows is part of an event.
 	}
 	result := x.success(resp, m, body)
-	note := fmt.Sprintf("The response is a stream that had not ended. This is what came in its first %v.", streamTime)
+	const note = "The response is a stream that had not ended. This is what came in its first seconds."
 	result.Content = append(result.Content, mcp.Text(note))
 	return result
 }

@@ -7,10 +7,12 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"net/http/httptrace"
 	"reflect"
 	"strings"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"github.com/toolbus-mcp/toolbus/internal/budget"
 	"github.com/toolbus-mcp/toolbus/mcp"
@@ -138,6 +140,11 @@ func TestAWatchReturnsWhatCame(t *testing.T) {
 		if wantResult(t, result, false, "had not ended"); result.Content[0].Text != "{\"n\":1}\n{\"n\":2}\n" {
 			t.Errorf("got %q", result.Content[0].Text)
 		}
+		soon, cancel := context.WithTimeout(t.Context(), 3*time.Second)
+		defer cancel()
+		if _, err := a.try(soon, "GET", "/pods?watch=true", ""); err != nil {
+			t.Errorf("with a short deadline: %v", err)
+		}
 		if _, err := a.try(t.Context(), "GET", "/pods", ""); !errors.Is(err, mcp.ErrInterrupted) {
 			t.Errorf("half of a body that is no stream gave %v", err)
 		}
@@ -170,6 +177,9 @@ func TestInProcessLooksLikeAServer(t *testing.T) {
 	type caller struct{}
 	mux := http.NewServeMux()
 	mux.HandleFunc("POST api.test/files/{name}", func(w http.ResponseWriter, r *http.Request) {
+		if httptrace.ContextClientTrace(r.Context()) != nil {
+			t.Error("the handler's own requests would be traced as the call's")
+		}
 		body, _ := io.ReadAll(r.Body)
 		fmt.Fprintln(w, r.Context().Value(caller{}), r.PathValue("name"), r.RequestURI, r.Header.Get("Idempotency-Key"), string(body))
 	})

@@ -67,6 +67,7 @@ func (x *call) send(req *http.Request) (response, error) {
 }
 
 func (x *call) sendOnce(req *http.Request) (*http.Response, error) {
+	x.target = req.URL
 	x.isAway = x.isAway || !httpclient.SameOrigin(req.URL, x.Origin)
 	client := &x.away
 	if !x.isAway {
