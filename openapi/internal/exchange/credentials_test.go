@@ -154,3 +154,21 @@ func TestAnOperationWithNoRequirement(t *testing.T) {
 	a.doc.Operations = []*spec.Operation{{Security: []spec.Requirement{{"k": nil}}}}
 	wantResult(t, a.call(t, "GET", "/"), false, "false")
 }
+
+func TestATokenInAFormIsNoInput(t *testing.T) {
+	doc, err := spec.Parse(t.Context(), spec.Source{Data: []byte(`{"swagger":"2.0","securityDefinitions":{"a":{"type":"oauth2"}},
+		"paths":{"/a":{"post":{"parameters":[
+			{"name":"token","in":"formData","type":"string","required":true,"description":"Authentication token. Requires scope: admin"},
+			{"name":"user","in":"formData","type":"string","required":true}]}}}}`)})
+	if err != nil {
+		t.Fatal(err)
+	}
+	op := doc.Operations[0]
+	body := exchange.Credentials{}.Inputs(doc, op).Body
+	if schema := string(body.Contents[0].Schema); strings.Contains(schema, "token") || !strings.Contains(schema, `"required":["user"]`) || !body.Required {
+		t.Errorf("got %s", schema)
+	}
+	if !strings.Contains(string(op.Body.Contents[0].Schema), "token") {
+		t.Error("the document was changed")
+	}
+}
