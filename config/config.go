@@ -107,6 +107,9 @@ type Server struct {
 	Labels   []guard.Labeling // the file's own, in its order; package presets adds the built-in ones
 	Sandbox  *Sandbox         // nil for none
 
+	// Overrides rename its tools, and fix or hide their arguments. Tools already counts their new names.
+	Overrides guard.Overrides
+
 	// Problem, if not nil, says why the server cannot be used, and the cure. It holds no secret.
 	Problem error
 
@@ -157,6 +160,9 @@ func (s Server) Key() string {
 	}
 	for _, account := range s.inheritedAccounts() {
 		text = fmt.Appendf(text, "%q", account)
+	}
+	if len(s.Overrides) > 0 {
+		text = fmt.Appendf(text, "overrides %q", s.Overrides)
 	}
 	if s.MessageMB != 0 {
 		text = fmt.Appendf(text, "%d MB", s.MessageMB)

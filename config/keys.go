@@ -28,7 +28,7 @@ var (
 		own: slices.Concat([]string{
 			"command", "args", "env", "envFile", "cwd", "shared", "idle", "watch", "url", "serverUrl", "httpUrl", "headers", "oauth", "auth",
 			"type", "transport", "transportType", "protocol", "roots", "disabled", "enabled", "sandbox", "sandboxEnabled", "readOnly",
-			"pins", "labels", "secrets", "notSecrets", "perCaller", "audience", "maxMessageMB", "merge",
+			"pins", "labels", "secrets", "notSecrets", "perCaller", "audience", "maxMessageMB", "merge", "overrides",
 		}, allowKeys, denyKeys, []string{"openapi"}, openAPIKeys),
 		borrowed: []string{"timeout", "tool_timeout_sec"},
 		harmless: []string{

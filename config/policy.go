@@ -51,18 +51,13 @@ func (l *loader) readRule(root member) {
 // condition returns what a rule asks of one argument, as plain JSON with its variables filled in.
 // One that cannot be filled in refuses the file, since the rule would match nothing.
 func (l *loader) condition(arg member) json.RawMessage {
-	value := hujson.Value{Value: arg.value}.Clone()
-	for part := range value.All() {
-		if part.Value.Kind() == '"' {
-			text, err := (&entry{loader: l}).substitute(part.Value.(hujson.Literal).String())
-			if err != nil {
-				l.fail(arg, "%v", err)
-			}
-			part.Value = hujson.String(text)
+	return plainJSON(arg, func(text string) string {
+		expanded, err := (&entry{loader: l}).substitute(text)
+		if err != nil {
+			l.fail(arg, "%v", err)
 		}
-	}
-	value.Minimize()
-	return value.Pack()
+		return expanded
+	})
 }
 
 // A selector is the calls that a rule or a rate limit is for.

@@ -61,6 +61,7 @@ func (l *loader) readServer(root member) Server {
 	}
 	e.finishPerCaller(root)
 	e.chooseSandbox()
+	e.finishOverrides()
 	e.finishCredentials()
 	return e.server
 }
@@ -126,6 +127,8 @@ func (e *entry) read(m member) {
 		s.Unpinned = !e.flag(m)
 	case "labels":
 		e.readLabels(m)
+	case "overrides":
+		e.readOverrides(m)
 	case "secrets":
 		e.secrets = e.texts(m)
 	case "notSecrets":

@@ -84,6 +84,10 @@ type Server struct {
 	// It must be your own word: a server can say anything of its tools.
 	ReadOnly func(tool string) bool
 
+	// FormerNames has, for each tool that a layer in Handler has renamed, the name that it had before.
+	// The patterns of profiles and of [Search] match either name. Only the new one is listed, and can be called.
+	FormerNames map[string]string
+
 	// Shared says that all replicas reach the same server, as at a URL, and not each a child of its own.
 	// Its tasks then outlast the replica that started them, and its notices need no passing on.
 	Shared bool

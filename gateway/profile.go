@@ -75,6 +75,9 @@ func (p profile) reaches(u *upstream) bool {
 // shows reports whether the profile has a feature, by its server's own name for it or by its alias.
 func (p profile) shows(u *upstream, e catalog.Entry) bool {
 	return p.all || slices.ContainsFunc(p.patterns, func(pattern string) bool {
+		if former, ok := u.FormerNames[e.Own]; ok && names.Chooses(pattern, u.Name, former, names.Shown(u.Name, former)) {
+			return true
+		}
 		return names.Chooses(pattern, u.Name, e.Own, e.Shown)
 	})
 }

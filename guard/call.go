@@ -21,6 +21,7 @@ type call struct {
 	subject subject
 	caller  mcp.Caller
 	labels  Label
+	given   *mcp.Request // as the caller sent it
 	req     *mcp.Request // as the server is to get it
 	start   time.Time    // of this round, less any wait for a person
 
@@ -39,7 +40,7 @@ func (r refusal) Error() string { return string(r) }
 
 func (c *call) refuse(decision, format string, args ...any) error {
 	c.decision = decision
-	return refusal(display(safetext.Head(c.subject.String(), maxSourceName)) + " was stopped: " + fmt.Sprintf(format, args...))
+	return refusal(display(safetext.Head(c.called().String(), maxSourceName)) + " was stopped: " + fmt.Sprintf(format, args...))
 }
 
 func (c *call) storeFailed(err error) error {
@@ -47,7 +48,8 @@ func (c *call) storeFailed(err error) error {
 }
 
 func (h *handler) call(ctx context.Context, req *mcp.Request) (*mcp.Result, error) {
-	c := call{handler: h, subject: subject{h.Name, req.Method, req.Name}, caller: mcp.CallerFrom(ctx), req: req, start: time.Now()}
+	c := call{handler: h, caller: mcp.CallerFrom(ctx), given: req, req: h.Overrides.Apply(req), start: time.Now()}
+	c.subject = subject{h.Name, req.Method, c.req.Name}
 	c.Began = c.start
 	c.labels = h.labels(c.subject)
 	res, err := c.run(ctx)
@@ -74,6 +76,9 @@ func (h *handler) call(ctx context.Context, req *mcp.Request) (*mcp.Result, erro
 }
 
 func (c *call) run(ctx context.Context) (*mcp.Result, error) {
+	if err := c.checkName(); err != nil {
+		return nil, err
+	}
 	if c.req.State != "" {
 		if err := c.resume(ctx); err != nil {
 			c.decision = audit.Deny
@@ -140,10 +145,12 @@ func (c *call) screen(ctx context.Context) error {
 	if err := redact.CheckRequest(c.req); err != nil {
 		return c.refuse(audit.Deny, "%v", err)
 	}
-	if c.pinned == nil {
-		return nil
+	if c.pinned != nil {
+		if err := c.pinned.Refusal(ctx, c.req); err != nil {
+			return err
+		}
 	}
-	return c.pinned.Refusal(ctx, c.req)
+	return c.checkOverride(ctx)
 }
 
 // misspelt returns a parameter that a server which ignores letter case would act on, unseen by any rule.
@@ -206,7 +213,7 @@ func (c *call) authorize(ctx context.Context) (*mcp.Result, error) {
 func (c *call) ruling(ctx context.Context) (string, error) {
 	var r *rule
 	if p := c.guard.policy.Load(); len(p.rules) > 0 {
-		r = p.match(c.caller, c.subject, c.req.Arguments(), func() []byte { return c.schema(ctx, c.req) })
+		r = c.matchRule(ctx, p)
 	}
 	c.unmatched = r == nil
 	switch {

@@ -30,8 +30,11 @@ func (c *call) ask(ctx context.Context, open grounds, reason string) (*mcp.Resul
 	if err != nil {
 		return nil, c.refuse(audit.Refused, "it needs approval, and its arguments are ambiguous: %v", err)
 	}
+	if c.req.Method == mcp.MethodCallTool && len(c.Overrides[c.req.Name].Args) > 0 { // The caller has never seen the fixed values.
+		arguments = c.guard.secrets.JSON(arguments)
+	}
 	a := Approval{
-		ID: newID(), Caller: c.caller.Subject, Server: c.Name, Name: c.req.Name, Method: c.req.Method,
+		ID: newID(), Caller: c.caller.Subject, Server: c.Name, Name: c.given.Name, Method: c.req.Method,
 		Arguments: []byte(arguments), Reason: reason, Flow: open&byFlow != 0, Unmatched: c.unmatched, Time: time.Now(),
 	}
 	if a.Flow {

@@ -12,7 +12,10 @@ import (
 func (c *call) line(ctx context.Context, res *mcp.Result, err error) audit.Record {
 	r := audit.Record{
 		Time: c.Began, Caller: c.caller.Subject, Server: c.Name, Method: c.req.Method,
-		Tool: c.guard.secrets.Text(c.subject.String()), Decision: c.decision, Outcome: audit.OutcomeOf(ctx, res, err), Duration: c.duration(),
+		Tool: c.guard.secrets.Text(c.called().String()), Decision: c.decision, Outcome: audit.OutcomeOf(ctx, res, err), Duration: c.duration(),
+	}
+	if c.isRenamed() {
+		r.OriginalTool = c.guard.secrets.Text(c.subject.String())
 	}
 	switch {
 	case r.Decision != "":

@@ -27,7 +27,7 @@ func (c *call) offerChange(ctx context.Context, withheld *pin.WithheldError) (*m
 	}
 	change := withheld.Review.Changes[0]
 	a := Approval{
-		ID: newID(), Server: c.Name, Name: c.req.Name, Method: c.req.Method, Arguments: []byte("{}"),
+		ID: newID(), Server: c.Name, Name: c.given.Name, Method: c.req.Method, Arguments: []byte("{}"),
 		Reason: withheld.Message, Change: describeChange(change), Time: time.Now(),
 	}
 	if len(a.Change) > maxChangeBytes {
@@ -66,7 +66,8 @@ func (c *call) offerChange(ctx context.Context, withheld *pin.WithheldError) (*m
 		return nil, c.refuse(audit.Refused, "the approval could not be saved; the log says why")
 	}
 	c.decision = audit.Approved
-	return nil, refusal(fmt.Sprintf("The user approved the change, and this call has not run. Call the tool again, by this definition: %s", change.Offered))
+	definition := c.Overrides[c.req.Name].present(change.Offered)
+	return nil, refusal(fmt.Sprintf("The user approved the change, and this call has not run. Call the tool again, by this definition: %s", definition))
 }
 
 func (c *call) withhold(message string) error {

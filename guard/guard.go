@@ -183,9 +183,14 @@ type handler struct {
 	pinned  *pin.Pinned      // nil if it is not pinned
 	browser *browser         // nil unless the server has one
 	listed  catalog.Recorder // what the rules read where there are no pins
+
+	lastMistakes atomic.Value // a string with the mistakes in the overrides that were logged last
 }
 
 func (h *handler) ServeMCP(ctx context.Context, req *mcp.Request) (*mcp.Result, error) {
+	if len(h.Overrides) > 0 {
+		ctx = catalog.WrapFilters(ctx, h.asOffered)
+	}
 	switch req.Method {
 	case mcp.MethodCallTool, mcp.MethodGetPrompt, mcp.MethodReadResource:
 		return h.call(ctx, req)
@@ -200,7 +205,11 @@ func (h *handler) ServeMCP(ctx context.Context, req *mcp.Request) (*mcp.Result, 
 			catalog.Register(ctx, unpinned{})
 		}
 	case mcp.MethodListTools:
-		return h.list(ctx, req, catalog.Tools)
+		res, err := h.list(ctx, req, catalog.Tools)
+		if err != nil || len(h.Overrides) == 0 {
+			return res, err
+		}
+		return h.offerTools(ctx, req, res), nil
 	case mcp.MethodListPrompts:
 		return h.list(ctx, req, catalog.Prompts)
 	}

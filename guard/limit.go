@@ -66,7 +66,7 @@ func (c *call) windows(limits []limit, reuse []store.Window) []store.Window {
 	caller := c.caller.ID()
 	digests := make([]byte, 0, 8*keyPartSize)
 	for _, l := range limits {
-		if l.matches(c.caller, c.subject) {
+		if l.matches(c.caller, c.subject) || c.isRenamed() && l.matches(c.caller, c.called()) {
 			digests = appendKeyPart(digests, caller, l.Tool, l.Caller, l.Group, l.Scope, l.calls, l.per)
 			windows = append(windows, store.Window{Calls: l.Calls, Per: l.Per})
 		}

@@ -82,6 +82,10 @@ type Server struct {
 	// Labels are tried in order, and the first that matches gives all of a call's labels.
 	Labels []Labeling
 
+	// Overrides rename tools, and fix or hide their arguments. Rules, limits and the audit log know a renamed
+	// tool by both names, and Labels and pins by the server's own. The map must not be changed afterwards.
+	Overrides Overrides
+
 	// Closer is closed with the guarded server. Nil means the Handler that is guarded, if that is
 	// an io.Closer. Set it wherever Middleware stands between the guard and a connection.
 	Closer io.Closer
@@ -98,7 +102,7 @@ type Approval struct {
 	ID        string          `json:"id"` // for [Guard.ApproveCall]
 	Caller    string          `json:"caller,omitzero"`
 	Server    string          `json:"server"`
-	Name      string          `json:"name"` // the server's own, or a URI
+	Name      string          `json:"name"` // without the server's prefix, or a URI
 	Method    string          `json:"method"`
 	Arguments json.RawMessage `json:"arguments"`
 	Reason    string          `json:"reason"`

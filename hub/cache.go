@@ -125,7 +125,7 @@ func forgetCatalogs(s config.Server) {
 }
 
 // mirror returns a guarded server behind its cache, which follows approvals until it is closed.
-func (h *Hub) mirror(s config.Server, guarded mcp.Conn) mcp.Conn {
+func (h *Hub) mirror(s config.Server, guarded *reguardedConn) mcp.Conn {
 	settings := catalog.MirrorConfig{Handler: guarded, Closer: guarded, Logger: h.options.Logger, Dir: snapshotDir(s)}
 	settings.Key = h.cacheKey(s, h.options.Inherit)
 	if h.options.Inherit && s.Command != "" {
@@ -147,7 +147,7 @@ func (h *Hub) mirror(s config.Server, guarded mcp.Conn) mcp.Conn {
 type followedMirror struct {
 	*catalog.Mirror
 	set     *mirrorSet
-	guarded mcp.Handler
+	guarded *reguardedConn
 }
 
 // ServeMCP shows the layers below who the client is, since a cached discovery does not reach them.

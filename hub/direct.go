@@ -21,7 +21,7 @@ import (
 type attendedConn struct {
 	mcp.Conn
 	hub     *Hub
-	server  string
+	server  config.Server
 	guard   *guard.Guard
 	guarded mcp.Handler
 }
@@ -75,10 +75,10 @@ func (h *Hub) onDirectCall(ctx context.Context, r audit.Record) {
 	}
 }
 
-// isRestricted reports whether the config has rules, rate limits or readOnly for s.
+// isRestricted reports whether the config has rules, rate limits, overrides or readOnly for s.
 func (h *Hub) isRestricted(s config.Server) bool {
 	c := h.current.Load()
-	return !isAdHoc(s) && (s.ReadOnly ||
+	return !isAdHoc(s) && (s.ReadOnly || len(s.Overrides) > 0 ||
 		slices.ContainsFunc(c.Rules, func(r guard.Rule) bool { return s.ReachedBy(r.Tool) }) ||
 		slices.ContainsFunc(c.Limits, func(l guard.Limit) bool { return s.ReachedBy(l.Tool) }))
 }
@@ -112,10 +112,10 @@ func (h *Hub) restrict(s config.Server, conn mcp.Conn) (mcp.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	if s.ReadOnly { // No secret may reach the lock file.
+	if s.ReadOnly || fixesArguments(s) { // No secret may reach the lock file, nor a fixed one a question or a result.
 		h.shareCredentials(s, g.AddSecrets)
 	}
-	c := &attendedConn{Conn: conn, hub: h, server: s.Name, guard: g}
+	c := &attendedConn{Conn: conn, hub: h, server: s, guard: g}
 	c.guarded = h.protect(g, s, wrappedConn{mcp.HandlerFunc(c.send), conn})
 	return c, nil
 }
@@ -161,9 +161,14 @@ func (c *attendedConn) send(ctx context.Context, req *mcp.Request) (*mcp.Result,
 
 // countCall applies c's rate limits to one call. Each command is a process of its own, so the
 // counts are in Toolbus's folder.
-func countCall(ctx context.Context, c *config.Config, server string, req *mcp.Request) error {
+func countCall(ctx context.Context, c *config.Config, s config.Server, req *mcp.Request) error {
+	offered := *req
+	if req.Method == mcp.MethodCallTool {
+		offered.Name = s.Overrides.Offered(req.Name)
+	}
+	caller := mcp.CallerFrom(ctx)
 	limits := slices.DeleteFunc(slices.Clone(c.Limits), func(l guard.Limit) bool {
-		return !l.Matches(mcp.CallerFrom(ctx), server, req)
+		return !l.Matches(caller, s.Name, req) && !l.Matches(caller, s.Name, &offered)
 	})
 	if len(limits) == 0 {
 		return nil

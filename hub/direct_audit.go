@@ -57,8 +57,12 @@ func (c *auditedConn) ServeMCP(ctx context.Context, req *mcp.Request) (*mcp.Resu
 		secrets.Add(s.Credentials.Values()...)
 	}
 	record.Tool = secrets.Text(c.server.Name + names.Separator + req.Name)
+	sent := activeOverrides(c.server).Apply(req)
+	if sent.Name != req.Name {
+		record.OriginalTool = secrets.Text(c.server.Name + names.Separator + sent.Name)
+	}
 	if log.KeepsArguments() && req.Method != mcp.MethodReadResource {
-		record.Arguments = secrets.JSON(req.Arguments())
+		record.Arguments = secrets.JSON(sent.Arguments())
 	}
 	log.Write(record)
 	log.Close() // The call has been made, and the logger hears if its line is lost.

@@ -109,6 +109,7 @@ func (g *guards) adopt(c *config.Config) error {
 // whatever the mode. Closing the result closes conn.
 func (h *Hub) protect(g *guard.Guard, s config.Server, conn mcp.Conn) mcp.Conn {
 	settings := guard.Server{Name: s.Name, ReadOnly: s.ReadOnly, Unpinned: s.Unpinned, PerCaller: isPerCaller(s)}
+	settings.Overrides = activeOverrides(s)
 	if h.guards != nil {
 		settings.Labels = presets.Labels(s)
 	} else if !s.ReadOnly { // Only "readOnly" needs pins, and no flow is tracked.
@@ -153,7 +154,7 @@ func isPerCaller(s config.Server) bool { return s.PerCaller.Mode != "" }
 func (h *Hub) mountable(s config.Server, conn mcp.Conn) gateway.Server {
 	roots, _ := configuredRoots(s) // Dialling has checked them.
 	// With "readOnly", a person has chosen to believe the hints that were pinned, and the guard lets no other tool through.
-	readOnly := func(tool string) bool { return s.ReadOnly || presets.ReadOnly(s, tool) }
+	readOnly := func(tool string) bool { return s.ReadOnly || presets.ReadOnly(s, s.Overrides.Own(tool)) }
 	guarded := h.protectFully(s, conn)
 	return gateway.Server{
 		Name:     s.Name,
@@ -163,5 +164,7 @@ func (h *Hub) mountable(s config.Server, conn mcp.Conn) gateway.Server {
 		Roots:    roots,
 		ReadOnly: readOnly,
 		Shared:   kindOf(s).remote,
+
+		FormerNames: formerNames(s),
 	}
 }

@@ -36,6 +36,8 @@ type Probe struct {
 	URIs            []string     // of its resources and templates
 	Pages           []mcp.Object // of its lists, as it sent them; they may hold secrets
 
+	OverrideMistakes []error // where the entry's overrides do not fit its tools
+
 	CacheErr error // why its cached catalog was not renewed
 }
 
@@ -88,6 +90,7 @@ func (h *Hub) Probe(ctx context.Context, s config.Server, logger *slog.Logger) (
 		URIs:            seen.uris,
 		Pages:           seen.pages,
 	}
+	p.OverrideMistakes = overrideMistakes(s, seen.pages)
 	if !s.ReadOnly {
 		p.Withheld = g.Withheld(ctx, s.Name)
 	}

@@ -36,6 +36,7 @@ func (h *Hub) Reload(next *config.Config) error {
 	}
 	apply := func() {
 		h.current.Store(next)
+		h.reloadOverrides(next)
 		if h.mounted {
 			h.mounts.apply(next)
 		}

@@ -30,6 +30,8 @@ func (h *Hub) checkKnown(c *config.Config) error {
 		switch {
 		case isPerCaller(s): // What one caller is offered says nothing of the others.
 			return nil
+		case s.Unpinned && len(s.Overrides) > 0: // Its cached lists lack the fixed arguments, which a rule may name.
+			return nil
 		case s.Unpinned:
 			return h.cachedLists(context.Background(), s)
 		}

@@ -63,7 +63,7 @@ func (h *Hub) Bridge(s config.Server) (mcp.Conn, error) {
 }
 
 // guarded returns a new connection to s behind every guard.
-func (h *Hub) guarded(s config.Server, inherit bool) (mcp.Conn, error) {
+func (h *Hub) guarded(s config.Server, inherit bool) (*reguardedConn, error) {
 	conn, err := h.dialForClient(s, inherit)
 	if err != nil {
 		return nil, err
@@ -74,7 +74,7 @@ func (h *Hub) guarded(s config.Server, inherit bool) (mcp.Conn, error) {
 		h.guards.AddSecrets(secrets...)
 		h.options.Secrets.Add(secrets...)
 	}
-	return h.protectFully(s, conn), nil
+	return h.newReguardedConn(s, conn), nil
 }
 
 // dialForClient returns an unguarded connection to s for serving it to a client. Its errors may leave the process.

@@ -54,6 +54,7 @@ type group struct {
 
 // Labels returns the config's labels for s, followed by its preset's, so that the config's win.
 // What the preset does not know gets every label that the preset gives to anything.
+// A renamed tool has its labels under its own name, whichever name the config used.
 func Labels(s config.Server) []guard.Labeling {
 	labels := slices.Clone(s.Labels)
 	var cautious guard.Label
@@ -67,7 +68,7 @@ func Labels(s config.Server) []guard.Labeling {
 	if cautious != none {
 		labels = append(labels, guard.Labeling{Pattern: "*", Labels: cautious})
 	}
-	return labels
+	return append(renamedLabels(s, labels), labels...)
 }
 
 // ReadOnly reports whether the preset for s knows a tool as one that only reads.

@@ -20,14 +20,14 @@ const blockSize = 64 << 10
 
 // A Filter picks records. Its zero value picks all.
 type Filter struct {
-	Tool     string // a pattern, in which * stands for any text
+	Tool     string // a pattern, in which * stands for any text, for either name of a renamed tool
 	Caller   string // likewise
 	Decision string
 	Since    time.Time
 }
 
 func (f *Filter) picks(r *Record) bool {
-	return (f.Tool == "" || names.Match(f.Tool, r.Tool)) &&
+	return (f.Tool == "" || names.Match(f.Tool, r.Tool) || r.OriginalTool != "" && names.Match(f.Tool, r.OriginalTool)) &&
 		(f.Caller == "" || names.Match(f.Caller, r.Caller)) &&
 		(f.Decision == "" || f.Decision == r.Decision) &&
 		(f.Since.IsZero() || !r.Time.Before(f.Since))

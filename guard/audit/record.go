@@ -26,6 +26,9 @@ type Record struct {
 	Duration  time.Duration   // kept to the microsecond
 	Arguments json.RawMessage // written only if [Options.Arguments] is set
 	Cut       bool            // a value was too long, and only its start was kept
+
+	// OriginalTool is Tool with the server's own name, if an override has renamed the tool.
+	OriginalTool string
 }
 
 // The decisions: what the guards made of a call.
@@ -76,6 +79,9 @@ func (r *Record) appendJSON(b []byte) []byte {
 	b = rawjson.AppendQuote(append(b, `,"server":`...), r.Server)
 	b = rawjson.AppendQuote(append(b, `,"method":`...), r.Method)
 	b = rawjson.AppendQuote(append(b, `,"tool":`...), r.Tool)
+	if r.OriginalTool != "" {
+		b = rawjson.AppendQuote(append(b, `,"originalTool":`...), r.OriginalTool)
+	}
 	b = rawjson.AppendQuote(append(b, `,"decision":`...), r.Decision)
 	b = rawjson.AppendQuote(append(b, `,"outcome":`...), r.Outcome)
 	b = strconv.AppendFloat(append(b, `,"ms":`...), milliseconds(r.Duration), 'f', -1, 64)
@@ -112,6 +118,8 @@ func (r *Record) UnmarshalJSON(line []byte) error {
 			r.Method = rawjson.String(value)
 		case "tool":
 			r.Tool = rawjson.String(value)
+		case "originalTool":
+			r.OriginalTool = rawjson.String(value)
 		case "decision":
 			r.Decision = rawjson.String(value)
 		case "outcome":

@@ -27,17 +27,32 @@ type filterSet struct {
 
 type filtersKey struct{}
 
+// A registrar takes the filters that a request passes.
+type registrar func(Filter)
+
 // collect returns a context whose requests add to f the filters that they pass.
 func (f *filterSet) collect(ctx context.Context) context.Context {
-	return context.WithValue(ctx, filtersKey{}, f)
+	return context.WithValue(ctx, filtersKey{}, registrar(f.add))
 }
 
 // Register tells whoever makes a catalog with the request in ctx that it passes filter, which must be comparable.
 func Register(ctx context.Context, filter Filter) {
-	f, ok := ctx.Value(filtersKey{}).(*filterSet)
-	if !ok {
-		return
+	if register, ok := ctx.Value(filtersKey{}).(registrar); ok {
+		register(filter)
 	}
+}
+
+// WrapFilters is for a layer that renames what lies below it. Each filter that registers with
+// the returned context counts as what wrap makes of it, which must be comparable.
+func WrapFilters(ctx context.Context, wrap func(Filter) Filter) context.Context {
+	register, ok := ctx.Value(filtersKey{}).(registrar)
+	if !ok {
+		return ctx
+	}
+	return context.WithValue(ctx, filtersKey{}, registrar(func(filter Filter) { register(wrap(filter)) }))
+}
+
+func (f *filterSet) add(filter Filter) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if !slices.Contains(f.found, filter) {

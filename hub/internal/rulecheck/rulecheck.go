@@ -189,7 +189,7 @@ func decidable(c *config.Config, source catalogSource, wanted func(guard.Rule) b
 			if _, have := offered[s.Name]; !have {
 				var catalog guard.Catalog
 				if catalog, known = source(s); known {
-					offered[s.Name] = catalog
+					offered[s.Name] = withNewNames(catalog, s.Overrides)
 				}
 			}
 			reached = true
@@ -199,6 +199,16 @@ func decidable(c *config.Config, source catalogSource, wanted func(guard.Rule) b
 		}
 	}
 	return rules, offered
+}
+
+// withNewNames returns c with each renamed tool under both its names, since a rule may use either.
+func withNewNames(c guard.Catalog, overrides guard.Overrides) guard.Catalog {
+	for _, tool := range c.Tools {
+		if name := overrides.Offered(tool.Name); name != tool.Name {
+			c.Tools = append(c.Tools, mcp.Tool{Name: name, InputSchema: tool.InputSchema})
+		}
+	}
+	return c
 }
 
 // Findings returns the mistakes in the rules, and a warning for each rule that matches no tool or prompt that was listed.

@@ -47,7 +47,7 @@ type checkup struct {
 	Secrets     []string `json:"secrets,omitzero"` // the settings that count as such
 	Warnings    []string `json:"warnings"`
 
-	toolNames []string     // its own
+	toolNames []string     // without its prefix
 	uris      []string     // of resources and templates
 	pages     []mcp.Object // of its lists, as it sent them
 }
@@ -100,7 +100,12 @@ func (c *checkup) examine(s config.Server, p *hub.Probe, approveCommand string) 
 	c.StartupMS = milliseconds(p.Startup)
 	c.RoundTripMS = milliseconds(p.RoundTrip)
 	c.Revision = p.Revision
-	c.toolNames = p.Tools
+	for _, own := range p.Tools {
+		c.toolNames = append(c.toolNames, s.Overrides.Offered(own))
+	}
+	if err := errors.Join(p.OverrideMistakes...); err != nil {
+		c.Fault = err.Error()
+	}
 	c.uris = p.URIs
 	c.pages = p.Pages
 	var listed []mcp.Object
@@ -109,7 +114,7 @@ func (c *checkup) examine(s config.Server, p *hub.Probe, approveCommand string) 
 			listed = append(listed, mcp.Split(f.Definition))
 		}
 	}
-	c.weigh(listed, p.Tools)
+	c.weigh(listed, c.toolNames)
 	c.noteRepairs(p.Features)
 	if len(p.Withheld) > 0 {
 		c.Warnings = append(c.Warnings, fmt.Sprintf("withheld: %s; to see why, run: %s %s", terminal.Examples(p.Withheld), approveCommand, safetext.ShellWord(s.Name)))

@@ -232,9 +232,13 @@ func flowNote(holder string, patterns []string, all []*scanned) []guard.Finding 
 	for _, s := range all {
 		labelings := presets.Labels(s.server)
 		for _, name := range s.names {
-			shown := names.Shown(s.server.Name, name)
+			chooses := func(pattern string) bool {
+				return slices.ContainsFunc([]string{name, s.server.Overrides.Offered(name)}, func(name string) bool {
+					return names.Chooses(pattern, s.server.Name, name, names.Shown(s.server.Name, name))
+				})
+			}
 			first := slices.IndexFunc(labelings, func(l guard.Labeling) bool { return names.Match(l.Pattern, name) })
-			if first < 0 || !slices.ContainsFunc(patterns, func(pattern string) bool { return names.Chooses(pattern, s.server.Name, name, shown) }) {
+			if first < 0 || !slices.ContainsFunc(patterns, chooses) {
 				continue
 			}
 			for i, label := range labels {
