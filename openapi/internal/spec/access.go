@@ -7,24 +7,33 @@ import (
 	"github.com/toolbus-mcp/toolbus/internal/wire/rawjson"
 )
 
+// maxServerBytes bounds what variables add to a URL.
+const maxServerBytes = 8 << 10
+
 func (r *reader) server() string {
 	if r.isSwagger {
 		return r.swaggerServer()
 	}
-	return firstServer(r.root.member("servers"))
+	return firstServer(r.root.top.get("servers"))
 }
 
 // firstServer returns the URL of the first in a list. A variable with no value stays in its braces.
 func firstServer(servers []byte) string {
 	for value := range rawjson.Elements(servers) {
 		server := objectOf(value)
-		variables := objectOf(server.get("variables"))
+		values := map[string]string{}
+		for name, variable := range rawjson.Members(server.get("variables")) {
+			if value := rawjson.Get(variable, "default"); !rawjson.IsNull(value) {
+				values[string(name)] = text(value)
+			} else if choices := texts(rawjson.Get(variable, "enum")); choices != nil {
+				values[string(name)] = choices[0]
+			}
+		}
+		room := maxServerBytes
 		return templateVariable.ReplaceAllStringFunc(strings.TrimSpace(server.text("url")), func(braced string) string {
-			variable := objectOf(variables.get(braced[1 : len(braced)-1]))
-			if value := variable.get("default"); value != nil {
-				return text(value)
-			} else if choices := texts(variable.get("enum")); choices != nil {
-				return choices[0]
+			if value, ok := values[braced[1:len(braced)-1]]; ok && len(value) <= room {
+				room -= len(value)
+				return value
 			}
 			return braced
 		})
@@ -45,12 +54,13 @@ func requirements(list []byte) []Requirement {
 }
 
 func (r *reader) securitySchemes() map[string]SecurityScheme {
-	listed := r.root.member("securityDefinitions")
+	listed := r.root.top.get("securityDefinitions")
 	if !r.isSwagger {
-		components := r.root.member("components")
-		if listed = r.root.index.Child(components, "securitySchemes"); listed == nil {
-			listed = r.followed(components).get("securitySchemes")
+		components := r.root.components
+		if ref := components.text("$ref"); ref != "" {
+			components, _ = r.open(ref, maxHops)
 		}
+		listed = components.get("securitySchemes")
 	}
 	schemes := map[string]SecurityScheme{}
 	for _, m := range r.followed(listed) {

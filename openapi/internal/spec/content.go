@@ -70,6 +70,9 @@ func encodingOf(members object) (Encoding, error) {
 	return styleOf(members, "form")
 }
 
+// maxProduces is more media types than an Accept header can usefully hold.
+const maxProduces = 100
+
 // readResponses fills in Produces and Output. A call needs neither, so a fault here costs nothing more.
 func (r *reader) readResponses(op *Operation, own object) {
 	if r.isSwagger {
@@ -84,7 +87,7 @@ func (r *reader) readResponses(op *Operation, own object) {
 		}
 		for name, media := range rawjson.Members(response.get("content")) {
 			mediaType := string(name)
-			if !slices.Contains(op.Produces, mediaType) {
+			if len(op.Produces) < maxProduces && !slices.Contains(op.Produces, mediaType) {
 				op.Produces = append(op.Produces, mediaType)
 			}
 			if op.Output == nil && mayBeJSON(mediaType) {

@@ -15,6 +15,8 @@ const (
 	MaxBytes = 256 << 20
 	maxFiles = 20_000
 	maxDepth = 500
+
+	maxOperations = 200_000
 )
 
 // A Source is a document and the way to the files that it refers to.
@@ -55,7 +57,7 @@ func (d *Document) Resolve(ref string) (schema Schema, name string) {
 
 // Parse reads a document. A fault that concerns only some operations is their Problem, and no error.
 func Parse(ctx context.Context, source Source) (*Document, error) {
-	root, err := newFile(source.Data, MaxBytes)
+	root, err := readFile("", source.Data, MaxBytes)
 	if err != nil {
 		return nil, fmt.Errorf("the document %w", err)
 	}
@@ -65,7 +67,7 @@ func Parse(ctx context.Context, source Source) (*Document, error) {
 	}
 	r := newReader(ctx, root, source)
 	r.isSwagger = version == "2.0"
-	info := root.member("info")
+	info := root.top.get("info")
 	doc := &Document{
 		Version:     version,
 		Title:       text(rawjson.Get(info, "title")),
@@ -89,7 +91,7 @@ var knownVersion = regexp.MustCompile(`^(2\.0|3\.\d+(\.\d+.*)?)$`)
 
 func versionOf(root *file) (string, error) {
 	for _, name := range []string{"openapi", "swagger", "swaggerVersion"} {
-		version := strings.TrimSpace(text(root.member(name)))
+		version := strings.TrimSpace(text(root.top.get(name)))
 		if version == "2" || version == "3" { // YAML's 2.0 is a number, which converters shorten.
 			version += ".0"
 		}
@@ -100,9 +102,9 @@ func versionOf(root *file) (string, error) {
 		}
 	}
 	switch {
-	case root.member("asyncapi") != nil:
+	case root.top.get("asyncapi") != nil:
 		return "", errors.New("the document is AsyncAPI, not OpenAPI")
-	case rawjson.Get(root.member("info"), "_postman_id") != nil:
+	case rawjson.Get(root.top.get("info"), "_postman_id") != nil:
 		return "", errors.New("the document is a Postman collection; convert it to OpenAPI")
 	}
 	return "", errors.New(`the document is not OpenAPI: it has no "openapi" or "swagger" version at its top`)
@@ -130,8 +132,9 @@ func texts(value []byte) []string {
 	return list
 }
 
+// isTrue reads a flag, also one in quotes, or the yes of YAML 1.1.
 func isTrue(value []byte) bool {
-	return string(value) == "true" || string(value) == `"true"`
+	return string(value) == "true" || strings.EqualFold(string(value), `"true"`) || strings.EqualFold(string(value), `"yes"`)
 }
 
 // An object holds the members of a small JSON object, so that its text is read once.
@@ -139,8 +142,14 @@ type object []member
 
 type member struct{ name, value []byte }
 
+// itemBytes is about what a member, or an entry of an Operation, takes beside its text.
+const itemBytes = 48
+
 func objectOf(value []byte) object {
-	members := make(object, 0, 8)
+	if rawjson.Kind(value) != '{' {
+		return nil
+	}
+	members := make(object, 0, 4)
 	for name, value := range rawjson.Members(value) {
 		members = append(members, member{name, value})
 	}
@@ -158,6 +167,14 @@ func (o object) get(name string) []byte {
 		}
 	}
 	return nil
+}
+
+// size returns about how many bytes it takes to hold the members.
+func (o object) size() (bytes int) {
+	for _, m := range o {
+		bytes += itemBytes + len(m.name) + len(m.value)
+	}
+	return bytes
 }
 
 func (o object) text(name string) string { return text(o.get(name)) }

@@ -2,7 +2,6 @@ package spec
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"regexp"
@@ -18,37 +17,46 @@ var (
 )
 
 func (r *reader) operations() ([]*Operation, error) {
-	value := r.root.member("paths")
-	if rawjson.IsNull(value) {
-		return nil, nil
-	}
-	paths, err := r.follow(value)
+	paths, err := r.paths()
 	if err != nil {
 		return nil, fmt.Errorf("the document's paths: %w", err)
 	}
-	security := requirements(r.root.member("security"))
+	security := requirements(r.root.top.get("security"))
 	var operations []*Operation
 	for _, path := range paths {
-		if r.ctx.Err() != nil {
-			return nil, context.Cause(r.ctx)
-		}
 		name := string(path.name)
 		if name == "$ref" || strings.HasPrefix(name, "x-") || rawjson.IsNull(path.value) {
 			continue
 		}
 		item, err := r.follow(path.value)
 		if err != nil {
-			// Its methods are unknown, so one operation stands for them all.
-			operations = append(operations, &Operation{Method: "GET", Path: name, Problem: fmt.Errorf("the path: %w", err)})
-			continue
+			item = object{{name: []byte("get"), value: []byte("{}")}} // Its methods are unknown, so one stands for all.
 		}
 		for _, m := range methodsOf(item) {
 			op := &Operation{Method: strings.ToUpper(string(m.name)), Path: name, Security: security}
-			op.Problem = r.readOperation(op, item, m.value)
-			operations = append(operations, op)
+			if err != nil {
+				op.Problem = fmt.Errorf("the path: %w", err)
+			} else {
+				op.Problem = r.readOperation(op, item, m.value)
+			}
+			if operations = append(operations, op); len(operations) > maxOperations {
+				return nil, fmt.Errorf("the document has over %d operations; split the API", maxOperations)
+			}
 		}
 	}
-	return withoutRepeats(operations), nil
+	return withoutRepeats(operations), r.checkWork()
+}
+
+func (r *reader) paths() (object, error) {
+	if r.root.top.get("paths") != nil {
+		return nil, errors.New("they are not an object")
+	}
+	ref := r.root.paths.text("$ref")
+	if ref == "" {
+		return r.root.paths, nil
+	}
+	others, err := r.open(ref, maxHops)
+	return slices.Concat(others, r.root.paths), err
 }
 
 // methodsOf returns the members of a path item that are operations.
@@ -77,6 +85,7 @@ func (r *reader) readOperation(op *Operation, item object, value []byte) error {
 	if err != nil {
 		return fmt.Errorf("the operation: %w", err)
 	}
+	r.work += itemBytes*len(item) + len(item.get("servers")) + len(item.get("summary")) + len(item.get("description"))
 	op.ID = own.text("operationId")
 	op.Summary, op.Description = own.text("summary"), own.text("description")
 	if op.Summary == "" && op.Description == "" {

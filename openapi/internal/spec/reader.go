@@ -4,13 +4,19 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
-	"github.com/toolbus-mcp/toolbus/internal/jsonref"
 	"github.com/toolbus-mcp/toolbus/internal/wire/rawjson"
 )
 
-// maxHops is how many references in a row may lead to a parameter, a body or a path.
-const maxHops = 32
+const (
+	// maxHops is how many references in a row may lead to a parameter, a body or a path.
+	maxHops = 32
+
+	// Operations may read workFactor times the document's size, and workAllowance bytes more.
+	workFactor    = 16
+	workAllowance = 256 << 20
+)
 
 // A reader holds what is needed only while a document is parsed.
 type reader struct {
@@ -19,9 +25,15 @@ type reader struct {
 	root      *file
 	files     *fileSet
 	bytesLeft int
+	work      int // the bytes read for operations so far
 	isSwagger bool
 
-	targets map[string]object // what references to anything but schemas have led to
+	targets map[string]outcome // what references to anything but schemas have led to
+}
+
+type outcome struct {
+	members object
+	err     error
 }
 
 func newReader(ctx context.Context, root *file, source Source) *reader {
@@ -31,7 +43,7 @@ func newReader(ctx context.Context, root *file, source Source) *reader {
 		root:      root,
 		files:     &fileSet{root: root, others: map[string]*file{}},
 		bytesLeft: MaxBytes - len(root.json),
-		targets:   map[string]object{},
+		targets:   map[string]outcome{},
 	}
 }
 
@@ -51,19 +63,33 @@ func (r *reader) load(name string) *file {
 	if err != nil {
 		return &file{err: fmt.Errorf("cannot be read: %w", err)}
 	}
-	f, err := newFile(saved, r.bytesLeft)
+	f, err := readFile(name, saved, r.bytesLeft)
 	if err != nil {
-		r.bytesLeft -= len(saved)
-		return &file{err: err}
+		f = &file{err: err}
 	}
-	data := rebase(f.json, name)
-	r.bytesLeft -= len(data)
-	return &file{json: data, index: jsonref.New(data)}
+	r.bytesLeft -= max(len(saved), len(f.json))
+	if errors.Is(err, errAliases) {
+		r.bytesLeft -= aliasAllowance
+	}
+	return f
+}
+
+// checkWork refuses a document whose operations share so much that reading them takes far more than its size.
+func (r *reader) checkWork() error {
+	if r.work > workFactor*(MaxBytes-r.bytesLeft)+workAllowance {
+		return errors.New("the document's paths repeat too much through their references; split the API")
+	}
+	return context.Cause(r.ctx)
 }
 
 // follow returns the object that a value is or refers to. Members beside a $ref win over those of its target.
 func (r *reader) follow(value []byte) (object, error) {
-	return r.followWithin(value, maxHops)
+	if err := r.checkWork(); err != nil {
+		return nil, err
+	}
+	members, err := r.followWithin(value, maxHops)
+	r.work += members.size()
+	return members, err
 }
 
 func (r *reader) followWithin(value []byte, hops int) (object, error) {
@@ -75,24 +101,27 @@ func (r *reader) followWithin(value []byte, hops int) (object, error) {
 	if ref == "" {
 		return own, nil
 	}
-	members, isKnown := r.targets[ref]
+	if hops == 0 {
+		return nil, fmt.Errorf("the reference %.200q leads only to more references", ref)
+	}
+	target, isKnown := r.targets[ref]
 	if !isKnown {
-		if hops == 0 {
-			return nil, fmt.Errorf("the reference %.200q leads only to more references", ref)
-		}
-		target, err := r.files.resolve(ref, r.load)
-		if err != nil {
-			return nil, err
-		}
-		if members, err = r.followWithin(target.Value, hops-1); err != nil {
-			return nil, err
-		}
-		r.targets[ref] = members
+		target.members, target.err = r.open(ref, hops-1)
+		r.targets[ref] = target
 	}
-	if len(own) == 1 {
-		return members, nil
+	if target.err != nil || len(own) == 1 {
+		return target.members, target.err
 	}
-	return append(members[:len(members):len(members)], own...), nil
+	return slices.Concat(target.members, own), nil
+}
+
+func (r *reader) open(ref string, hops int) (object, error) {
+	target, err := r.files.resolve(ref, r.load)
+	if err != nil {
+		return nil, err
+	}
+	r.work += len(target.Value)
+	return r.followWithin(target.Value, hops)
 }
 
 // followed is follow for a value whose loss does no harm. It returns nil for any fault.

@@ -28,7 +28,7 @@ func (s *fileSet) resolve(ref string, load func(path string) *file) (jsonref.Tar
 	defer s.mu.Unlock()
 	location, fragment, _ := strings.Cut(ref, "#")
 	if location == "" {
-		return found(ref, s.root.index.Resolve(ref, nil))
+		return found(ref, s.root.find(ref))
 	}
 	name, err := localPath(location)
 	if err != nil {
@@ -46,7 +46,7 @@ func (s *fileSet) resolve(ref string, load func(path string) *file) (jsonref.Tar
 	} else if fragment == "" {
 		return jsonref.Target{Value: f.json, Name: strings.TrimSuffix(path.Base(name), path.Ext(name))}, nil
 	}
-	return found(ref, f.index.Resolve("#"+fragment, nil))
+	return found(ref, f.find("#"+fragment))
 }
 
 var errDangling = errors.New("leads nowhere")
@@ -60,10 +60,7 @@ func found(ref string, target jsonref.Target) (jsonref.Target, error) {
 
 // localPath returns the file that the part of a reference before the "#" names, if it is below the document's folder.
 func localPath(location string) (string, error) {
-	name, err := url.PathUnescape(location)
-	if err != nil {
-		name = location // Its "%" stands for itself.
-	}
+	name := unescaped(location)
 	if isAbsolute(name) {
 		return "", errors.New("is a URL or an absolute path; put the file beside the document, and refer to it by a relative path")
 	}
@@ -75,6 +72,14 @@ func localPath(location string) (string, error) {
 		return "", errors.New("is no file name")
 	}
 	return name, nil
+}
+
+// unescaped undoes percent escapes. A "%" that starts none stands for itself.
+func unescaped(location string) string {
+	if plain, err := url.PathUnescape(location); err == nil {
+		return plain
+	}
+	return location
 }
 
 // isAbsolute reports whether a location has a scheme, a host, a drive or a root, on any system.
@@ -118,21 +123,32 @@ func refStrings(data []byte) iter.Seq2[int, int] {
 	}
 }
 
+// replaceRefs rewrites each reference in valid JSON, unless the result would pass maxBytes.
+func replaceRefs(data []byte, maxBytes int, replacement func(quoted []byte) string) (rewritten []byte, fits bool) {
+	rewritten = make([]byte, 0, len(data))
+	copied := 0
+	for start, end := range refStrings(data) {
+		rewritten = append(rewritten, data[copied:start]...)
+		rewritten = rawjson.AppendQuote(rewritten, replacement(data[start:end]))
+		if copied = end; len(rewritten) > maxBytes {
+			return nil, false
+		}
+	}
+	return append(rewritten, data[copied:]...), true
+}
+
 // rebase rewrites the references in the file at name, so that they count from the document.
-func rebase(data []byte, name string) []byte {
+func rebase(data []byte, name string, maxBytes int) (rewritten []byte, fits bool) {
 	self := (&url.URL{Path: name}).EscapedPath()
 	folder, _ := path.Split(self)
-	rebased, copied := make([]byte, 0, len(data)), 0
-	for start, end := range refStrings(data) {
-		ref := rawjson.String(data[start:end])
-		if location, _, _ := strings.Cut(ref, "#"); location == "" {
-			ref = self + ref
-		} else if !isAbsolute(location) {
-			ref = path.Clean(folder+location) + ref[len(location):]
+	return replaceRefs(data, maxBytes, func(quoted []byte) string {
+		ref := rawjson.String(quoted)
+		location, _, _ := strings.Cut(ref, "#")
+		if location == "" {
+			return self + ref
+		} else if isAbsolute(unescaped(location)) {
+			return ref
 		}
-		rebased = append(rebased, data[copied:start]...)
-		rebased = rawjson.AppendQuote(rebased, ref)
-		copied = end
-	}
-	return append(rebased, data[copied:]...)
+		return path.Clean(folder+location) + ref[len(location):]
+	})
 }

@@ -16,15 +16,15 @@ const (
 
 // swaggerServer joins schemes, host and basePath. It prefers https, wherever that is listed.
 func (r *reader) swaggerServer() string {
-	host := strings.TrimSuffix(text(r.root.member("host")), "/")
-	base := text(r.root.member("basePath"))
+	host := strings.TrimSuffix(text(r.root.top.get("host")), "/")
+	base := text(r.root.top.get("basePath"))
 	if base != "" {
 		base = "/" + strings.TrimLeft(base, "/")
 	}
 	if host == "" || strings.Contains(host, "://") {
 		return host + base
 	}
-	schemes := texts(r.root.member("schemes"))
+	schemes := texts(r.root.top.get("schemes"))
 	for _, scheme := range []string{"https", "http"} {
 		if slices.Contains(schemes, scheme) {
 			return scheme + "://" + host + base
@@ -35,10 +35,13 @@ func (r *reader) swaggerServer() string {
 
 // mediaTypes returns an operation's consumes or produces, or else the document's.
 func (r *reader) mediaTypes(operation object, name string) []string {
-	if own := operation.get(name); own != nil {
-		return texts(own)
+	list := operation.get(name)
+	if list == nil {
+		list = r.root.top.get(name)
 	}
-	return texts(r.root.member(name))
+	mediaTypes := texts(list)
+	r.work += len(list) + itemBytes*(len(mediaTypes)+len(r.root.top))
+	return mediaTypes
 }
 
 // schemaKeywords are the members of a Swagger parameter that belong in its schema.
