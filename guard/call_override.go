@@ -36,7 +36,7 @@ func (h *handler) offerTools(ctx context.Context, req *mcp.Request, res *mcp.Res
 		}
 		listed = append(listed, tool)
 	}
-	if rawjson.IsNull(req.Params.Get("cursor")) && res.Fields.Text("nextCursor") == "" {
+	if !h.QuietOverrides && rawjson.IsNull(req.Params.Get("cursor")) && res.Fields.Text("nextCursor") == "" {
 		h.warnOfMistakes(ctx, listed)
 	}
 	page := *res

@@ -86,6 +86,9 @@ type Server struct {
 	// tool by both names, and Labels and pins by the server's own. The map must not be changed afterwards.
 	Overrides Overrides
 
+	// QuietOverrides keeps mistakes in the Overrides out of the log, for a program that reports [Overrides.Check] itself.
+	QuietOverrides bool
+
 	// Closer is closed with the guarded server. Nil means the Handler that is guarded, if that is
 	// an io.Closer. Set it wherever Middleware stands between the guard and a connection.
 	Closer io.Closer

@@ -110,6 +110,7 @@ func (g *guards) adopt(c *config.Config) error {
 func (h *Hub) protect(g *guard.Guard, s config.Server, conn mcp.Conn) mcp.Conn {
 	settings := guard.Server{Name: s.Name, ReadOnly: s.ReadOnly, Unpinned: s.Unpinned, PerCaller: isPerCaller(s)}
 	settings.Overrides = activeOverrides(s)
+	settings.QuietOverrides = h.options.Mode == Inspect // A Probe has the mistakes.
 	if h.guards != nil {
 		settings.Labels = presets.Labels(s)
 	} else if !s.ReadOnly { // Only "readOnly" needs pins, and no flow is tracked.
