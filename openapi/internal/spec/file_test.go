@@ -32,7 +32,7 @@ func TestYAMLValues(t *testing.T) {
 
 func TestWaysToSaveAFile(t *testing.T) {
 	for _, clean := range []string{
-		"---\n# note\nopenapi: 3.0.0\ninfo:\n  title: |-\n    Café\n    API\n---\n",
+		"# head\n%YAML 1.2\n---\n# note\nopenapi: 3.0.0\ninfo:\n  title: |-\n    Café\n    API\n---\n",
 		"{\n\t\"openapi\": \"3.0.0\",\n\t\"info\": {\"title\": \"Café\\nAPI\"}\n}\n",
 	} {
 		crlf := strings.ReplaceAll(clean, "\n", "\r\n")

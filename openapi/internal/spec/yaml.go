@@ -46,8 +46,13 @@ func yamlToJSON(data []byte, maxBytes int) ([]byte, error) {
 	return c.json, err
 }
 
+var versionDirective = regexp.MustCompile(`^((?:\s*#.*\n)*\s*)%YAML`)
+
 // parseYAML returns the one document in a file.
 func parseYAML(data []byte) (*yaml.Node, error) {
+	if versionDirective.Match(data) { // The library refuses any version but 1.1, so the line becomes a comment.
+		data = versionDirective.ReplaceAll(data, []byte("$1#"))
+	}
 	var root *yaml.Node
 	for decoder := yaml.NewDecoder(bytes.NewReader(data)); ; {
 		var document yaml.Node
