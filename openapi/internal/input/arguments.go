@@ -140,5 +140,5 @@ func (s *Schemas) file(description []byte) *shape {
 
 // withNote adds a note to a description, which is a JSON string or nil.
 func withNote(description []byte, note string) []byte {
-	return rawjson.Quote(strings.TrimSpace(rawjson.String(description) + " " + note))
+	return rawjson.Quote(strings.TrimSpace(rawjson.String(description) + "\n" + note))
 }

@@ -109,7 +109,7 @@ func TestOutputAcceptsSloppyAnswers(t *testing.T) {
 	}
 }
 
-var realDocuments = []string{"discord.json.gz", "slack.json.gz"}
+var realDocuments = []string{"stripe.yaml.gz", "discord.json.gz", "slack.json.gz"}
 
 func realDocument(t testing.TB, name string) *spec.Document {
 	t.Helper()

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
 	"unicode/utf8"
 
@@ -12,10 +13,10 @@ import (
 	"github.com/toolbus-mcp/toolbus/validate"
 )
 
-var ruleNames = []string{
-	"minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf", "pattern", "uniqueItems",
-	"minLength", "maxLength", "minItems", "maxItems", "minProperties", "maxProperties",
-}
+var (
+	sizeRules = []string{"minLength", "maxLength", "minItems", "maxItems", "minProperties", "maxProperties"}
+	ruleNames = append([]string{"minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf", "pattern", "uniqueItems"}, sizeRules...)
+)
 
 // rules are the keywords that limit a value without a further schema. Nil has none.
 type rules struct {
@@ -49,7 +50,7 @@ func isValidRule(k keyword) bool {
 	switch k.name {
 	case "pattern": // One between slashes is in JavaScript's notation, and would match nothing.
 		pattern := rawjson.String(k.value)
-		return pattern != "" && (len(pattern) < 2 || pattern[:2] != "/^")
+		return pattern != "" && !strings.HasPrefix(pattern, "/^")
 	case "uniqueItems":
 		return rawjson.Kind(k.value) == 't'
 	case "minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf":
@@ -70,8 +71,8 @@ func (r *rules) with(over *rules) *rules {
 	return &rules{keywords: overlay(r.keywords, over.keywords)}
 }
 
-func (r *rules) has(names ...string) bool {
-	return slices.ContainsFunc(r.keywords, func(k keyword) bool { return slices.Contains(names, k.name) })
+func (r *rules) has(name string) bool {
+	return valueOf(r.keywords, name) != nil
 }
 
 // problems returns what is wrong with value.
@@ -85,6 +86,9 @@ func (r *rules) problems(value []byte, u use) []string {
 		}
 		return problems
 	case '0':
+		if r.isWellWithinBounds(value) {
+			return nil
+		}
 		return r.validate(value)
 	case '[':
 		count := 0
@@ -107,6 +111,21 @@ func (r *rules) problems(value []byte, u use) []string {
 		return r.size("minProperties", "maxProperties", "member", count)
 	}
 	return nil
+}
+
+// isWellWithinBounds reports whether a number passes whatever digits a float64 drops, so that nothing has to be compiled.
+func (r *rules) isWellWithinBounds(value []byte) bool {
+	number, err := strconv.ParseFloat(string(value), 64)
+	return err == nil && !slices.ContainsFunc(r.keywords, func(k keyword) bool {
+		limit, _ := strconv.ParseFloat(string(k.value), 64)
+		switch k.name {
+		case "minimum", "exclusiveMinimum":
+			return number <= limit
+		case "maximum", "exclusiveMaximum":
+			return number >= limit
+		}
+		return k.name == "multipleOf"
+	})
 }
 
 func (r *rules) size(minName, maxName, unit string, size int) []string {
@@ -136,7 +155,7 @@ func (r *rules) validate(value []byte) (problems []string) {
 	r.compile.Do(func() {
 		schema := []byte{'{'}
 		for _, k := range r.keywords {
-			if slices.Index(ruleNames, k.name) < slices.Index(ruleNames, "minLength") {
+			if !slices.Contains(sizeRules, k.name) {
 				schema = append(appendName(schema, k.name), k.value...)
 			}
 		}
