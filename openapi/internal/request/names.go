@@ -24,6 +24,17 @@ func (c *call) owners(in spec.Location) owners {
 			o[foldName(scheme.Name)] = ""
 		}
 	}
+	// The call's operation may be a copy that lacks the parameters which credentials fill in.
+	for _, op := range c.doc.Operations {
+		if op.Path != c.op.Path || op.Method != c.op.Method {
+			continue
+		}
+		for _, p := range op.Parameters {
+			if p.In == in {
+				o[foldName(p.Name)] = ""
+			}
+		}
+	}
 	for _, p := range c.op.Parameters {
 		if p.In == in {
 			o[foldName(p.Name)] = p.Argument

@@ -162,6 +162,15 @@ func TestNamesCannotBeOverridden(t *testing.T) {
 	wantRefusal(t, cookie, `{"x":"a; session=1"}`, "percent-encode")
 }
 
+func TestParameterThatIsNoArgumentCannotBeSet(t *testing.T) {
+	doc := document(t, get("/a", `{"name":"x","in":"query"},{"name":"token","in":"query"}`))
+	withoutToken := *doc.Operations[0]
+	withoutToken.Parameters = withoutToken.Parameters[:1]
+	if req, err := request.New(t.Context(), doc, base, &withoutToken, []byte(`{"x":{"token":1}}`)); err == nil {
+		t.Errorf("got %s, want an error", req.URL)
+	}
+}
+
 func TestNoHeaderCanBeAdded(t *testing.T) {
 	wantRefusal(t, get("/a", `{"name":"x","in":"header"}`), `{"x":"a\r\nB: c"}`, "line breaks")
 	for _, name := range []string{"Host", "content-length", "Transfer-Encoding", "Cookie", "X-HTTP-Method-Override", "a: b"} {
