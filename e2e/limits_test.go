@@ -111,12 +111,19 @@ func TestLimitsOfServing(t *testing.T) {
 		one := func(lines func(n int) string) func(*testing.T, int) error {
 			return func(t *testing.T, n int) error { return converse(t, server, lines(n), 1) }
 		}
+		// A library's error names its field. The command's has a flag, or only the amount.
+		named := func(field, inCommand string) string {
+			if name == "gateway" {
+				return inCommand
+			}
+			return field
+		}
 		limits := []limit{
-			{"message", 32 << 20, "Limits.MessageBytes", one(func(n int) string {
+			{"message", 32 << 20, named("Limits.MessageBytes", "--max-message-mb"), one(func(n int) string {
 				before, after, _ := strings.Cut(request(id, "tools/list", `"padding":"@"`), "@")
 				return padded(before, after, n)
 			})},
-			{"depth", 1000, "Limits.Depth", one(func(n int) string { return call(id, "take", `{"a":`+nested(n-3)+`}`) })},
+			{"depth", 1000, named("Limits.Depth", "1000 levels"), one(func(n int) string { return call(id, "take", `{"a":`+nested(n-3)+`}`) })},
 			{"id", 1024, "1,024 bytes", one(func(n int) string { return call(padded(`"wanted`, `"`, n), "take", `{}`) })},
 			{"batch", 1000, "at most 1000 messages", one(func(n int) string {
 				return initialize("hello", `{"name":"a","version":"1"}`) + "\n[" + numbered(`{"jsonrpc":"2.0","id":"wanted%d","method":"ping"}`, ",", n) + "]"
@@ -124,10 +131,10 @@ func TestLimitsOfServing(t *testing.T) {
 			{"handshake", 256 << 10, "262144 bytes", one(func(n int) string {
 				return initialize("wanted", padded(`{"version":"1","name":"`, `"}`, n-len(`{}`)))
 			})},
-			{"calls", 4096, "Limits.Calls", func(t *testing.T, n int) error {
+			{"calls", 4096, named("Limits.Calls", "4096 calls"), func(t *testing.T, n int) error {
 				return converse(t, server, numbered(call(`"wanted%d"`, "hang", `{}`), "\n", n), n)
 			}},
-			{"subscriptions", 20_000, "Limits.Subscriptions", func(t *testing.T, n int) error {
+			{"subscriptions", 20_000, named("Limits.Subscriptions", "20000 subscriptions"), func(t *testing.T, n int) error {
 				return converse(t, server, numbered(listen(`"wanted%d"`, `"toolsListChanged":true`), "\n", n), n)
 			}},
 			{"subscribed URIs", 10_000, "at most 10000", one(func(n int) string {

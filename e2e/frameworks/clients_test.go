@@ -93,7 +93,9 @@ func TestListChanges(t *testing.T) {
 		}
 		s.RemoveTools("track")
 
-		// The clients do not say when their subscription has begun, so the notice is repeated.
+		// The clients do not say when their subscription has begun, so another tool comes and goes.
+		// A notice alone would not do, since the hub passes on only real changes.
+		hasWhoami := true
 		repeat := time.NewTicker(200 * time.Millisecond)
 		defer repeat.Stop()
 		timeout := time.After(30 * time.Second)
@@ -103,7 +105,12 @@ func TestListChanges(t *testing.T) {
 				names, err = p.tools()
 				must(t, err)
 			case <-repeat.C:
-				s.ToolsChanged()
+				if hasWhoami {
+					s.RemoveTools("whoami")
+				} else {
+					must(t, s.Add(whoami))
+				}
+				hasWhoami = !hasWhoami
 			case <-timeout:
 				t.Fatal("the client never saw the change")
 			}

@@ -52,12 +52,14 @@ func newShop() *shop {
 			s.refunds.Add(1)
 			return "refunded", nil
 		}).Describe("Refund an order."),
-		server.Tool("whoami", func(ctx context.Context, _ struct{}) (string, error) {
-			return mcp.CallerFrom(ctx).Subject, nil
-		}).Describe("Name the caller."),
+		whoami,
 	)
 	return s
 }
+
+var whoami = server.Tool("whoami", func(ctx context.Context, _ struct{}) (string, error) {
+	return mcp.CallerFrom(ctx).Subject, nil
+}).Describe("Name the caller.")
 
 // config serves the shop on loopback, and returns the path of a config that denies refunds to the bot alone.
 func (s *shop) config(t *testing.T) string {
