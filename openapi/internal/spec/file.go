@@ -77,6 +77,8 @@ func checkKind(data []byte) error {
 		return errors.New("is XML, not JSON or YAML")
 	case bytes.HasPrefix(data, []byte("\x1f\x8b")), bytes.HasPrefix(data, []byte("PK\x03\x04")):
 		return errors.New("is compressed; unpack it first")
+	case strings.HasPrefix(head, "```"):
+		return errors.New("starts with a Markdown code fence; remove the lines with ```")
 	case strings.HasPrefix(head, "%pdf"):
 		return errors.New("is a PDF, not JSON or YAML")
 	case files.IsText(data):
@@ -177,6 +179,17 @@ func syntaxError(data []byte) error {
 		cause = "it ends too early, as if it was cut off"
 	} else if rest[0] == '/' || rest[0] == '#' {
 		cause = "JSON has no comments, so remove them"
+	} else if isTrailingComma(data, offset) {
+		cause = "JSON allows no comma after the last item"
 	}
-	return fmt.Errorf("is not valid JSON in line %d: %s", 1+bytes.Count(data[:offset], []byte("\n")), cause)
+	return fmt.Errorf("is not valid JSON in line %d: %s", lineAt(data, offset), cause)
+}
+
+func lineAt(data []byte, offset int) int { return 1 + bytes.Count(data[:offset], []byte("\n")) }
+
+// isTrailingComma reports whether offset is at a comma that a closing bracket follows, or at that bracket.
+func isTrailingComma(data []byte, offset int) bool {
+	rest, hasComma := bytes.CutPrefix(data[offset:], []byte(","))
+	hasComma = hasComma || bytes.HasSuffix(bytes.TrimSpace(data[:offset]), []byte(","))
+	return hasComma && (rawjson.Kind(rest) == '}' || rawjson.Kind(rest) == ']')
 }

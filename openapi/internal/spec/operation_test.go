@@ -164,7 +164,7 @@ func TestServer(t *testing.T) {
 	for text, want := range map[string]string{
 		"openapi: 3.0.0": "",
 		"openapi: 3.0.0\nservers: [{url: 'https://{a}.example:{b}/{c}', variables: {a: {enum: [eu]}, b: {default: 8443}}}, {url: /x}]": "https://eu.example:8443/{c}",
-		"swagger: '2.0'\nhost: a.example\nbasePath: /v1\nschemes: [http, https]":                                                       "https://a.example/v1",
+		"swagger: '2.0'\nhost: a.example\nbasePath: /v1\nschemes: [http, HTTPS]":                                                       "https://a.example/v1",
 		"swagger: '2.0'\nhost: a.example": "//a.example",
 		"swagger: '2.0'\nbasePath: //v1":  "/v1",
 	} {

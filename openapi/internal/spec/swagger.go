@@ -26,7 +26,7 @@ func (r *reader) swaggerServer() string {
 	}
 	schemes := texts(r.root.top.get("schemes"))
 	for _, scheme := range []string{"https", "http"} {
-		if slices.Contains(schemes, scheme) {
+		if slices.ContainsFunc(schemes, func(listed string) bool { return strings.EqualFold(strings.TrimSpace(listed), scheme) }) {
 			return scheme + "://" + host + base
 		}
 	}

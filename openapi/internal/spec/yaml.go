@@ -62,7 +62,7 @@ func parseYAML(data []byte) (*yaml.Node, error) {
 		case errors.Is(err, io.EOF):
 			return root, nil
 		case err != nil:
-			return nil, fmt.Errorf("is not valid JSON or YAML: %w", err)
+			return nil, fmt.Errorf("is not valid JSON or YAML: %w%s", err, spaceHint(data))
 		case len(document.Content) == 0 || document.Content[0].ShortTag() == "!!null":
 		case root != nil:
 			return nil, fmt.Errorf("holds a second YAML document from line %d; give each a file of its own", document.Line)
@@ -70,6 +70,17 @@ func parseYAML(data []byte) (*yaml.Node, error) {
 			root = document.Content[0]
 		}
 	}
+}
+
+var wrongSpace = regexp.MustCompile(`(?m)^ *[\t\x{a0}]|:\x{a0}`)
+
+// spaceHint points to white space that YAML does not take as such. An editor does not show it, and the library does not name it.
+func spaceHint(data []byte) string {
+	at := wrongSpace.FindIndex(data)
+	if at == nil {
+		return ""
+	}
+	return fmt.Sprintf(" (line %d has a tab or a no-break space where YAML may need a plain space)", lineAt(data, at[0]))
 }
 
 // A converter writes a YAML tree as JSON.
