@@ -15,8 +15,9 @@ const (
 	// briefBytes is how much of a long description is shown before deeper schemas get their turn.
 	briefBytes = 160
 
-	// A schema with no parts and at most smallEnum values is hardly longer than the note that it was cut.
-	smallEnum = 4
+	// A schema with no parts that is within these is hardly longer than the note that it was cut.
+	smallEnum  = 4
+	smallBytes = 64
 )
 
 // These say how many levels of properties come before any description.
@@ -152,6 +153,9 @@ func (c *cutter) tryOpen(p *place, mayOmit bool) {
 	if !mayOmit && len(p.shape.properties)*leastPerPart > c.room {
 		return
 	}
+	if p.use != asOutput && len(p.shape.enum) > c.room+smallBytes {
+		return
+	}
 	room := c.room + c.size(p)
 	c.open(p)
 	for i := range p.parts {
@@ -171,7 +175,6 @@ func (c *cutter) tryOpen(p *place, mayOmit bool) {
 
 // openSmall opens a place with no parts, unless a pattern or the like makes it long.
 func (c *cutter) openSmall(p *place) {
-	const smallBytes = 64
 	if p.isOpen = true; c.size(p) > smallBytes {
 		p.isOpen = false
 	}
