@@ -21,7 +21,7 @@ const (
 
 // Shown returns SERVER__NAME if every host takes that, and else an alias.
 // It depends on nothing but the two names, so it stays when other servers come and go.
-func Shown(server, name string) string { return shown(server, name, keepEnds) }
+func Shown(server, name string) string { return shown(server, name, KeepEnds) }
 
 // Former returns the name that release 0.1.0 showed, whose aliases kept only the start of a long name.
 // Rules, profiles and conversations still hold such names, so they match and can be called.
@@ -38,9 +38,9 @@ func shown(server, name string, shorten func(name string, room int) string) stri
 	return prefix + shorten(plain(name), maxName-len(prefix)-nameHashLen-1) + "_" + Digest(name)[:nameHashLen]
 }
 
-// keepEnds shortens a name by dropping its middle. The first word mostly says what
+// KeepEnds shortens a name by dropping its middle. The first word mostly says what
 // a tool does, and the end tells it from its neighbours.
-func keepEnds(name string, room int) string {
+func KeepEnds(name string, room int) string {
 	if len(name) <= room {
 		return name
 	}
