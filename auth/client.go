@@ -53,6 +53,9 @@ type Client struct {
 	// to the first issuer that accepts them, until LogOut.
 	Issuer string
 
+	// Endpoints, if set, take the place of the server's metadata, for an HTTP API that is no MCP server.
+	Endpoints *Endpoints
+
 	// ClientID is that of a client registered beforehand. It proves itself with
 	// ClientSecret or PrivateKey, if it has either.
 	ClientID     string
@@ -175,6 +178,9 @@ func (c *Client) LogIn(ctx context.Context) error {
 
 // provoke returns the server's challenge to a request with no token. Some servers make one only for certain methods.
 func (c *Client) provoke(ctx context.Context) (demand, error) {
+	if c.Endpoints != nil { // An API may act on a POST.
+		return demand{}, nil
+	}
 	ctx, cancel := context.WithTimeout(ctx, exchangeTime)
 	defer cancel()
 	ping := strings.NewReader(`{"jsonrpc":"2.0","id":0,"method":"ping"}`)

@@ -39,6 +39,7 @@ type discovery struct {
 	resourceScopes []string
 	wantsDPoP      bool
 	isGuess        bool // Nothing was published.
+	isNameless     bool // Only its endpoints are known.
 }
 
 // A protectedResource is a server's metadata (RFC 9728).
@@ -53,6 +54,9 @@ type protectedResource struct {
 var errNoMetadata = errors.New("no metadata")
 
 func (c *Client) discover(ctx context.Context, d demand) (found *discovery, err error) {
+	if c.Endpoints != nil {
+		return c.describeEndpoints(ctx)
+	}
 	resource, err := c.describeServer(ctx, d.metadataURL)
 	if errors.Is(err, errNoMetadata) && d.metadataURL == "" {
 		resource = &protectedResource{Resource: originOf(c.server) + strings.TrimSuffix(c.server.EscapedPath(), "/")}

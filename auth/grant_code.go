@@ -103,6 +103,8 @@ type codeFlow struct {
 	StatedIssuer string `json:"stated_issuer,omitzero"`
 
 	params map[string]string // of the login page; an empty one is left out
+
+	isNameless bool // The issuer's name is not known, so any at the origin of its endpoints will do.
 }
 
 func newCodeFlow(found *discovery, l *login, redirectURI string) *codeFlow {
@@ -113,6 +115,7 @@ func newCodeFlow(found *discovery, l *login, redirectURI string) *codeFlow {
 		Verifier:     oauth2.GenerateVerifier(),
 		SendsIssuer:  found.SendsIssuer,
 		StatedIssuer: found.statedIssuer,
+		isNameless:   found.isNameless,
 	}
 }
 
@@ -145,6 +148,9 @@ func (f *codeFlow) url(state string) string {
 func (f *codeFlow) isFromIssuer(iss []string) bool {
 	if len(iss) != 1 || iss[0] == "" {
 		return false
+	}
+	if f.isNameless {
+		return haveSameOrigin(iss[0], f.Page) || haveSameOrigin(iss[0], f.Login.Provider.TokenEndpoint)
 	}
 	return iss[0] == f.Login.Provider.Issuer || iss[0] == f.StatedIssuer || fillsTemplate(iss[0], f.StatedIssuer)
 }

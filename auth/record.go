@@ -90,7 +90,7 @@ func (l *login) isFor(other *login) bool {
 // suits reports whether the settings allow the use of a login.
 func (c *Client) suits(l *login) bool {
 	return l.Grant == c.grantName() &&
-		(c.Issuer == "" || c.Issuer == l.Provider.Issuer) &&
+		(c.fixedIssuer() == "" || c.fixedIssuer() == l.Provider.Issuer) &&
 		(c.ClientID == "" || c.ClientID == l.Client.ID)
 }
 

@@ -47,7 +47,7 @@ func (c *Client) configured(found *discovery) (registration, bool) {
 
 // checkBinding keeps a client that was registered beforehand from being presented to a second issuer.
 func (c *Client) checkBinding(stored *record, issuer string) error {
-	if c.Issuer != "" || c.ClientID == "" && c.Grant == nil {
+	if c.fixedIssuer() != "" || c.ClientID == "" && c.Grant == nil {
 		return nil
 	}
 	for _, l := range stored.Logins {

@@ -58,7 +58,7 @@ var (
 	openAPIKeys = []string{"baseUrl", "credentials", "tls", "operations", "outputSchemas"}
 
 	// mcpKeys have no meaning for an API that does not speak MCP.
-	mcpKeys = slices.Concat(stdioKeys, []string{"protocol", "roots", "idle"})
+	mcpKeys = slices.Concat(stdioKeys, []string{"protocol", "roots", "idle", "maxMessageMB"})
 
 	credentialKeys = keySet{own: []string{"token", "username", "password", "keys"}, closed: true}
 	tlsKeys        = keySet{own: []string{"ca", "cert", "key"}, closed: true}

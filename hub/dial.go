@@ -27,6 +27,7 @@ type kind struct {
 var kinds = []kind{
 	{matches: func(s config.Server) bool { return s.URL != "" }, dial: (*Hub).dialURL, remote: true},
 	{matches: func(s config.Server) bool { return s.Command != "" }, dial: (*Hub).dialLocal},
+	{matches: func(s config.Server) bool { return s.OpenAPI != nil }, dial: (*Hub).dialOpenAPI, remote: true},
 }
 
 // kindOf returns the zero kind for an entry that says nothing of where its server is.
@@ -116,6 +117,9 @@ func Label(s config.Server) string {
 	}
 	if u, err := url.Parse(s.URL); err == nil && u.Host != "" {
 		return u.Host
+	}
+	if s.OpenAPI != nil {
+		return "the API"
 	}
 	return commandLabel(s.Command, s.Args)
 }

@@ -54,7 +54,11 @@ func (h *Hub) programChanged(s config.Server) {
 
 // watchedProgram goes into the key of a cached catalog, which a build makes stale even while Toolbus is not running.
 // A shared command counts as watched, since it is in a keeper, and all processes must agree on the key.
+// So does the file of an OpenAPI document.
 func watchedProgram(s config.Server) string {
+	if s.OpenAPI != nil {
+		return apiFilesStamp(s)
+	}
 	if s.Command == "" || !s.Watch && !s.Shared {
 		return ""
 	}

@@ -24,7 +24,7 @@ type LoginSettings struct {
 // UseClient sets Issuer and ClientID. If either changes it drops the secret, which is for one client at one issuer.
 func (s *LoginSettings) UseClient(issuer, id string) { (*account.Settings)(s).UseClient(issuer, id) }
 
-// LogIn logs the user in to the server at the URL of s. Every toolbus of this user then uses that login.
+// LogIn logs the user in to the server at the URL of s, or to its API. Every toolbus of this user then uses that login.
 // It goes by the settings that are stored or configured, which change, if not nil, may alter first.
 func (h *Hub) LogIn(ctx context.Context, s config.Server, browser *auth.Browser, change func(*LoginSettings) error) error {
 	acct, err := h.openAccount(ctx, s)
@@ -63,6 +63,13 @@ func (h *Hub) LoginCommand(s config.Server) string {
 }
 
 func (h *Hub) openAccount(ctx context.Context, s config.Server) (*account.Account, error) {
+	if s.OpenAPI != nil {
+		return h.openAPIAccount(ctx, s)
+	}
+	return h.accountAtURL(ctx, s)
+}
+
+func (h *Hub) accountAtURL(ctx context.Context, s config.Server) (*account.Account, error) {
 	if _, err := url.Parse(s.URL); err != nil || s.URL == "" {
 		return nil, setupErrorf("%s has no URL to log in at", Label(s))
 	}

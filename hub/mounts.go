@@ -43,7 +43,7 @@ func (m *mounts) apply(c *config.Config) {
 			continue
 		}
 		_, rootsErr := configuredRoots(s) // A folder that was missing may be there now.
-		fingerprint := fmt.Sprint(s.Key(), s.Timeout, rootsErr)
+		fingerprint := fmt.Sprint(s.Key(), s.Timeout, rootsErr, apiFilesStamp(s))
 		if fingerprint != m.servers[s.Name] {
 			if err := m.mount(s); err != nil {
 				m.hub.report("%v", err)

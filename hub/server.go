@@ -101,7 +101,7 @@ func (h *Hub) dialForClient(s config.Server, inherit bool) (mcp.Conn, error) {
 	if roots != nil {
 		next = access.ReplaceRoots(next, roots)
 	}
-	if s.URL != "" && h.options.Browser != nil {
+	if kindOf(s).remote && h.options.Browser != nil {
 		next = &browserLogin{next: next, logIn: func() error { return h.LogIn(h.life, s, h.options.Browser(s), nil) }}
 	}
 	return &explainedConn{wrappedConn{next, conn}, h, s}, nil

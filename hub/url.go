@@ -22,7 +22,7 @@ func (h *Hub) dialURL(s config.Server, options mcp.DialOptions) (mcp.Conn, error
 	case h.actsPerCaller(s):
 		dialer.Client = &http.Client{Transport: h.gate.Broker.Transport(h.upstreamOf(s))}
 	case header.Get("Authorization") == "" && address.User == nil:
-		open := func(ctx context.Context) (*account.Account, error) { return h.openAccount(ctx, s) }
+		open := func(ctx context.Context) (*account.Account, error) { return h.accountAtURL(ctx, s) }
 		dialer.Client = &http.Client{Transport: &account.Transport{Open: open}}
 	}
 	return dialer.Dial(s.URL), nil

@@ -20,8 +20,8 @@ const (
 	useLag = cacheLife + time.Minute
 )
 
-// cacheName matches the files of catalogs and snapshots, counted from the cache folder.
-var cacheName = regexp.MustCompile(`^((fresh[0-9]+/)?[\w-]+-|single/[0-9a-f]{24}/(any-)?)[0-9a-f]{24}\.json$`)
+// cacheName matches the files of catalogs, snapshots and OpenAPI documents, counted from the cache folder.
+var cacheName = regexp.MustCompile(`^((fresh[0-9]+/)?[\w-]+-|single/[0-9a-f]{24}/(any-)?)[0-9a-f]{24}\.json$|^documents/[0-9a-f]{24}\.zip$`)
 
 // markUsed keeps [RemoveUnused] from a file that has just been read.
 func markUsed(path string) {

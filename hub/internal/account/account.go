@@ -39,6 +39,8 @@ type storedSettings struct {
 // An Account is the user's login to one server, whether or not there is one yet.
 type Account struct {
 	Settings
+	API *API // nil for an MCP server
+
 	url    string
 	header http.Header
 	oauth  config.OAuth // for its Params and AssumePKCE, which are not stored: they end when the entry drops them
@@ -157,7 +159,11 @@ func (acct *Account) client(browser *auth.Browser) *auth.Client {
 	}
 	if acct.ClientCredentials {
 		c.Grant = auth.ClientCredentials{}
-	} else if browser != nil {
+	}
+	if acct.API != nil {
+		acct.API.adapt(c)
+	}
+	if c.Grant == nil && browser != nil {
 		browser.Host, browser.Port = acct.CallbackHost, int(acct.CallbackPort)
 		c.Browser = browser
 	}
@@ -169,7 +175,13 @@ func (acct *Account) LogIn(ctx context.Context, browser *auth.Browser) error {
 	if h, ok := acct.store.(homeless); ok {
 		return h.err
 	}
-	if err := acct.client(browser).LogIn(ctx); err != nil {
+	c := acct.client(browser)
+	if acct.API != nil {
+		if err := acct.API.check(c); err != nil {
+			return err
+		}
+	}
+	if err := c.LogIn(ctx); err != nil {
 		return fmt.Errorf("the login failed: %w%s", err, scopeAdvice(err))
 	}
 	return acct.writeSettings(ctx, rawjson.MustMarshal(storedSettings{settingsVersion, acct.Settings}))

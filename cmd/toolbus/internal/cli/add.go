@@ -22,6 +22,8 @@ import (
 type addFlags struct {
 	headerFlags
 	env     []string
+	openAPI string
+	baseURL string
 	replace bool
 	dryRun  bool
 }
@@ -33,13 +35,16 @@ type addedEntry struct {
 	Env     map[string]string `json:"env,omitempty"`
 	Dir     string            `json:"cwd,omitempty"`
 	URL     string            `json:"url,omitempty"`
+	OpenAPI string            `json:"openapi,omitempty"`
+	BaseURL string            `json:"baseUrl,omitempty"`
 	Headers map[string]string `json:"headers,omitempty"`
+	OAuth   addedLogin        `json:"oauth,omitzero"`
 }
 
 func (a *app) addCommand() *cobra.Command {
 	var f addFlags
 	cmd := &cobra.Command{
-		Use:   "add NAME (URL | JSON | -- COMMAND [ARG...])",
+		Use:   "add NAME (URL | JSON | --openapi FILE_OR_URL | -- COMMAND [ARG...])",
 		Short: "Add a server to the config",
 		Long: `Add a server to the config, and keep the rest of the file as it is.
 
@@ -50,6 +55,7 @@ Write '${VARIABLE}' in single quotes to keep a secret out of the file: it is
 filled in each time the config is read.`,
 		Example: `  toolbus add shop https://shop.example/mcp
   toolbus add ops --env 'JIRA_TOKEN=${JIRA_TOKEN}' -- logbook
+  toolbus add git --openapi https://git.example/swagger.v1.json --bearer-env GIT_TOKEN
   toolbus add '{"mcpServers": {"ops": {"command": "logbook"}}}'`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return a.add(cmd.Context(), &f, args, cmd.ArgsLenAtDash())
@@ -58,6 +64,8 @@ filled in each time the config is read.`,
 	f.headerFlags.register(cmd)
 	flags := cmd.Flags()
 	flags.StringArrayVarP(&f.env, "env", "e", nil, "give the command this `NAME=VALUE`; repeat it for more")
+	flags.StringVar(&f.openAPI, "openapi", "", "serve an HTTP API as tools, by the OpenAPI document in this `FILE_OR_URL`")
+	flags.StringVar(&f.baseURL, "base-url", "", "send that API's calls to this `URL` (default: the document's server)")
 	flags.BoolVar(&f.replace, "replace", false, "replace a different server of the same name")
 	flags.BoolVar(&f.dryRun, "dry-run", false, "show the change, and write nothing")
 	return cmd
@@ -67,6 +75,12 @@ func (a *app) add(ctx context.Context, f *addFlags, args []string, dash int) err
 	var entry addedEntry
 	var err error
 	switch {
+	case f.openAPI != "" && (len(args) != 1 || dash >= 0 || terminal.IsURL(args[0])):
+		return terminal.Usagef("usage: toolbus add NAME --openapi FILE_OR_URL [--base-url URL]")
+	case f.openAPI != "":
+		return a.addAPI(ctx, f, args[0])
+	case f.baseURL != "":
+		return terminal.Usagef("--base-url is for --openapi; an MCP server's URL follows its name")
 	case len(args) > 0 && terminal.IsURL(args[0]):
 		return terminal.Usagef("the server's name comes first, as in: toolbus add NAME URL")
 	case dash < 0 && len(args) == 1 && isPaste(args[0]):
@@ -126,22 +140,28 @@ func (f *addFlags) httpEntry(url string) (addedEntry, error) {
 	if len(f.env) > 0 {
 		return addedEntry{}, terminal.Usagef("--env is for a -- COMMAND; a URL takes its keys from --header or --bearer-env")
 	}
+	headers, err := f.writtenHeaders()
+	return addedEntry{URL: url, Headers: headers}, err
+}
+
+// writtenHeaders returns the entry's "headers", in which a variable stays a variable.
+func (f *addFlags) writtenHeaders() (map[string]string, error) {
 	written := headerFlags{lines: f.lines}
 	if f.bearerEnv != "" {
 		if !variables.IsName(f.bearerEnv) {
-			return addedEntry{}, terminal.Usagef("--bearer-env takes the name of a variable, without a $")
+			return nil, terminal.Usagef("--bearer-env takes the name of a variable, without a $")
 		}
 		written.lines = append(written.lines, "Authorization: Bearer ${"+f.bearerEnv+"}")
 	}
 	header, err := written.header()
-	entry := addedEntry{URL: url, Headers: map[string]string{}}
+	headers := map[string]string{}
 	for name, values := range header {
 		if len(values) > 1 {
-			return addedEntry{}, terminal.Usagef("the header %s is given twice; give it once", name)
+			return nil, terminal.Usagef("the header %s is given twice; give it once", name)
 		}
-		entry.Headers[name] = values[0]
+		headers[name] = values[0]
 	}
-	return entry, err
+	return headers, err
 }
 
 // stdioEntry returns an entry that means, from any folder, what the command line means in this one.

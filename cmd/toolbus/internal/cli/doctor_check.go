@@ -65,6 +65,7 @@ func check(ctx context.Context, h *hub.Hub, s config.Server, limit time.Duration
 		c.blame(s, err, limit)
 	} else {
 		c.examine(s, probe, h.ApproveCommand())
+		c.Warnings = append(c.Warnings, apiWarnings(ctx, h, s)...)
 	}
 	c.Warnings = slices.Concat(c.Warnings, strippedSettings(s), log.warnings())
 	return c
@@ -79,6 +80,8 @@ func (c *checkup) blame(s config.Server, err error, limit time.Duration) {
 		c.State = stateConfig
 	case errors.Is(err, auth.ErrLoginRequired):
 		c.State = stateLogin
+	case s.OpenAPI != nil:
+		c.Cure = `Check that "openapi" is the URL of the document itself, and that its server is up.`
 	case errors.Is(err, context.DeadlineExceeded):
 		c.State, c.Fault = stateSilent, fmt.Sprintf("no answer within %v", limit)
 		c.Cure = "Give a longer --timeout if it is still being downloaded; else check that this is an MCP server, and that it waits for no input."

@@ -98,7 +98,7 @@ func (a *app) accountCommand(cmd *cobra.Command, run func(context.Context, *hub.
 		if err != nil {
 			return err
 		}
-		if t.entry.URL == "" {
+		if t.entry.Command != "" {
 			return terminal.Usagef("%s is a command, which has no login; give it its keys by \"env\" in the config", t.label())
 		}
 		h, err := hub.Open(cmd.Context(), t.config, a.hubOptions(hub.Direct))
@@ -119,7 +119,7 @@ func (s *session) withLogin(ctx context.Context, run func() error) error {
 	var met string
 	for logins := 0; ; logins++ {
 		err := run()
-		if !errors.Is(err, auth.ErrLoginRequired) || t.entry.URL == "" {
+		if !errors.Is(err, auth.ErrLoginRequired) || t.entry.URL == "" && t.entry.OpenAPI == nil {
 			return err
 		}
 		if logins == maxLogins || err.Error() == met {

@@ -49,7 +49,7 @@ func (e entry) among(configured []config.Server) (name string, ok bool) {
 	}
 	own := alone.Servers[0]
 	for _, s := range configured {
-		if !s.Disabled && s.Command == own.Command && slices.Equal(s.Args, own.Args) && slices.Equal(s.Env, own.Env) &&
+		if !s.Disabled && s.OpenAPI == nil && s.Command == own.Command && slices.Equal(s.Args, own.Args) && slices.Equal(s.Env, own.Env) &&
 			(e.spec.Dir == "" || s.Dir == own.Dir) && s.URL == own.URL && maps.EqualFunc(s.Header, own.Header, slices.Equal) {
 			return s.Name, true
 		}

@@ -60,7 +60,8 @@ func projectFlag(project string) string {
 // serverFor returns the configured server that an entry of the host stands for.
 func (i *installer) serverFor(e entry) (server entry, ok bool) {
 	was := i.routeBefore(e.name)
-	sameSettings := func(s entry) bool { return s.spec.same(i.env, e.spec) }
+	// An OpenAPI entry has neither a command nor a URL, like a host's entry that an extension provides.
+	sameSettings := func(s entry) bool { return s.spec.Command+s.spec.URL != "" && s.spec.same(i.env, e.spec) }
 	sameTarget := func(s entry) bool { return s.spec.expanded(i.env).sameTarget(e.spec.expanded(i.env)) }
 	for _, matches := range []func(entry) bool{
 		func(s entry) bool { return was != direct && s.name == i.earlier.serverOf(e.name) },

@@ -61,7 +61,7 @@ func ParsePaste(text []byte) ([]Pasted, error) {
 }
 
 func isEntry(value []byte) bool {
-	return slices.ContainsFunc([]string{"command", "url", "serverUrl", "httpUrl"}, func(key string) bool {
+	return slices.ContainsFunc([]string{"command", "url", "serverUrl", "httpUrl", "openapi"}, func(key string) bool {
 		kind := rawjson.Kind(rawjson.Get(value, key))
 		return kind == '"' || kind == '['
 	})

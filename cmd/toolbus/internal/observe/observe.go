@@ -166,14 +166,18 @@ func (o *Observer) Instrument(opts *hub.Options) {
 // calling returns the connection to s as it should be called.
 func (o *Observer) calling(s config.Server, conn mcp.Handler) mcp.Handler {
 	attributes := []attribute.KeyValue{keyServer.String(s.Name)}
-	if u, err := url.Parse(s.URL); err == nil && u.Host != "" {
+	address := s.URL
+	if s.OpenAPI != nil {
+		address = s.OpenAPI.BaseURL
+	}
+	if u, err := url.Parse(address); err == nil && u.Host != "" {
 		port, err := strconv.Atoi(u.Port())
 		if err != nil {
 			port = map[string]int{"http": 80, "https": 443}[u.Scheme]
 		}
 		attributes = append(attributes, attribute.String("server.address", o.settings.Redact(u.Hostname())), attribute.Int("server.port", port))
 	}
-	return telemetry.Client(o.with(s.URL != "", attributes...))(conn)
+	return telemetry.Client(o.with(s.Command == "", attributes...))(conn)
 }
 
 // decided counts what the guards made of a call, and notes it in the span that the call is part of.
