@@ -79,7 +79,7 @@ func RawTool(spec mcp.Tool, fn func(ctx context.Context, arguments json.RawMessa
 	if spec.InputSchema == nil {
 		d.spec.InputSchema = json.RawMessage(`{"type":"object","properties":{}}`)
 	}
-	if _, err := rawjson.Marshal(d.spec); err != nil {
+	if _, err := d.spec.MarshalJSON(); err != nil {
 		d.mistake("it is not valid JSON: %w", err)
 	} else if rawjson.String(rawjson.Get(d.spec.InputSchema, "type")) != "object" {
 		d.mistake(`its input schema needs "type": "object"`)
