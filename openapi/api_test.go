@@ -144,6 +144,25 @@ func TestABadOperationCostsOnlyItself(t *testing.T) {
 	}
 }
 
+func TestOddValuesDoNotStopTheAPI(t *testing.T) {
+	for _, schema := range []string{
+		`{"default":{"a":1,"a":2}}`,
+		`{"enum":[{"a":1,"a":2}]}`,
+		`{"const":{"a":1,"\u0061":2}}`,
+		`{"properties":{"a":{},"a":{}}}`,
+		`{"properties":{"\ud800":{},"\ud801":{}},"default":"\ud800"}`,
+	} {
+		content := `{"content":{"application/json":{"schema":` + schema + `}}}`
+		document := withPaths(`"/a":{"get":{"responses":{"200":` + content + `}},"post":{"requestBody":` + content + `}}`)
+		api, err := openapi.New(t.Context(), document, openapi.Options{Handler: echo, OutputSchemas: true})
+		if err != nil {
+			t.Errorf("%s: %v", schema, err)
+		} else if tools := listTools(t, api); tools["get_a"].Name == "" || len(tools)+len(api.Problems()) != 2 {
+			t.Errorf("%s gave %d tools and the problems %v", schema, len(tools), api.Problems())
+		}
+	}
+}
+
 func TestServers(t *testing.T) {
 	document := withPaths(`
 		"/plain": {"get":{}},

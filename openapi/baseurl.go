@@ -102,7 +102,7 @@ func (s servers) of(op *spec.Operation) (*url.URL, error) {
 		}
 	}
 	if !httpclient.SameOrigin(own, s.base) {
-		return nil, fmt.Errorf("it has its own server, %s, and calls go only to %s; to use it, serve the document again with that base URL%s",
+		return nil, fmt.Errorf("it has its own server, %s, and calls go only to %s; to use it, select it alone, with that base URL%s",
 			withoutSecrets(own), withoutSecrets(s.base), setting.Hint(baseURLField))
 	}
 	return own, nil

@@ -63,6 +63,9 @@ func (t *tool) define(name, schemaToolName string, withOutput bool) error {
 	if err != nil {
 		return err
 	}
+	if err := rawjson.Check(schema); err != nil { // A default or an enum may repeat a name, and the server would refuse all tools for it.
+		return fmt.Errorf("the schema of its arguments is not valid JSON: %w", err)
+	}
 	t.isCut = isCut || description != whole
 	if t.isCut {
 		description += fmt.Sprintf("\n\nThis definition was shortened. For what is left out, call %s with the tool %q.", schemaToolName, name)
