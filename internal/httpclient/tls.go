@@ -1,13 +1,12 @@
 package httpclient
 
 import (
+	"bytes"
 	"crypto/tls"
 	"errors"
 	"fmt"
 	"net/http"
 	"os"
-
-	"github.com/toolbus-mcp/toolbus/internal/files"
 )
 
 // NewTLSTransport is [NewTransport] that also trusts the authorities in the file ca, and shows
@@ -41,19 +40,25 @@ func NewTLSTransport(ca, cert, key string) (http.RoundTripper, error) {
 }
 
 func readKeyPair(cert, key string) (tls.Certificate, error) {
-	certPEM, err := os.ReadFile(cert)
+	certPEM, err := readPEM(cert)
 	if err != nil {
 		return tls.Certificate{}, err
 	}
 	keyPEM := certPEM
 	if key != "" {
-		if keyPEM, err = os.ReadFile(key); err != nil {
+		if keyPEM, err = readPEM(key); err != nil {
 			return tls.Certificate{}, err
 		}
 	}
-	pair, err := tls.X509KeyPair(files.Text(certPEM), files.Text(keyPEM))
+	pair, err := tls.X509KeyPair(certPEM, keyPEM)
 	if err != nil {
 		return pair, fmt.Errorf("%s needs its own key, unencrypted, and both in PEM format: %w", cert, err)
 	}
 	return pair, nil
+}
+
+// readPEM drops a byte order mark. Package files would too, but tool servers link this package and not that one.
+func readPEM(path string) ([]byte, error) {
+	data, err := os.ReadFile(path)
+	return bytes.TrimPrefix(data, []byte("\uFEFF")), err
 }

@@ -3,7 +3,6 @@
 package httpclient
 
 import (
-	"bytes"
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
@@ -34,7 +33,7 @@ func NewTransport() http.RoundTripper {
 }
 
 func addRoots(t *http.Transport, path string) error {
-	data, err := os.ReadFile(path)
+	data, err := readPEM(path)
 	if err != nil {
 		return err
 	}
@@ -47,7 +46,7 @@ func addRoots(t *http.Transport, path string) error {
 	} else if roots, err = x509.SystemCertPool(); err != nil {
 		return err
 	}
-	if !roots.AppendCertsFromPEM(bytes.TrimPrefix(data, []byte("\uFEFF"))) {
+	if !roots.AppendCertsFromPEM(data) {
 		return fmt.Errorf("%s has no certificate in PEM format, which starts with -----BEGIN CERTIFICATE-----", path)
 	}
 	t.TLSClientConfig.RootCAs = roots
