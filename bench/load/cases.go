@@ -4,6 +4,7 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -30,6 +31,10 @@ type benchCase struct {
 	work     work
 	coldOnly bool   // time from process start to the first reply, again and again
 	prefix   string // before each tool name
+
+	document   string // the OpenAPI document that the tools come from, if any
+	operations int    // in the document
+	ownOnly    bool   // Only the server that -own names takes part.
 }
 
 var cases = []benchCase{
@@ -99,6 +104,11 @@ func (c benchCase) check(reply []byte) error {
 	switch c.work.tool {
 	case search.tool:
 		want := workload.Search(workload.SearchArgs{Query: "fts error " + id, Limit: 5}).Hits
+		if c.document != "" && len(r.Content) > 0 { // An API's response need only come as text.
+			if err := json.Unmarshal([]byte(r.Content[0].Text), &r.StructuredContent); err != nil {
+				return fmt.Errorf("not the API's response: %s", reply)
+			}
+		}
 		got := r.StructuredContent.Hits
 		if len(got) != len(want) || got[4] != want[4] || len(r.Content) == 0 || strings.Count(r.Content[0].Text, "fts error "+id) != len(want) {
 			return fmt.Errorf("wrong hits: %s", reply)
@@ -108,8 +118,9 @@ func (c benchCase) check(reply []byte) error {
 			return errors.New("echo changed the text")
 		}
 	default:
-		if len(r.Tools) < c.work.tools+2 {
-			return fmt.Errorf("listed %d tools, want %d on one page", len(r.Tools), c.work.tools+2)
+		// A scan may withhold a few of a document's operations.
+		if want := cmp.Or(c.operations-c.operations/100, c.work.tools+2); len(r.Tools) < want {
+			return fmt.Errorf("listed %d tools, want %d on one page", len(r.Tools), want)
 		}
 	}
 	return nil

@@ -43,6 +43,11 @@ func stdioLane(c benchCase, srv *server) (lane, error) {
 				out.Flush()
 			}
 			line, err := in.ReadSlice('\n')
+			if errors.Is(err, bufio.ErrBufferFull) {
+				line = bytes.Clone(line)
+				rest, err := in.ReadBytes('\n')
+				return append(line, rest...), err
+			}
 			if err != nil || !isNotification(line) {
 				return line, err
 			}

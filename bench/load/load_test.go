@@ -81,3 +81,17 @@ func TestMistypedTargetsAreRefused(t *testing.T) {
 		}
 	}
 }
+
+func TestToolbusServesTheSmallDocument(t *testing.T) {
+	*documents = "../workload"
+	gateway := contender{name: "toolbus", command: "env TOOLBUS_HOME={home} TOOLBUS_KEYRING=off " + build(t, "../..", "./cmd/toolbus") + " serve"}
+	for _, c := range openAPICases {
+		if c.document != "logbook.json" {
+			continue
+		}
+		c.prefix = "up__"
+		if s, err := measure(c, gateway); err != nil || s.Rate <= 0 || s.PeakMiB <= 0 {
+			t.Errorf("%s: %+v, %.300v", c.name, s, err)
+		}
+	}
+}

@@ -25,18 +25,21 @@ import (
 )
 
 var (
-	only     = flag.String("cases", ".", "run the cases that match `REGEXP`")
-	duration = flag.Duration("time", 2*time.Second, "length of one round")
-	rounds   = flag.Int("rounds", 3, "rounds per case; servers take turns and the median counts")
-	output   = flag.String("json", "", "write the results to `FILE`")
-	need     = flag.String("need", "", "`CASE=RATIO,...`: exit 1 unless the first server has that many times the best peer's rate")
-	extra    = flag.String("extra", "", "`NAME,...`: peers that -need does not apply to")
-	variant  = flag.String("variant", "", "`NAME=ARGS`: over HTTP, also run that peer with ARGS, and count the faster")
-	maxMiB   = flag.Float64("max-mib", 0, "exit 1 if the first server peaks above `MIB` in a case with small messages")
-	header   = flag.String("header", "", "send `'NAME: VALUE'` with each HTTP request")
-	prefix   = flag.String("prefix", "", "`TEXT` before the first server's tool names, for a gateway that namespaces them")
-	dir      = flag.String("dir", "", "start the servers in `FOLDER`")
-	software = flag.String("software", runtime.Version(), "`TEXT` that names the compilers and runtimes in the results")
+	only      = flag.String("cases", ".", "run the cases that match `REGEXP`")
+	duration  = flag.Duration("time", 2*time.Second, "length of one round")
+	rounds    = flag.Int("rounds", 3, "rounds per case; servers take turns and the median counts")
+	output    = flag.String("json", "", "write the results to `FILE`")
+	need      = flag.String("need", "", "`CASE=RATIO,...`: exit 1 unless the first server has that many times the best peer's rate")
+	extra     = flag.String("extra", "", "`NAME,...`: peers that -need does not apply to")
+	variant   = flag.String("variant", "", "`NAME=ARGS`: over HTTP, also run that peer with ARGS, and count the faster")
+	maxMiB    = flag.Float64("max-mib", 0, "exit 1 if the first server peaks above `MIB` in a case with small messages")
+	header    = flag.String("header", "", "send `'NAME: VALUE'` with each HTTP request")
+	prefix    = flag.String("prefix", "", "`TEXT` before the first server's tool names, for a gateway that namespaces them")
+	dir       = flag.String("dir", "", "start the servers in `FOLDER`")
+	own       = flag.String("own", "", "the `NAME` of another form of the first server: it is measured, but is no peer")
+	documents = flag.String("documents", "", "run the OpenAPI cases, on the documents in `FOLDER`")
+	maxShare  = flag.Float64("max-share", 0, "exit 1 if the first server needs over this `SHARE` of a peer's memory to start, in a case with a target")
+	software  = flag.String("software", runtime.Version(), "`TEXT` that names the compilers and runtimes in the results")
 )
 
 // floorName marks the server whose replies are not checked and that is no peer.
@@ -56,6 +59,9 @@ func main() {
 }
 
 func run() error {
+	if *documents != "" {
+		cases = openAPICases
+	}
 	contenders, err := parseContenders(flag.Args())
 	if err != nil {
 		return err
@@ -78,7 +84,11 @@ func run() error {
 		if !selected.MatchString(c.name) {
 			continue
 		}
-		entries, err := compareWithVariant(c, contenders)
+		taking := slices.DeleteFunc(slices.Clone(contenders), func(who contender) bool { return c.ownOnly && who.name != *own })
+		if len(taking) == 0 {
+			continue
+		}
+		entries, err := compareWithVariant(c, taking)
 		if err != nil {
 			return err
 		}
@@ -93,6 +103,11 @@ func run() error {
 		if peak := entries[0].PeakMiB; *maxMiB > 0 && c.work.tool == search.tool && peak > *maxMiB {
 			short = append(short, fmt.Sprintf("%s %.0f MiB>%g", c.name, peak, *maxMiB))
 		}
+		for _, e := range entries {
+			if share := entries[0].PeakMiB / e.PeakMiB; *maxShare > 0 && c.coldOnly && result.Target > 0 && e.Role == results.Peer && share > *maxShare {
+				short = append(short, fmt.Sprintf("%s memory %.2f>%g", c.name, share, *maxShare))
+			}
+		}
 		if result.Short() {
 			short = append(short, fmt.Sprintf("%s %.2fx<%g", c.name, result.OverTargetPeers(), result.Target))
 		}
@@ -100,7 +115,11 @@ func run() error {
 	if len(record.Cases) == 0 {
 		return fmt.Errorf("no case matches %q", *only)
 	}
-	printSummary(record.Cases)
+	if *documents != "" {
+		printRatios(record.Cases)
+	} else {
+		printSummary(record.Cases)
+	}
 	if len(short) > 0 {
 		return errors.New("short: " + strings.Join(short, ", "))
 	}
@@ -121,7 +140,7 @@ func parseContenders(args []string) ([]contender, error) {
 		switch {
 		case i == 0:
 			who.role, who.prefix = results.Subject, *prefix
-		case name == floorName:
+		case name == floorName || name == *own:
 			who.role = results.Floor
 		case slices.Contains(strings.Split(*extra, ","), name):
 			who.role = results.Extra

@@ -55,3 +55,21 @@ func printSummary(measured []results.Case) {
 		}
 	}
 }
+
+// printRatios compares the speed and memory of each server that is no peer with those of each peer.
+func printRatios(measured []results.Case) {
+	for _, c := range measured {
+		for _, peer := range c.Entries {
+			for _, e := range c.Entries {
+				if peer.Role != results.Peer || e.Role == results.Peer {
+					continue
+				}
+				fmt.Printf("%s: %s is %.1f times as fast as %s, in %.2f of its memory", c.Name, e.Server, e.Rate/peer.Rate, peer.Server, e.PeakMiB/peer.PeakMiB)
+				if e.Role == results.Subject && c.Target > 0 {
+					fmt.Printf(" (target: %g times)", c.Target)
+				}
+				fmt.Println()
+			}
+		}
+	}
+}

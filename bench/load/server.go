@@ -19,6 +19,7 @@ import (
 type server struct {
 	cmd      *exec.Cmd
 	addr     string
+	home     string // to remove afterwards, if any
 	stdin    io.Writer
 	stdout   io.Reader
 	watchdog *time.Timer
@@ -29,6 +30,14 @@ type server struct {
 func start(c benchCase, who contender) (*server, error) {
 	srv := &server{}
 	line := who.command
+	patience := 2**duration + 30*time.Second
+	if c.document != "" {
+		patience += 5 * time.Minute // A peer takes over a minute to read a large one.
+		var err error
+		if line, srv.home, err = withDocument(line, c.document); err != nil {
+			return nil, err
+		}
+	}
 	if c.http {
 		l, err := net.Listen("tcp", "127.0.0.1:0")
 		if err != nil {
@@ -60,7 +69,7 @@ func start(c benchCase, who contender) (*server, error) {
 	if c.http {
 		go io.Copy(io.Discard, srv.stdout)
 	}
-	srv.watchdog = time.AfterFunc(2**duration+30*time.Second, srv.kill)
+	srv.watchdog = time.AfterFunc(patience, srv.kill)
 	return srv, nil
 }
 
@@ -70,6 +79,7 @@ func (s *server) stop() {
 	s.watchdog.Stop()
 	s.kill()
 	s.cmd.Wait()
+	os.RemoveAll(s.home)
 }
 
 // usage reads the process's own CPU time and peak memory; its children are not counted.
