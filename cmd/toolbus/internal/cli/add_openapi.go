@@ -51,7 +51,10 @@ func (a *app) addAPI(ctx context.Context, f *addFlags, name string) error {
 	if err := a.addServers(f, pasted, entry.OpenAPI, entry.BaseURL); err != nil {
 		return err
 	}
-	a.describeAPI(h, s, api)
+	a.describeAPI(s, api)
+	if ways := credentialAdvice(h, s, api); ways != nil && len(entry.Headers) == 0 {
+		a.screen.Say("the API takes these credentials, which go into its entry:\n  %s", strings.Join(ways, "\n  "))
+	}
 	return nil
 }
 
@@ -90,13 +93,10 @@ func (a *app) configOf(name string, entry addedEntry) (*config.Config, error) {
 	return c, nil
 }
 
-func (a *app) describeAPI(h *hub.Hub, s config.Server, api *hub.APISummary) {
+func (a *app) describeAPI(s config.Server, api *hub.APISummary) {
 	a.screen.Say("%q has %s, and its calls go to %s", s.Name, countOf(api.Tools, "tool"), safetext.Line(api.BaseURL))
 	if len(api.Problems) > 0 {
 		a.screen.Say("%s cannot be served; to see why, run: toolbus doctor %s", countOf(len(api.Problems), "operation"), safetext.ShellWord(s.Name))
-	}
-	if ways := credentialAdvice(h, s, api); ways != nil {
-		a.screen.Say("the API takes these credentials, which go into its entry:\n  %s", strings.Join(ways, "\n  "))
 	}
 }
 
