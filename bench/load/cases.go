@@ -74,9 +74,8 @@ var (
 	list   = work{method: "tools/list", tools: 1000}
 )
 
-func (c benchCase) request(n int) []byte {
+func (c benchCase) request(n int, params ...string) []byte {
 	id := strconv.Itoa(n)
-	var params []string
 	if c.work.tool != "" {
 		params = append(params, `"name":"`+c.prefix+c.work.tool+`"`, `"arguments":`+c.work.args(id))
 	}
@@ -94,7 +93,6 @@ func (c benchCase) check(reply []byte) error {
 			IsError           bool
 			Content           []struct{ Text string }
 			StructuredContent workload.SearchResult
-			Tools             []struct{ InputSchema map[string]any }
 		}
 	}
 	if err := json.Unmarshal(reply, &m); err != nil || m.Result == nil || m.Result.IsError {
@@ -118,10 +116,28 @@ func (c benchCase) check(reply []byte) error {
 			return errors.New("echo changed the text")
 		}
 	default:
-		// A scan may withhold a few of a document's operations.
-		if want := cmp.Or(c.operations-c.operations/100, c.work.tools+2); len(r.Tools) < want {
-			return fmt.Errorf("listed %d tools, want %d on one page", len(r.Tools), want)
+		return c.checkList([][]byte{reply})
+	}
+	return nil
+}
+
+// checkList counts the tools on the pages of one list.
+func (c benchCase) checkList(pages [][]byte) error {
+	listed := 0
+	for _, page := range pages {
+		var m struct {
+			Result *struct {
+				Tools []struct{ InputSchema map[string]any }
+			}
 		}
+		if err := json.Unmarshal(page, &m); err != nil || m.Result == nil {
+			return fmt.Errorf("not a result: %s", page)
+		}
+		listed += len(m.Result.Tools)
+	}
+	// A scan may withhold a few of a document's operations.
+	if want := cmp.Or(c.operations-c.operations/100, c.work.tools+2); listed < want {
+		return fmt.Errorf("listed %d tools, want %d", listed, want)
 	}
 	return nil
 }

@@ -5,6 +5,7 @@ package main
 import (
 	"bytes"
 	"fmt"
+	"regexp"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -117,12 +118,12 @@ func measureStart(c benchCase, who contender) (results.Sample, error) {
 		if err != nil {
 			return results.Sample{}, err
 		}
-		reply, err := firstReply(c, srv)
+		pages, err := firstList(c, srv)
 		wait := time.Since(began)
 		used, mib := srv.usage()
 		srv.stop()
 		if err == nil && who.name != floorName {
-			err = c.check(reply)
+			err = c.checkList(pages)
 		}
 		if err != nil {
 			return results.Sample{}, err
@@ -132,13 +133,27 @@ func measureStart(c benchCase, who contender) (results.Sample, error) {
 	return summarize(waits, total, cpu, peak), nil
 }
 
-func firstReply(c benchCase, srv *server) ([]byte, error) {
+var nextCursor = regexp.MustCompile(`"nextCursor":("[^"]*")`)
+
+// firstList returns the pages of the list of tools.
+func firstList(c benchCase, srv *server) (pages [][]byte, err error) {
 	lanes, err := connect(c, srv)
 	if err != nil {
 		return nil, err
 	}
-	lanes[0].send(c.request(1))
-	return lanes[0].receive()
+	for request := c.request(1); ; {
+		lanes[0].send(request)
+		page, err := lanes[0].receive()
+		if err != nil {
+			return nil, err
+		}
+		cursor := nextCursor.FindSubmatch(page)
+		if cursor == nil {
+			return append(pages, page), nil
+		}
+		pages = append(pages, bytes.Clone(page))
+		request = c.request(len(pages)+1, `"cursor":`+string(cursor[1]))
+	}
 }
 
 func summarize(waits []time.Duration, elapsed, cpu time.Duration, peakMiB float64) results.Sample {
