@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"slices"
 	"strings"
 
 	"github.com/toolbus-mcp/toolbus/internal/httpclient"
@@ -17,6 +18,10 @@ const baseURLField = "Options.BaseURL"
 type servers struct {
 	base     *url.URL // the API's
 	declared *url.URL // the document's own server, which base may replace; nil if it is malformed
+
+	// isStandIn says that base is at none of the document's origins. Like a proxy, a mock or
+	// a company's own installation, it then stands for all of them.
+	isStandIn bool
 }
 
 // findServers takes the URL of the document, or nil if it has none.
@@ -28,7 +33,7 @@ func findServers(doc *spec.Document, location *url.URL, options Options) (server
 		if err != nil {
 			return servers{}, fmt.Errorf("the base URL%s %w", setting.Hint(baseURLField), err)
 		}
-		return servers{base, declared}, nil
+		return servers{base, declared, !namesOrigin(doc, base)}, nil
 	}
 	if location == nil && options.Handler != nil {
 		location = &url.URL{Scheme: "http", Host: "localhost"}
@@ -37,7 +42,17 @@ func findServers(doc *spec.Document, location *url.URL, options Options) (server
 	if err != nil {
 		return servers{}, fmt.Errorf("%w; set the API's base URL%s", err, setting.Hint(baseURLField))
 	}
-	return servers{base, declared}, nil
+	return servers{base: base, declared: declared}, nil
+}
+
+// namesOrigin reports whether a server of the document is at the origin of base. One that is relative or missing is.
+func namesOrigin(doc *spec.Document, base *url.URL) bool {
+	isAtOrigin := func(server string) bool {
+		u, err := resolveServer(server, base)
+		return err == nil && httpclient.SameOrigin(u, base)
+	}
+	return isAtOrigin(declaredServer(doc)) ||
+		slices.ContainsFunc(doc.Operations, func(op *spec.Operation) bool { return op.Server != "" && isAtOrigin(op.Server) })
 }
 
 // checkTrusted refuses a server that would get credentials on the word of a fetched document alone.
@@ -87,7 +102,7 @@ func resolveServer(server string, location *url.URL) (*url.URL, error) {
 }
 
 // of returns the base URL of an operation, which is always within the API's origin.
-func (s servers) of(op *spec.Operation) (*url.URL, error) {
+func (s servers) of(op *spec.Operation, toolName string) (*url.URL, error) {
 	if op.Server == "" {
 		return s.base, nil
 	}
@@ -97,18 +112,19 @@ func (s servers) of(op *spec.Operation) (*url.URL, error) {
 	}
 	if s.declared != nil {
 		declared := s.base.ResolveReference(s.declared)
-		if httpclient.SameOrigin(own, declared) {
+		if httpclient.SameOrigin(own, declared) || s.isStandIn && !httpclient.SameOrigin(own, s.base) {
 			return s.move(own, declared), nil
 		}
 	}
 	if !httpclient.SameOrigin(own, s.base) {
-		return nil, fmt.Errorf("it has its own server, %s, and calls go only to %s; to use it, select it alone, with that base URL%s",
-			withoutSecrets(own), withoutSecrets(s.base), setting.Hint(baseURLField))
+		return nil, fmt.Errorf("it has its own server, %s, and calls go only to %s; "+
+			"to use it, add the document a second time with its server as the base URL%s, and select only the name %q",
+			withoutSecrets(own), withoutSecrets(s.base), setting.Hint(baseURLField), toolName)
 	}
 	return own, nil
 }
 
-// move takes a server at the declared origin to where the base URL has put the API.
+// move takes an operation's own server to where the base URL has put the API.
 func (s servers) move(own, declared *url.URL) *url.URL {
 	prefix := strings.TrimSuffix(declared.Path, "/") + "/"
 	moved := *s.base

@@ -87,6 +87,7 @@ func TestStripe(t *testing.T) {
 	if problems := api.Problems(); len(problems) != 1 || problems[0].Operation != "POST /v1/files" {
 		t.Errorf("got the problems %v", problems)
 	}
+	checkEveryOperationIsServed(t, newAPI(t, document, openapi.Options{BaseURL: "http://localhost:12111"}), 468)
 	uploads := openapi.Options{BaseURL: "https://files.stripe.com", Select: openapi.Selection{Names: []string{"PostFiles"}}}
 	checkEveryOperationIsServed(t, newAPI(t, document, uploads), 1)
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 
 	"github.com/toolbus-mcp/toolbus/internal/safetext"
@@ -31,7 +32,7 @@ const (
 type tool struct {
 	api        *API
 	op         *spec.Operation
-	inputs     *spec.Operation // op, without what credentials supply
+	inputs     *spec.Operation // op, without the parameters that no argument may set
 	base       *url.URL
 	definition mcp.Tool
 	isCut      bool // The definition lacks some of the description or of the input schema.
@@ -46,12 +47,22 @@ func (a *API) newTool(op *spec.Operation, name, schemaToolName string, withOutpu
 	case op.Method == http.MethodTrace:
 		return nil, errors.New("TRACE echoes the request, which would show its credentials to the model")
 	}
-	base, err := a.servers.of(op)
+	base, err := a.servers.of(op, name)
 	if err != nil {
 		return nil, err
 	}
-	t := &tool{api: a, op: op, inputs: a.client.Credentials.Inputs(a.doc, op), base: base}
+	t := &tool{api: a, op: op, inputs: withoutIgnored(a.client.Credentials.Inputs(a.doc, op)), base: base}
 	return t, t.define(name, schemaToolName, withOutput)
+}
+
+// withoutIgnored returns op without the header parameters that are never sent, such as Host.
+func withoutIgnored(op *spec.Operation) *spec.Operation {
+	if !slices.ContainsFunc(op.Parameters, request.Ignores) {
+		return op
+	}
+	inputs := *op
+	inputs.Parameters = slices.DeleteFunc(slices.Clone(op.Parameters), request.Ignores)
+	return &inputs
 }
 
 // define shares the room of a definition: first the description, then the input schema, then the output schema.
@@ -140,7 +151,21 @@ func (t *tool) call(ctx context.Context, arguments json.RawMessage) (*mcp.ToolRe
 	if err != nil {
 		return nil, &mcp.Error{Code: mcp.CodeInternal, Cause: noResponse{err}}
 	}
+	if t.definition.OutputSchema != nil && !result.IsError {
+		result.StructuredContent = orEmpty(result.StructuredContent, t.definition.OutputSchema)
+	}
 	return result, nil
+}
+
+// orEmpty gives a success with no JSON, such as a 204, a value that fits the output schema. Clients fail the call without one.
+func orEmpty(structured, schema json.RawMessage) json.RawMessage {
+	switch {
+	case !rawjson.IsNull(structured):
+		return structured
+	case rawjson.String(rawjson.Get(schema, "type")) == "object":
+		return json.RawMessage("{}")
+	}
+	return json.RawMessage("null")
 }
 
 // A noResponse carries a failure to reach the API through package server, which makes text of any error but an [*mcp.Error].

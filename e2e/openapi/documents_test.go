@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"os"
 	"slices"
-	"strings"
 	"testing"
 
 	"github.com/toolbus-mcp/toolbus/internal/testkit/redistest"
@@ -23,24 +22,17 @@ func TestGitHubHasAToolForEachOperation(t *testing.T) {
 	u := newUser(t)
 	// No tool is called. The base URL makes sure that nothing could reach GitHub.
 	u.run(t, "add", "github", "--openapi", file, "--base-url", "http://"+redistest.FreeAddr(t))
-	// Its upload of a release's asset goes to another origin, for which an entry of its own is needed.
-	checkTools(t, u, "github", string(document), "POST /repos/{owner}/{repo}/releases/{release_id}/assets")
+	checkTools(t, u, "github", string(document))
 }
 
-// checkTools checks that the gateway has one tool of a fit size for each operation in a server's document,
-// but for those that are served elsewhere, which doctor must name.
-func checkTools(t *testing.T, u user, server, document string, elsewhere ...string) {
+// checkTools checks that the gateway has one tool of a fit size for each operation in a server's document.
+func checkTools(t *testing.T, u user, server, document string) {
 	t.Helper()
 	report := u.run(t, "doctor")
-	for _, operation := range elsewhere {
-		if !strings.Contains(report, operation+": it has its own server") {
-			t.Errorf("doctor does not explain %s:\n%s", operation, report)
-		}
-	}
 	// The scan withholds a few honest tools, such as "Conceal a user's membership", until the user has read them.
 	u.run(t, "approve", server, "--yes")
 
-	operations := -len(elsewhere)
+	operations := 0
 	for _, item := range decode[struct {
 		Paths map[string]map[string]json.RawMessage
 	}](t, document).Paths {

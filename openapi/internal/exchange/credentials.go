@@ -110,6 +110,10 @@ func (c Credentials) authorize(doc *spec.Document, op *spec.Operation, req *http
 
 // meetSecurity sends the first of the operation's requirements that the credentials meet in full.
 func (c Credentials) meetSecurity(doc *spec.Document, op *spec.Operation, req *http.Request) {
+	// Some generators mark every operation as public, and then the mark says nothing.
+	if op.IsPublic && slices.ContainsFunc(doc.Operations, func(other *spec.Operation) bool { return !other.IsPublic }) {
+		return
+	}
 	ways := waysOf(doc, op)
 	for _, way := range ways {
 		if c.meets(doc, way) {

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"net/http"
 	"slices"
 
 	"github.com/toolbus-mcp/toolbus/internal/wire/rawjson"
@@ -39,6 +40,7 @@ func (s *Schemas) Check(op *spec.Operation, arguments []byte) (mended []byte, er
 		root, _ = s.arguments.LoadOrStore(op, s.argumentsOf(op))
 	}
 	c := checker{Schemas: s, work: baseWork + workPerByte*int64(len(arguments))}
+	c.isUpdate = op.Method == http.MethodPatch || op.Method == http.MethodPut
 	mended = c.value(root.(*shape), bytes.TrimSpace(arguments), setting{isRoot: true})
 	switch {
 	case c.work < 0:
@@ -55,6 +57,7 @@ type checker struct {
 	path     []step
 	mistakes []mistake
 	work     int64 // what is left
+	isUpdate bool  // A null in the body asks to clear a field, so it must not be dropped.
 }
 
 // A setting is what the check of a value takes over from the values and schemas around it.
@@ -189,6 +192,11 @@ func (c *checker) member(sh *shape, name string, value []byte, isRequired bool, 
 	if isNull && in.use == asPatch {
 		return value
 	}
+	clears := isNull && c.isUpdate && len(c.path) > 1 && c.path[0].name == bodyArgument
+	if clears && in.use == asText && len(c.path) == 2 {
+		c.fail(`cannot be null, which a form cannot carry; leave it out, or send the value that clears it, such as ""`)
+		return value
+	}
 	n := cmp.Or(sh.find(name), sh.others)
 	if n == nil {
 		// A strategic merge patch has directives such as $patch.
@@ -202,6 +210,8 @@ func (c *checker) member(sh *shape, name string, value []byte, isRequired bool, 
 	case member.isReadOnly: // What was read is often sent back, and the API knows what to make of it.
 		return value
 	case isNull && n == sh.others: // Nobody names a key of a map to leave it out. APIs take this to remove it.
+		return value
+	case clears && !isRequired: // Documents often fail to say what is nullable, so the API decides.
 		return value
 	case isNull && in.isRoot && (!isRequired || member.use == asText):
 		return nil

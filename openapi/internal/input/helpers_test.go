@@ -18,11 +18,16 @@ const components = `{
 	"Fork": {"anyOf":[{"type":"array","items":{"$ref":"#/components/schemas/Fork"}},{"type":"array","items":{"$ref":"#/components/schemas/Fork"}}]}
 }`
 
-// operation returns a PATCH operation with these members. In them, "@Tree" stands for a reference to a component.
+// operation returns an operation with these members: a PATCH if it takes a patch, and else a POST.
+// In them, "@Tree" stands for a reference to a component.
 func operation(t testing.TB, members string) (*input.Schemas, *spec.Operation) {
 	t.Helper()
 	members = strings.ReplaceAll(members, `"@`, `"#/components/schemas/`)
-	text := `{"openapi":"3.0.3","paths":{"/a":{"patch":{` + members + `}}},"components":{"schemas":` + components + `}}`
+	method := "post"
+	if strings.Contains(members, "patch+json") {
+		method = "patch"
+	}
+	text := `{"openapi":"3.0.3","paths":{"/a":{"` + method + `":{` + members + `}}},"components":{"schemas":` + components + `}}`
 	doc, err := spec.Parse(t.Context(), spec.Source{Data: []byte(text)})
 	if err != nil {
 		t.Fatal(err)

@@ -35,6 +35,9 @@ func (p *place) allowsNull() bool {
 	if p.role == asAlternative {
 		return p.parent.allowsNull()
 	}
+	if p.parent == nil && p.use == asOutput { // for a response with no JSON
+		return p.shape.types != objectType
+	}
 	isMember := p.role == asProperty || p.role == asOthers
 	return isMember && (p.parent.use == asPatch || p.use == asOutput)
 }

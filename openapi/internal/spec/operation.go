@@ -23,6 +23,9 @@ type Operation struct {
 	// Security lists the ways to authorize a call, of which one is needed. The document's default is filled in.
 	Security []Requirement
 
+	// IsPublic says that the operation itself has an empty list of requirements.
+	IsPublic bool
+
 	// Output is the schema of its first successful JSON response, or nil.
 	Output Schema
 

@@ -96,6 +96,7 @@ func (r *reader) readOperation(op *Operation, item object, value []byte) error {
 	op.Server = cmp.Or(firstServer(own.get("servers")), firstServer(item.get("servers")))
 	if security := own.get("security"); security != nil {
 		op.Security = requirements(security)
+		op.IsPublic = rawjson.Kind(security) == '[' && len(op.Security) == 0
 	}
 	if !methodToken.MatchString(op.Method) {
 		return errors.New("its method is not a valid HTTP method")

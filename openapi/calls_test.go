@@ -1,0 +1,142 @@
+package openapi_test
+
+import (
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+	"testing"
+
+	"github.com/toolbus-mcp/toolbus/mcp"
+	"github.com/toolbus-mcp/toolbus/mcptest"
+	"github.com/toolbus-mcp/toolbus/openapi"
+	"github.com/toolbus-mcp/toolbus/validate"
+)
+
+func TestHeadersThatAreNeverSentAreNoArguments(t *testing.T) {
+	api := newAPI(t, withPaths(`"/a":{"get":{"parameters":[
+		{"name":"Host","in":"header","required":true}, {"name":"Content-Length","in":"header","required":true}, {"name":"X-Trace","in":"header"}]}}`), openapi.Options{})
+	schema := string(listTools(t, api)["get_a"].InputSchema)
+	if strings.Contains(schema, "Host") || strings.Contains(schema, "Content-Length") || !strings.Contains(schema, "X-Trace") {
+		t.Errorf("the schema is %s", schema)
+	}
+	if got := call(t, api, "get_a", nil).Text(); got != "GET localhost/a" {
+		t.Errorf("got %q", got)
+	}
+	if result := call(t, api, "get_a", map[string]any{"Host": "other.example"}); !result.IsError {
+		t.Errorf("got %q", result.Text())
+	}
+}
+
+func TestAnUpdateNeverDropsANull(t *testing.T) {
+	taking := func(mediaType string) string {
+		return `{"parameters":[{"name":"q","in":"query","schema":{"type":"string"}}],
+			"requestBody":{"content":{"` + mediaType + `":{"schema":{"type":"object","properties":{"due":{"type":"string"}}}}}}}`
+	}
+	object := taking("application/json")
+	form := taking("application/x-www-form-urlencoded")
+	document := withPaths(`"/json":{"post":` + object + `,"put":` + object + `,"patch":` + object + `},"/form":{"patch":` + form + `}`)
+	api := newAPI(t, document, openapi.Options{Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		fmt.Fprintf(w, "%s %s", r.URL.RequestURI(), body)
+	})})
+	for tool, want := range map[string]string{
+		"patch_json": `/json {"due":null}`,
+		"put_json":   `/json {"due":null}`,
+		"post_json":  `/json {}`,
+		"patch_form": `body.due: cannot be null`,
+	} {
+		if got := call(t, api, tool, map[string]any{"q": nil, "body": map[string]any{"due": nil}}).Text(); !strings.Contains(got, want) {
+			t.Errorf("%s gave %q, want %q", tool, got, want)
+		}
+	}
+}
+
+func TestAnOperationAtAnotherOrigin(t *testing.T) {
+	named := func(name string) string {
+		return serve(t, func(w http.ResponseWriter, r *http.Request) {
+			fmt.Fprint(w, name, " ", r.URL.Path, " ", r.Header.Get("Authorization") != "")
+		})
+	}
+	home, uploads, proxy := named("home"), named("uploads"), named("proxy")
+	document := withPaths(`"/a":{"get":{}}, "/files":{"post":{"operationId":"files/add","servers":[{"url":"`+uploads+`"}]}}`, `"servers":[{"url":"`+home+`"}]`)
+	load := func(baseURL string, names ...string) *openapi.API {
+		options := openapi.Options{BaseURL: baseURL, Select: openapi.Selection{Names: names}, Credentials: openapi.Credentials{Token: "a-secret"}}
+		api, err := openapi.New(t.Context(), document, options)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return api
+	}
+
+	for _, baseURL := range []string{"", home} {
+		api := load(baseURL)
+		problems := fmt.Sprint(api.Problems())
+		if toolNames(t, api) != "get_a" || !strings.Contains(problems, uploads) || !strings.Contains(problems, `the name "files_add"`) {
+			t.Errorf("the base URL %q gave the tools %q and the problems %s", baseURL, toolNames(t, api), problems)
+		}
+	}
+	for want, api := range map[string]*openapi.API{
+		"uploads /files true":   load(uploads, "files_add"), // as the problem says
+		"proxy /api/files true": load(proxy + "/api"),
+	} {
+		if got := call(t, api, "files_add", nil).Text(); got != want || len(api.Problems()) > 0 {
+			t.Errorf("got %q and the problems %v, want %q", got, api.Problems(), want)
+		}
+	}
+}
+
+func TestAPublicOperationGetsNoToken(t *testing.T) {
+	const schemes = `"components":{"securitySchemes":{"bearer":{"type":"http","scheme":"bearer"}}}`
+	const mixed = `"/a":{"get":{"security":[]}}, "/b":{"get":{}}`
+	options := openapi.Options{
+		Credentials: openapi.Credentials{Token: "a-secret"},
+		Handler:     http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { fmt.Fprint(w, r.Header.Get("Authorization") != "") }),
+	}
+	for name, test := range map[string]struct {
+		document []byte
+		want     string // whether /a and /b get it
+	}{
+		"a default":     {withPaths(mixed, schemes, `"security":[{"bearer":[]}]`), "false true"},
+		"unused scheme": {withPaths(mixed, schemes), "false true"},
+		"no scheme":     {withPaths(mixed), "false true"},
+		"all marked":    {withPaths(`"/a":{"get":{"security":[]}}, "/b":{"get":{"security":[]}}`, schemes), "true true"},
+	} {
+		api := newAPI(t, test.document, options)
+		if got := call(t, api, "get_a", nil).Text() + " " + call(t, api, "get_b", nil).Text(); got != test.want {
+			t.Errorf("%s: got %s, want %s", name, got, test.want)
+		}
+	}
+}
+
+func TestASuccessWithNoJSONFitsTheOutputSchema(t *testing.T) {
+	var paths []string
+	for i, schema := range []string{
+		`{"type":"object","required":["n"],"properties":{"n":{"type":"integer"}}}`,
+		`{"type":"array","minItems":1,"items":{"type":"string"}}`,
+		`{"oneOf":[{"type":"string"},{"type":"object"}]}`,
+		`{"type":"string","enum":["a"]}`,
+	} {
+		paths = append(paths, fmt.Sprintf(`"/%d":{"put":{"responses":{"200":{"content":{"application/json":{"schema":%s}}}}}}`, i, schema))
+	}
+	service := http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusNoContent) })
+	api := newAPI(t, withPaths(strings.Join(paths, ",")), openapi.Options{Handler: service, OutputSchemas: true})
+	mcptest.Run(t, api, func(t *testing.T, conn mcp.Handler) {
+		for name, tool := range listTools(t, conn) {
+			result := call(t, conn, name, nil)
+			if result.IsError || !strings.Contains(result.Text(), "204") {
+				t.Errorf("%s gave %q", name, result.Text())
+			}
+			if tool.OutputSchema == nil { // Older revisions cannot list them all.
+				continue
+			}
+			schema, err := validate.Compile(tool.OutputSchema)
+			if err != nil {
+				t.Fatal(err)
+			}
+			if err := schema.Check(result.StructuredContent); err != nil || result.StructuredContent == nil {
+				t.Errorf("%q does not fit %s: %v", result.StructuredContent, tool.OutputSchema, err)
+			}
+		}
+	})
+}
