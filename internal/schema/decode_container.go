@@ -3,7 +3,6 @@ package schema
 import (
 	"reflect"
 
-	"github.com/toolbus-mcp/toolbus/internal/names"
 	"github.com/toolbus-mcp/toolbus/internal/wire/rawjson"
 )
 
@@ -28,7 +27,7 @@ func (d *decoder) object(n *node, v reflect.Value) {
 			}
 		}
 		if len(d.mistakes) > before {
-			d.mistakes[before:].within(nameStep(rawjson.String(name)))
+			d.mistakes[before:].within(NameStep(rawjson.String(name)))
 		}
 	}
 	for i, f := range n.fields {
@@ -42,7 +41,7 @@ func (d *decoder) object(n *node, v reflect.Value) {
 			d.applyDefault(f, v)
 		}
 		if len(d.mistakes) > before {
-			d.mistakes[before:].within(nameStep(f.name))
+			d.mistakes[before:].within(NameStep(f.name))
 		}
 	}
 	d.depth--
@@ -88,17 +87,11 @@ func (d *decoder) applyDefault(f *field, owner reflect.Value) {
 }
 
 func (d *decoder) unknown(n *node, name string) {
-	known, quoted := make([]string, len(n.fields)), make([][]byte, len(n.fields))
+	known := make([]string, len(n.fields))
 	for i, f := range n.fields {
-		known[i], quoted[i] = f.name, rawjson.Quote(f.name)
+		known[i] = f.name
 	}
-	if meant, ok := names.Closest(name, known); ok {
-		d.fail("is not a known name; did you mean %q?", meant)
-	} else if len(known) > 0 {
-		d.fail("is not a known name; the names are %s", listOf(quoted))
-	} else {
-		d.fail("is not a known name; send an empty object")
-	}
+	d.fail("%s", UnknownName(name, known))
 }
 
 func (d *decoder) list(n *node, v reflect.Value) {
@@ -163,7 +156,7 @@ func (d *decoder) dictionary(n *node, v reflect.Value) {
 			}
 		}
 		if len(d.mistakes) > before {
-			d.mistakes[before:].within(nameStep(rawjson.String(name)))
+			d.mistakes[before:].within(NameStep(rawjson.String(name)))
 		}
 	}
 	d.depth--

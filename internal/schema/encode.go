@@ -208,7 +208,7 @@ func (n *node) encodeMap(b []byte, v reflect.Value, depth int) (_ []byte, err er
 		}
 		b = append(append(separate(b), m.name...), ':')
 		if b, err = n.elem.encode(b, m.value, depth); err != nil {
-			return b, within(nameStep(rawjson.String(m.name)), err)
+			return b, within(NameStep(rawjson.String(m.name)), err)
 		}
 	}
 	return append(b, '}'), nil
@@ -222,7 +222,7 @@ func (n *node) encodeStruct(b []byte, v reflect.Value, depth int) ([]byte, error
 			continue
 		}
 		if b, err = f.encode(append(separate(b), f.label...), value, depth); err != nil {
-			return b, within(nameStep(f.name), err)
+			return b, within(NameStep(f.name), err)
 		}
 	}
 	return append(b, '}'), nil

@@ -68,7 +68,7 @@ func (s *nearMissSearch) value(n *node, data []byte, depth int) {
 				s.compare(n, string(name), data)
 			}
 			if len(s.found) > before {
-				s.found[before:].within(nameStep(string(name)))
+				s.found[before:].within(NameStep(string(name)))
 			}
 		}
 	}

@@ -214,7 +214,7 @@ func (d *decoder) vet(n *node) {
 				d.next()
 			}
 			if len(d.mistakes) > before {
-				d.mistakes[before:].within(nameStep(rawjson.String(name)))
+				d.mistakes[before:].within(NameStep(rawjson.String(name)))
 			}
 		}
 		d.depth--

@@ -6,6 +6,9 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
+
+	"github.com/toolbus-mcp/toolbus/internal/names"
+	"github.com/toolbus-mcp/toolbus/internal/wire/rawjson"
 )
 
 // These keep a report small enough for a model to read, whatever it sent.
@@ -65,13 +68,28 @@ func indexStep(i int) string {
 	return "[" + strconv.Itoa(i) + "]"
 }
 
-// nameStep quotes a name that could be misread in a path.
-func nameStep(name string) string {
+// NameStep quotes a name that could be misread in a path.
+func NameStep(name string) string {
 	odd := func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) && r != '_' && r != '-' }
 	if name == "" || len(name) > maxEcho || strings.ContainsFunc(name, odd) {
 		return "[" + strconv.Quote(clip(name, maxEcho)) + "]"
 	}
 	return name
+}
+
+// UnknownName is the problem of a member whose name is none of the known ones.
+func UnknownName(name string, known []string) string {
+	if meant, ok := names.Closest(name, known); ok {
+		return fmt.Sprintf("is not a known name; did you mean %q?", meant)
+	}
+	if len(known) == 0 {
+		return "is not a known name; send an empty object"
+	}
+	quoted := make([][]byte, len(known))
+	for i, name := range known {
+		quoted[i] = rawjson.Quote(name)
+	}
+	return "is not a known name; the names are " + listOf(quoted)
 }
 
 // echo shows the start of a value, on one line.

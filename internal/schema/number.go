@@ -93,6 +93,19 @@ func integerDigits(value []byte) (digits string, ok bool) {
 	return digits + strings.Repeat("0", int(zeros)), true
 }
 
+// PlainInteger spells a JSON number such as 5.0 or 1e3 in digits alone.
+// It returns nil for a fraction, and for a number too large to write out.
+func PlainInteger(number []byte) []byte {
+	const maxZeros = 100 // A few bytes must not grow into many.
+	digits, ok := integerDigits(number)
+	_, exponent, _ := strings.Cut(digits, "e")
+	zeros, _ := strconv.Atoi(exponent) // 0 if absent.
+	if !ok || zeros > maxZeros {
+		return nil
+	}
+	return expandExponent(digits)
+}
+
 // maxSafeInteger is the largest that a float64 tells from its neighbours.
 const maxSafeInteger = 1<<53 - 1
 

@@ -91,7 +91,7 @@ func (d *decoder) checkRulesWithin(n *node, v reflect.Value, depth int) {
 			d.checkRulesWithin(&f.node, member, depth+1)
 		}
 		if len(d.mistakes) > before {
-			d.mistakes[before:].within(nameStep(f.name))
+			d.mistakes[before:].within(NameStep(f.name))
 		}
 	}
 	if n.elem == nil || n.elem.in.scalar() || !hasItems(n.typ) {
@@ -130,7 +130,7 @@ func itemStep(container, key reflect.Value) string {
 		return indexStep(int(key.Int()))
 	}
 	name, _ := EncodeAny(key.Interface()) // It is only for the message.
-	return nameStep(strings.Trim(string(name), `"`))
+	return NameStep(strings.Trim(string(name), `"`))
 }
 
 // breaksRulesIfAbsent reports whether the zero value that a missing argument leaves is against

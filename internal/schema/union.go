@@ -166,14 +166,14 @@ func (d *decoder) union(n *node, v reflect.Value) {
 	before := len(d.mistakes)
 	chosen := d.choose(u)
 	if chosen == nil {
-		d.mistakes[before:].within(nameStep(u.tag))
+		d.mistakes[before:].within(NameStep(u.tag))
 		d.next()
 		return
 	}
 	value := reflect.New(chosen.typ)
 	if own := chosen.ownTag; own != nil {
 		d.decodeOther(&own.node, own.of(value.Elem()), chosen.quoted)
-		d.mistakes[before:].within(nameStep(u.tag))
+		d.mistakes[before:].within(NameStep(u.tag))
 	}
 	d.unionDepth++
 	d.decode(&chosen.node, value.Elem())

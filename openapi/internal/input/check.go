@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"slices"
 
+	"github.com/toolbus-mcp/toolbus/internal/schema"
 	"github.com/toolbus-mcp/toolbus/internal/wire/rawjson"
 	"github.com/toolbus-mcp/toolbus/openapi/internal/spec"
 )
@@ -118,7 +119,7 @@ func (c *checker) value(sh *shape, value []byte, in setting) []byte {
 func convert(value []byte, wanted types, in *setting) []byte {
 	given := typeOf(value)
 	if given == fractionType && wanted&integerType != 0 {
-		return asInteger(value)
+		return schema.PlainInteger(value)
 	}
 	if in.isExact || given == nullType {
 		return nil
@@ -150,7 +151,7 @@ func decoded(text []byte, wanted types) []byte {
 	case given&wanted != 0:
 		return inner
 	case given == fractionType && wanted&integerType != 0:
-		return asInteger(inner)
+		return schema.PlainInteger(inner)
 	}
 	return nil
 }

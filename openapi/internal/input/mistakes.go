@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"unicode"
 
 	"github.com/toolbus-mcp/toolbus/internal/names"
 	"github.com/toolbus-mcp/toolbus/internal/safetext"
@@ -73,22 +72,8 @@ func (c *checker) unknown(sh *shape, name string) {
 				return `is not a known name; put it inside "body"`
 			}
 		}
-		return unknownName(name, s.namesIn(sh))
+		return schema.UnknownName(name, s.namesIn(sh))
 	}})
-}
-
-func unknownName(name string, known []string) string {
-	if meant, ok := names.Closest(name, known); ok {
-		return fmt.Sprintf("is not a known name; did you mean %q?", meant)
-	}
-	if len(known) == 0 {
-		return "is not a known name; there are none here"
-	}
-	quoted := make([]string, len(known))
-	for i, name := range known {
-		quoted[i] = strconv.Quote(name)
-	}
-	return "is not a known name; the names are " + listOf(quoted)
 }
 
 // missing records that object lacks a required member.
@@ -173,7 +158,6 @@ func echo(value []byte) string {
 
 // pathText writes a path such as body.labels[2].name, or the end of a long one.
 func pathText(path []step) string {
-	isOdd := func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) && r != '_' && r != '-' }
 	text := ""
 	for _, step := range slices.Backward(path) {
 		switch {
@@ -181,8 +165,8 @@ func pathText(path []step) string {
 			return "…" + strings.TrimPrefix(text, ".")
 		case step.index >= 0:
 			text = "[" + strconv.Itoa(step.index) + "]" + text
-		case step.name == "" || len(step.name) > maxEcho || strings.ContainsFunc(step.name, isOdd):
-			text = "[" + strconv.Quote(safetext.Clip(step.name, maxEcho)) + "]" + text
+		case schema.NameStep(step.name) != step.name:
+			text = schema.NameStep(step.name) + text
 		default:
 			text = "." + step.name + text
 		}

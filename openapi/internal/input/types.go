@@ -2,8 +2,6 @@ package input
 
 import (
 	"bytes"
-	"math/big"
-	"strconv"
 	"strings"
 
 	"github.com/toolbus-mcp/toolbus/internal/wire/rawjson"
@@ -104,21 +102,4 @@ func (t types) each(yield func(name, phrase string) bool) {
 			}
 		}
 	}
-}
-
-// maxDigits bounds the length and the exponent of a number that is worked out exactly.
-const maxDigits = 1000
-
-// asInteger spells a JSON number such as 5.0 or 1e3 as a plain integer. It returns nil if it is none.
-func asInteger(number []byte) []byte {
-	_, digits, _ := strings.Cut(strings.ToLower(string(number)), "e")
-	exponent, _ := strconv.Atoi(digits) // Out of range, it is the nearest int.
-	if len(number) > maxDigits || exponent > maxDigits || exponent < -maxDigits {
-		return nil
-	}
-	exact, ok := new(big.Rat).SetString(string(number))
-	if !ok || !exact.IsInt() {
-		return nil
-	}
-	return exact.Num().Append(nil, 10)
 }

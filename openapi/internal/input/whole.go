@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/toolbus-mcp/toolbus/internal/schema"
 	"github.com/toolbus-mcp/toolbus/openapi/internal/spec"
 )
 
@@ -31,17 +32,21 @@ func (s *Schemas) Whole(op *spec.Operation, path string) ([]byte, error) {
 		within := s.within(found)
 		name := firstStep(within, rest)
 		if found = s.membersNamed(within, name); found == nil {
-			return nil, fmt.Errorf("%.200s: %s", path[:len(path)-len(rest)]+name, unknownName(name, s.namesIn(within...)))
+			problem := "is not a known name; there are none here"
+			if known := s.namesIn(within...); len(known) > 0 {
+				problem = schema.UnknownName(name, known)
+			}
+			return nil, fmt.Errorf("%.200s: %s", path[:len(path)-len(rest)]+name, problem)
 		}
 		u = cmp.Or(u, found[0].use)
 		rest = trimStep(rest[len(name):])
 	}
 	root := &place{shape: anyOf(found), use: u}
-	schema, _ := s.fit(root, partBytes, ownProperties)
+	text, _ := s.fit(root, partBytes, ownProperties)
 	if root.isNarrowed() {
-		schema, _ = s.fit(root, widePartBytes, ownProperties)
+		text, _ = s.fit(root, widePartBytes, ownProperties)
 	}
-	return schema, nil
+	return text, nil
 }
 
 // isNarrowed reports whether something is cut that no property leads to.
