@@ -140,3 +140,16 @@ func TestASuccessWithNoJSONFitsTheOutputSchema(t *testing.T) {
 		}
 	})
 }
+
+func TestAFormDoesNotLoseTheRemovalOfAnEntry(t *testing.T) {
+	api := newAPI(t, readShared(t, "stripe.yaml.gz"), openapi.Options{Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		w.Write(body)
+	})})
+	for value, want := range map[any]string{nil: "a form cannot carry null", "": "metadata%5Bold%5D="} {
+		arguments := map[string]any{"customer": "c", "body": map[string]any{"metadata": map[string]any{"old": value}, "name": nil}}
+		if got := call(t, api, "PostCustomersCustomer", arguments).Text(); !strings.Contains(got, want) {
+			t.Errorf("%#v gave %q, want %q", value, got, want)
+		}
+	}
+}

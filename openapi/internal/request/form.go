@@ -11,6 +11,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/toolbus-mcp/toolbus/internal/wire/rawjson"
 	"github.com/toolbus-mcp/toolbus/openapi/internal/spec"
 )
@@ -73,6 +75,9 @@ func (c *call) partsOf(name string, value []byte, schema spec.Schema, e spec.Enc
 
 	var parts []part
 	if e.Style != "" && !hasFiles {
+		if hasNullMember(value) { // It asks to remove an entry, and would be lost on the way.
+			return nil, errors.New(`a form cannot carry null; leave that member out, or send the value that clears it, such as ""`)
+		}
 		fields, err := fieldsOf(name, value, e, escapeValue)
 		for _, f := range fields {
 			parts = append(parts, part{field: f})
@@ -105,6 +110,20 @@ func (c *call) partsOf(name string, value []byte, schema spec.Schema, e spec.Enc
 		}
 	}
 	return parts, nil
+}
+
+// hasNullMember reports whether an object in value, at any depth, has a member that is null.
+func hasNullMember(value []byte) bool {
+	tokens := jsontext.NewDecoder(bytes.NewReader(value), rawjson.Options)
+	for {
+		token, err := tokens.ReadToken()
+		if err != nil {
+			return false
+		}
+		if within, _ := tokens.StackIndex(tokens.StackDepth()); token.Kind() == 'n' && within == '{' {
+			return true
+		}
+	}
 }
 
 // filePart writes a file. Declared is the document's list of media types for it, which may be empty.
