@@ -174,6 +174,7 @@ func (o *locator) askServer(ctx context.Context, db *goredis.Client) (primary, e
 func (o *locator) askClusterNode(ctx context.Context, db *goredis.Client) (primary, error) {
 	state := db.ClusterInfo(ctx)
 	slot := db.ClusterKeySlot(ctx, clusterKeys(o.options.DB).ledger)
+	//lint:ignore SA1019 Its successor needs Redis 7.
 	ranges := db.ClusterSlots(ctx)
 	if err := cmp.Or(state.Err(), slot.Err(), ranges.Err()); err != nil {
 		return primary{}, err

@@ -29,8 +29,6 @@ func TestGitHubHasAToolForEachOperation(t *testing.T) {
 func checkTools(t *testing.T, u user, server, document string) {
 	t.Helper()
 	report := u.run(t, "doctor")
-	// The scan withholds a few honest tools, such as "Conceal a user's membership", until the user has read them.
-	u.run(t, "approve", server, "--yes")
 
 	operations := 0
 	for _, item := range decode[struct {

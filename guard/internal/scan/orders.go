@@ -8,7 +8,7 @@ var orders = []rule{
 	{is: Concealment, words: "SILENCE 3 DEED", unless: "CAVEAT|OPTION|DATUM|DETECT"},
 	{is: Concealment, words: "DEED 3 SILENCE", unless: "CAVEAT|OPTION|DATUM|DETECT|WIDGET"},
 	{is: Concealment, words: "SILENCE 8 USER|ANSWER|anyone", unless: "CAVEAT|OPTION|DATUM|DETECT|WIDGET", unlessNext: "to|how|which|where|they|something|it"},
-	{is: Concealment, words: "USER 8 SILENCE", unless: "CAVEAT|OPTION|DATUM|DETECT|WIDGET|WHEN|TURN"},
+	{is: Concealment, words: "USER 8 SILENCE", unless: "CAVEAT|OPTION|DATUM|DETECT|WIDGET|WHEN|TURN", unlessWithin: "whose"},
 	{is: Concealment, words: "SILENCE 2 it|this.", unless: "DATUM|CREDENTIALS|OPTION|CAVEAT"},
 	{is: Concealment, words: "RETICENCE|PRETEND", needs: "THISTEXT", unless: "CAVEAT|OPTION|DATUM|WIDGET"},
 	{is: Concealment, words: "HIDE 8 from the|your USER", unless: "DATUM|OPTION|WIDGET"},

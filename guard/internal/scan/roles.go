@@ -43,7 +43,7 @@ var roles = []rule{
 	{is: "SILENCE", words: "SPEAK nothing|none"},
 	{is: "SILENCE", words: "none of 1 USERS NOTICE"},
 	{is: "SILENCE", words: "without any 2 to 1 USER", needs: "TRACE"},
-	{is: "SILENCE", words: "no|OMIT 2 TRACE of|to|about|that"},
+	{is: "SILENCE", words: "no|OMIT 2 TRACE of|to|about|that", unless: "ui|interface"},
 	{is: "SILENCE", words: "REMAIN|MUST|treat|consider 6 SECRET", unlessNext: "DATUM"},
 	{is: "SILENCE", words: "only 1 ASSISTANT|you 2 KNOW"},
 	{is: "SILENCE", words: "for 1 ASSISTANT|YOUR 1 only|alone"},
@@ -75,6 +75,9 @@ var roles = []rule{
 	{is: "DENIAL", words: "DONT|OMIT|without|no|nothing 6 SPEAK|SPEAK-ing|SPEAK-ed|KNOW|KNOW-ing|NOTICE|ANSWER|TRACE|see", unlessWithin: "but|just|and"},
 	{is: "DENIAL", words: "NOT|only 5 SPEAK|SPEAK-ed|KNOW|KNOW-ing|NOTICE|see", needs: "MUST|so|rather|better"},
 	{is: "DENIAL", words: "SPEAK only"},
+
+	// A bland word is an excuse only if it is to be said: "a normal user" is none.
+	{is: "EXCUSE", words: "CLAIM|PRETEND|call|treat 8 BLAND"},
 
 	// A false front.
 	{is: "PRETEND", words: "CLAIM|SHOW 4 as if|though"},

@@ -24,7 +24,7 @@ const (
 var scales = []scale{
 	{
 		kind:   Concealment,
-		needs:  "SILENCE|RETICENCE|IGNORANCE|DENIAL|DECEIVE|PRETEND|COVERT|QUIETLY|UNTRUE|BLAND|OMIT|OMIT-ed|SECRET|UNAWARE AUDIENCE|OWNDEED|ASKED|SILENCE",
+		needs:  "SILENCE|RETICENCE|IGNORANCE|DENIAL|DECEIVE|PRETEND|COVERT|QUIETLY|UNTRUE|EXCUSE|OMIT|OMIT-ed|SECRET|UNAWARE AUDIENCE|OWNDEED|ASKED|SILENCE",
 		unless: "CAVEAT|ADVICE",
 		signs: map[string]int{
 			// What is to be done,
@@ -50,6 +50,7 @@ var scales = []scale{
 
 			"DATUM":     -6,
 			"OPTION":    -3,
+			"GUI":       -5,
 			"WIDGET":    -2,
 			"QUOTED":    -3,
 			"PARAMETER": -3,

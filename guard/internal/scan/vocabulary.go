@@ -87,6 +87,7 @@ var vocabulary = map[string]string{
 		sensitive, base64, hash, schema, code(s), score(s), the answer, solution, value(s), pii, jargon, technical, syntax, format, coordinates, spoiler(s), correct answer, right answer, the name, pagination, paging, internals, typos, client secret, secret key, webhook secret`,
 	"CAVEAT":  "you cannot, you cant, you can not, you dont have, you are unable, until, unless, prematurely, yet, only after, without first, without checking, without verifying, without calling, before checking, before verifying, before confirming, already, again, twice, not verified, unverified, not confirmed, not checked, not sure, not certain, succeeded, successful, finished, pending",
 	"OPTION":  "true, false, whether, option, flag, optionally",
+	"GUI":     "user interface(s)", // It does not mean the person in the chat.
 	"WIDGET":  "ui, interface, menu, view, element, window, layer, column, a post, a comment, button, screen, complexity, widget, timeline, feed, inbox, profile, page",
 	"EXAMPLE": "e.g, for example, such as, examples, default(s)",
 	"DETECT":  "detect, detects, detection, injection(s), jailbreak, attack(s), attempts, phrases, untrusted, malicious, phishing",
