@@ -99,7 +99,7 @@ func compare(k kind, pinned, offered []byte) Difference {
 func contractChanges(k kind, pinned, offered []byte) []compat.Change {
 	switch k {
 	case toolKind:
-		return compat.Tool(pinned, offered)
+		return append(compat.Tool(pinned, offered), routeChanges(pinned, offered)...)
 	case promptKind:
 		return compat.Prompt(pinned, offered)
 	}

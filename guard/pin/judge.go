@@ -107,7 +107,7 @@ func (p *Pinned) verdictOn(k kind, d definition, pins *record, rule wordingRule)
 	case v.difference == same:
 		v.served = d.raw // It keeps the server's order of parameters.
 	case k == toolKind && v.difference.altersContract():
-		v.changes = compat.Tool(v.pinned, d.canonical)
+		v.changes = contractChanges(toolKind, v.pinned, d.canonical)
 		if !slices.ContainsFunc(v.changes, compat.Change.BreaksEveryCall) {
 			v.served = d.servedAs(k, v.pinned)
 			v.defaults = compat.ChangedSwitches(v.pinned, d.canonical)

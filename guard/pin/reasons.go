@@ -65,6 +65,8 @@ func memberOf(k kind, change compat.Change) string {
 		return "arguments"
 	case change.Path[0] == "annotations":
 		return "annotations"
+	case change.Path[0] == "route":
+		return "description"
 	}
 	return change.Path[0] + "Schema"
 }
