@@ -103,7 +103,10 @@ func (o Override) closed() []string {
 func (o Override) fit(p parameters) error {
 	for _, name := range o.closed() {
 		_, isFixed := o.Args[name]
+		whole, _, isMember := strings.Cut(name, ".")
 		switch {
+		case p.declared[name] == nil && isMember && p.declared[whole] != nil:
+			return fmt.Errorf("names %q, a member of the argument %q; only whole arguments can be fixed or hidden, so remove it, or limit its values with a rule", name, whole)
 		case p.declared[name] == nil && isFixed:
 			return fmt.Errorf("fixes the argument %q, which the tool does not have; %s", name, suggest(name, p.declared))
 		case p.declared[name] == nil:
