@@ -46,11 +46,7 @@ func (c *apiConn) ServeMCP(ctx context.Context, req *mcp.Request) (*mcp.Result, 
 	if err != nil {
 		return nil, err
 	}
-	var refusal loginRefusal
-	res, err := api.ServeMCP(context.WithValue(ctx, loginRefusalKey{}, &refusal), req)
-	if refused := refusal.Load(); refused != nil {
-		return nil, *refused
-	}
+	res, err := api.ServeMCP(ctx, req)
 	if ctx.Err() != nil { // A tool reports that as its result, and the layers above look for an error.
 		return nil, context.Cause(ctx)
 	}
@@ -100,11 +96,11 @@ func (a *loadedAPI) close() { (&http.Client{Transport: a.direct}).CloseIdleConne
 
 // loadAPI returns the API of s for calling. The caller closes it.
 func (h *Hub) loadAPI(ctx context.Context, s config.Server, logger *slog.Logger) (*loadedAPI, error) {
-	api, err := h.readAPI(ctx, s, logger)
+	api, err := h.readAPI(ctx, s, ReadAPIOptions{Logger: logger})
 	if err != nil {
 		return nil, err
 	}
-	if o := s.OpenAPI; o.IsFetched() && o.BaseURL == "" && !sameOrigin(o.Document, api.BaseURL()) {
+	if o := s.OpenAPI; o.IsFetched() && o.BaseURL == "" && !httpclient.SameOriginText(o.Document, api.BaseURL()) {
 		api.close()
 		return nil, setupErrorf(`the document of %q sends its calls to another origin than its own; if you trust that one, add "baseUrl": %q to the entry`, s.Name, api.BaseURL())
 	}
@@ -113,7 +109,7 @@ func (h *Hub) loadAPI(ctx context.Context, s config.Server, logger *slog.Logger)
 }
 
 // readAPI reads the document of s, wherever it sends its calls. The caller closes the result.
-func (h *Hub) readAPI(ctx context.Context, s config.Server, logger *slog.Logger) (*loadedAPI, error) {
+func (h *Hub) readAPI(ctx context.Context, s config.Server, read ReadAPIOptions) (*loadedAPI, error) {
 	o := s.OpenAPI
 	direct, err := httpclient.NewTLSTransport(o.TLS.CA, o.TLS.Cert, o.TLS.Key)
 	if err != nil {
@@ -128,10 +124,10 @@ func (h *Hub) readAPI(ctx context.Context, s config.Server, logger *slog.Logger)
 		Select:        openapi.Selection(o.Operations),
 		ReadOnly:      s.ReadOnly,
 		OutputSchemas: o.OutputSchemas,
-		Logger:        logger,
+		Logger:        read.Logger,
 	}
 	if o.IsFetched() {
-		api.API, err = loadOrUseCopy(ctx, s, options)
+		api.API, err = loadOrUseCopy(ctx, s, options, read.DryRun)
 	} else if api.API, err = openapi.Load(ctx, o.Document, options); err != nil && ctx.Err() == nil {
 		err = &SetupError{err}
 	}

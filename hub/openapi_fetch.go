@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"net/http"
-	"net/url"
 	"os"
 	"path/filepath"
 	"sync"
@@ -14,7 +13,6 @@ import (
 	"github.com/toolbus-mcp/toolbus/config"
 	"github.com/toolbus-mcp/toolbus/hub/internal/apidoc"
 	"github.com/toolbus-mcp/toolbus/internal/files"
-	"github.com/toolbus-mcp/toolbus/internal/httpclient"
 	"github.com/toolbus-mcp/toolbus/internal/names"
 	"github.com/toolbus-mcp/toolbus/openapi"
 )
@@ -22,9 +20,9 @@ import (
 // fetchPatience is how long a document's URL is waited for when there is a copy to use instead.
 const fetchPatience = 10 * time.Second
 
-// loadOrUseCopy loads the document at the URL of s, and keeps a copy. If the document or one of its files
+// loadOrUseCopy loads the document at the URL of s, and keeps a copy unless it is a dry run. If the document or one of its files
 // is not to be had, it loads the whole of the earlier copy, so that files of two versions never meet.
-func loadOrUseCopy(ctx context.Context, s config.Server, options openapi.Options) (*openapi.API, error) {
+func loadOrUseCopy(ctx context.Context, s config.Server, options openapi.Options, isDryRun bool) (*openapi.API, error) {
 	address := s.OpenAPI.Document
 	path := copyPath(address)
 	download := &download{options: downloadOptions(address, options)}
@@ -54,7 +52,7 @@ func loadOrUseCopy(ctx context.Context, s config.Server, options openapi.Options
 	if err != nil {
 		return nil, err
 	}
-	if path != "" {
+	if path != "" && !isDryRun {
 		if err := download.fetched.Save(path); err != nil {
 			options.Logger.Warn("the OpenAPI document was not cached", "server", s.Name, "error", err)
 		}
@@ -126,13 +124,4 @@ func (t anonymousFirst) RoundTrip(req *http.Request) (*http.Response, error) {
 	}
 	res.Body.Close()
 	return t.next.RoundTrip(req)
-}
-
-func sameOrigin(a, b string) bool {
-	first, err := url.Parse(a)
-	if err != nil {
-		return false
-	}
-	second, err := url.Parse(b)
-	return err == nil && httpclient.SameOrigin(first, second)
 }

@@ -1,6 +1,7 @@
 package hub
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
 
@@ -22,16 +23,23 @@ type APISummary struct {
 	Issuer           string
 }
 
+// ReadAPIOptions are the options of [Hub.InspectAPI].
+type ReadAPIOptions struct {
+	Logger *slog.Logger // Nil means the Hub's.
+	DryRun bool         // A fetched document is not cached.
+}
+
 // InspectAPI reads the OpenAPI document of s, and calls nothing. Unlike a connection,
 // it takes a document that names another origin, so that a person can decide to trust that.
-func (h *Hub) InspectAPI(ctx context.Context, s config.Server, logger *slog.Logger) (*APISummary, error) {
+func (h *Hub) InspectAPI(ctx context.Context, s config.Server, options ReadAPIOptions) (*APISummary, error) {
 	if s.OpenAPI == nil {
 		return nil, setupErrorf(`%s has no "openapi"`, Label(s))
 	}
 	if err := h.admit(s); err != nil {
 		return nil, h.explain(s, err)
 	}
-	api, err := h.readAPI(ctx, s, h.options.Secrets.logger(logger))
+	options.Logger = h.options.Secrets.logger(cmp.Or(options.Logger, h.options.Logger))
+	api, err := h.readAPI(ctx, s, options)
 	if err != nil {
 		return nil, h.explain(s, err)
 	}

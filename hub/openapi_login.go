@@ -3,21 +3,15 @@ package hub
 import (
 	"cmp"
 	"context"
-	"errors"
 	"net/http"
 	"strings"
-	"sync/atomic"
 
 	"github.com/toolbus-mcp/toolbus/auth"
 	"github.com/toolbus-mcp/toolbus/config"
 	"github.com/toolbus-mcp/toolbus/hub/internal/account"
+	"github.com/toolbus-mcp/toolbus/internal/httpclient"
 	"github.com/toolbus-mcp/toolbus/openapi"
 )
-
-// A loginRefusal takes a call's demand for a login past the API's tool, which would make a result of it.
-type loginRefusal = atomic.Pointer[error]
-
-type loginRefusalKey struct{}
 
 // authorizing returns the transport for the calls of s. It uses the user's login,
 // unless there is no way to log in, or the entry has credentials of its own and no OAuth client.
@@ -29,18 +23,7 @@ func (h *Hub) authorizing(s config.Server, api *loadedAPI) http.RoundTripper {
 		return api.direct
 	}
 	open := func(ctx context.Context) (*account.Account, error) { return h.apiAccount(ctx, s, api) }
-	return &loginTransport{account.Transport{Open: open}}
-}
-
-// A loginTransport notes a demand for a login in the call's [loginRefusal].
-type loginTransport struct{ account.Transport }
-
-func (t *loginTransport) RoundTrip(req *http.Request) (*http.Response, error) {
-	res, err := t.Transport.RoundTrip(req)
-	if refusal, ok := req.Context().Value(loginRefusalKey{}).(*loginRefusal); ok && errors.Is(err, auth.ErrLoginRequired) {
-		refusal.Store(&err)
-	}
-	return res, err
+	return &account.Transport{Open: open}
 }
 
 // openAPIAccount loads the document of s, for a login or a logout.
@@ -76,7 +59,7 @@ func loginOf(s config.Server, api *openapi.API) *account.API {
 	scheme, _ := api.OAuth()
 	login := &account.API{Endpoints: auth.Endpoints{Scopes: scheme.Scopes}}
 	trusted := func(key, address string) string {
-		if address == "" || !o.IsFetched() || sameOrigin(address, api.BaseURL()) || sameOrigin(address, o.TokenURL) {
+		if address == "" || !o.IsFetched() || httpclient.SameOriginText(address, api.BaseURL()) || httpclient.SameOriginText(address, o.TokenURL) {
 			return address
 		}
 		login.Problem = setupErrorf(`the document of %q has its login at another origin than its calls; if you trust that one, add %q: %q to the entry's "oauth"`, s.Name, key, address)

@@ -121,3 +121,13 @@ func portOf(u *url.URL) string {
 	}
 	return "80"
 }
+
+// SameOriginText is [SameOrigin] for URLs as text. One that does not parse has no origin.
+func SameOriginText(a, b string) bool {
+	first, err := url.Parse(a)
+	if err != nil {
+		return false
+	}
+	second, err := url.Parse(b)
+	return err == nil && SameOrigin(first, second)
+}

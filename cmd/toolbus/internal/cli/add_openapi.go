@@ -4,12 +4,14 @@ import (
 	"context"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/toolbus-mcp/toolbus/cmd/toolbus/internal/hosts"
 	"github.com/toolbus-mcp/toolbus/cmd/toolbus/internal/terminal"
 	"github.com/toolbus-mcp/toolbus/config"
 	"github.com/toolbus-mcp/toolbus/hub"
+	"github.com/toolbus-mcp/toolbus/internal/httpclient"
 	"github.com/toolbus-mcp/toolbus/internal/safetext"
 	"github.com/toolbus-mcp/toolbus/internal/wire/rawjson"
 )
@@ -37,18 +39,13 @@ func (a *app) addAPI(ctx context.Context, f *addFlags, name string) error {
 	}
 	defer h.Close()
 	s := c.Servers[0]
-	api, err := h.InspectAPI(ctx, s, a.screen.Logger())
+	api, err := h.InspectAPI(ctx, s, hub.ReadAPIOptions{Logger: a.screen.Logger(), DryRun: f.dryRun})
 	if err != nil {
 		return classify(err)
 	}
-	if entry.BaseURL == "" {
-		entry.BaseURL = api.BaseURL
-	}
-	if s.OpenAPI.IsFetched() {
-		entry.OAuth = addedLogin{api.Issuer, api.AuthorizationURL, api.TokenURL}
-	}
+	entry.fixAddresses(s.OpenAPI, api)
 	pasted := []hosts.Pasted{{Name: name, Entry: rawjson.MustMarshal(entry)}}
-	if err := a.addServers(f, pasted, entry.OpenAPI, entry.BaseURL); err != nil {
+	if err := a.addServers(f, pasted, withoutSecretURLs(entry.OpenAPI, entry.BaseURL)...); err != nil {
 		return err
 	}
 	a.describeAPI(s, api)
@@ -56,6 +53,32 @@ func (a *app) addAPI(ctx context.Context, f *addFlags, name string) error {
 		a.screen.Say("the API takes these credentials, which go into its entry:\n  %s", strings.Join(ways, "\n  "))
 	}
 	return nil
+}
+
+// fixAddresses writes the addresses of a document into its entry. Where the document's URL has a variable, those at its
+// origin may hold the variable's value. They are left out, as an entry without them is held to that origin anyway.
+func (entry *addedEntry) fixAddresses(o *config.OpenAPI, api *hub.APISummary) {
+	followsVariable := o.IsFetched() && strings.Contains(entry.OpenAPI, "${") && httpclient.SameOriginText(o.Document, api.BaseURL)
+	written := func(address string) string {
+		if followsVariable && httpclient.SameOriginText(o.Document, address) {
+			return ""
+		}
+		return address
+	}
+	if entry.BaseURL == "" {
+		entry.BaseURL = written(api.BaseURL)
+	}
+	if o.IsFetched() {
+		entry.OAuth = addedLogin{written(api.Issuer), written(api.AuthorizationURL), written(api.TokenURL)}
+	}
+}
+
+// withoutSecretURLs leaves out the addresses that have a user or a query, where keys are often put.
+func withoutSecretURLs(addresses ...string) []string {
+	return slices.DeleteFunc(addresses, func(address string) bool {
+		userinfo, query, _ := safetext.URLSecrets(address)
+		return userinfo != "" || query != ""
+	})
 }
 
 func (f *addFlags) apiEntry() (entry addedEntry, err error) {

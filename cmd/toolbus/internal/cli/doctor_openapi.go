@@ -18,7 +18,7 @@ func apiWarnings(ctx context.Context, h *hub.Hub, s config.Server) (warnings []s
 	if s.OpenAPI == nil {
 		return nil
 	}
-	api, err := h.InspectAPI(ctx, s, slog.New(slog.DiscardHandler)) // The probe has logged the same.
+	api, err := h.InspectAPI(ctx, s, hub.ReadAPIOptions{Logger: slog.New(slog.DiscardHandler)}) // The probe has logged the same.
 	if err != nil {
 		return []string{fmt.Sprintf("its operations were not checked: %v", err)}
 	}
