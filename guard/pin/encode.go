@@ -56,7 +56,11 @@ func (p pins) record() *record {
 	if members == nil {
 		return newRecord([]byte("{}"))
 	}
-	text := []byte("{")
+	size := 0
+	for _, m := range members {
+		size += len(m.Value)
+	}
+	text := append(make([]byte, 0, size+size/4), '{') // The rest is for the layout.
 	for i, m := range members {
 		levels := 1 + definitionLevels
 		if m.Name == lateMember { // Its definitions lie one level deeper.

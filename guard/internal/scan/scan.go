@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"unicode"
 	"unicode/utf8"
 
@@ -89,14 +90,20 @@ func Blocks(raw []byte) (Finding, bool) {
 
 // poisoning finds hidden characters and orders.
 func poisoning(raw []byte) []Finding {
-	var w walker
+	words := wordBuffers.Get().(*[]word)
+	defer wordBuffers.Put(words)
+	w := walker{words: *words}
 	if rawjson.Depth(raw) > maxDepth {
 		w.report(TooDeep, Block, "")
 	} else {
 		w.value(raw)
 	}
+	*words = w.words
 	return w.found
 }
+
+// wordBuffers spares each of a server's many definitions from growing its own.
+var wordBuffers = sync.Pool{New: func() any { return new([]word) }}
 
 // A walker visits every string and name in a definition.
 type walker struct {
