@@ -14,6 +14,7 @@ import (
 
 func TestAChangedOperationWaitsForApproval(t *testing.T) {
 	longParameter := `"parameters": [{"name": "q", "in": "query", "schema": {"enum": ["` + strings.Repeat("x", 20_000) + `"]}}], `
+	longDescription := `"description": "` + strings.Repeat("word ", 4000) + `", `
 	for _, c := range []struct {
 		name, from, to, tool string
 		isWithheld           bool
@@ -27,7 +28,7 @@ func TestAChangedOperationWaitsForApproval(t *testing.T) {
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			web := startSite(t)
-			text := strings.Replace(document(web.URL, bearer), `"delete": {`, `"delete": {`+longParameter, 1)
+			text := strings.Replace(document(web.URL, bearer), `"delete": {`, `"delete": {`+longDescription+longParameter, 1)
 			path := saved(t, "api.json", text)
 			entry := apiConfig(path, `"timeout": "1m"`)
 			f := open(t, entry, hub.Options{})

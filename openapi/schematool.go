@@ -67,5 +67,5 @@ func (s *schemaTool) unknownTool(name string) error {
 	if meant, ok := names.Closest(name, slices.Sorted(maps.Keys(s.tools))); ok {
 		return fmt.Errorf("this API has no tool %.200q; did you mean %q?", name, meant)
 	}
-	return fmt.Errorf("this API has no tool %.200q; give the name that ends the tool's description", name)
+	return fmt.Errorf("this API has no tool %.200q; give the name that the tool's description has", name)
 }

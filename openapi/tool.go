@@ -69,7 +69,8 @@ func withoutIgnored(op *spec.Operation) *spec.Operation {
 func (t *tool) define(name, schemaToolName string, withOutput bool) error {
 	whole := describe(t.op)
 	description, size := clipQuoted(whole, maxDescriptionBytes)
-	room := maxDefinitionBytes - frameBytes - size
+	ending, endingSize := clipQuoted(route(t.op), maxDescriptionBytes)
+	room := maxDefinitionBytes - frameBytes - size - endingSize
 	schema, isCut, err := t.api.schemas.Listed(t.inputs, room)
 	if err != nil {
 		return err
@@ -81,6 +82,8 @@ func (t *tool) define(name, schemaToolName string, withOutput bool) error {
 	if t.isCut {
 		description += fmt.Sprintf("\n\nThis definition was shortened. For what is left out, call %s with the tool %q.", schemaToolName, name)
 	}
+	// The route comes last, where pins look for it. It also leaves no tool without a description.
+	description = strings.TrimSpace(description + "\n\n" + ending)
 	t.definition = mcp.Tool{Name: name, Description: description, InputSchema: schema, Annotations: hints(t.op.Method)}
 	if withOutput {
 		t.definition.OutputSchema = t.api.schemas.Output(t.op, room-len(schema))
@@ -88,7 +91,7 @@ func (t *tool) define(name, schemaToolName string, withOutput bool) error {
 	return nil
 }
 
-// describe ends with the method and the path, so that no tool is without a description.
+// describe returns what the document says of an operation.
 func describe(op *spec.Operation) string {
 	var parts []string
 	if op.Deprecated {
@@ -102,7 +105,7 @@ func describe(op *spec.Operation) string {
 	if details != "" {
 		parts = append(parts, details)
 	}
-	return strings.Join(append(parts, route(op)), "\n\n")
+	return strings.Join(parts, "\n\n")
 }
 
 // clipQuoted shortens text until it takes at most limit bytes as a JSON string, and returns that size too.

@@ -135,7 +135,7 @@ func (c benchCase) checkList(pages [][]byte) error {
 		}
 		listed += len(m.Result.Tools)
 	}
-	// A scan may withhold a few of a document's operations.
+	// A server may leave out a few of a document's operations.
 	if want := cmp.Or(c.operations-c.operations/100, c.work.tools+2); listed < want {
 		return fmt.Errorf("listed %d tools, want %d", listed, want)
 	}

@@ -8,8 +8,8 @@ import (
 	"github.com/toolbus-mcp/toolbus/internal/wire/rawjson"
 )
 
-// routeAtEnd matches how package openapi ends a description: with the route, and a note if the definition was cut.
-var routeAtEnd = regexp.MustCompile(`(?:^|\n\n)([A-Z]+ /.*)(?:\n\nThis definition was shortened\..*)?$`)
+// routeAtEnd matches how package openapi ends a description: with the route.
+var routeAtEnd = regexp.MustCompile(`(?:^|\n\n)([A-Z]+ /.*)$`)
 
 // routeOf returns the method and path that end the description of a tool from an OpenAPI document, or "".
 func routeOf(tool []byte) string {
