@@ -42,6 +42,7 @@ type Config struct {
 	Limits  []guard.Limit // the file's "rateLimits"
 	Audit   Audit
 	Search  Search
+	Scripts Scripts
 	Redis   Redis
 	Metrics string // the address at which to offer metrics and health; empty for none
 	Model   string // the default model for chat, as PROVIDER/NAME

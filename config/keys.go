@@ -20,7 +20,7 @@ var (
 	sections = []string{"mcpServers", "servers"}
 
 	rootKeys = keySet{
-		own:      []string{"mcpServers", "servers", "rules", "rateLimits", "audit", "auth", "secrets", "profiles", "search", "sandbox", "model", "metrics", "redis", "version", "$schema"},
+		own:      []string{"mcpServers", "servers", "rules", "rateLimits", "audit", "auth", "secrets", "profiles", "search", "scripts", "sandbox", "model", "metrics", "redis", "version", "$schema"},
 		harmless: []string{"inputs", "globalShortcut", "preferences", "theme", "$comment"},
 		foreign:  []string{"tools", "hooks", "projects"},
 	}

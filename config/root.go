@@ -46,6 +46,8 @@ func (l *loader) readSetting(m member) {
 		l.readRedis(m)
 	case "metrics":
 		l.readMetrics(m)
+	case "scripts":
+		l.readScripts(m)
 	case "model":
 		l.readModel(m)
 	case "$schema":
