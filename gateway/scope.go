@@ -1,6 +1,10 @@
 package gateway
 
-import "context"
+import (
+	"context"
+
+	"github.com/toolbus-mcp/toolbus/mcp"
+)
 
 // A Scope fits a gateway to one user in the same process, such as one conversation of a host.
 // It travels in the context, so Middleware may stand between them. With one, [FindTools],
@@ -16,13 +20,17 @@ type Scope struct {
 	// Applied, if not nil, is called when a gateway leaves the servers that are Off out of its answer.
 	// Another Handler knows nothing of scopes, and answers for all its servers.
 	Applied func()
+
+	// Results, if not nil, says that the user keeps large results itself, and returns the text of one.
+	// The gateway then stores none and does not list [ReadResult], and [LoadResult] asks this.
+	Results func(handle string) (string, bool)
 }
 
 type scopeKey struct{}
 
-// WithScope returns a context whose requests have s.
+// WithScope returns a context whose requests have s. So does the work that they start with [mcp.Detach].
 func WithScope(ctx context.Context, s Scope) context.Context {
-	return context.WithValue(ctx, scopeKey{}, s)
+	return mcp.Carry(ctx, func(values context.Context) context.Context { return context.WithValue(values, scopeKey{}, s) })
 }
 
 func scopeFrom(ctx context.Context) (Scope, bool) {
