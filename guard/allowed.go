@@ -22,6 +22,10 @@ const (
 	Always     Extent = "always"  // its destinations, until [Guard.ForgetDestination]
 )
 
+// ForScript is an answer while a script waits, also to a rule's question. It covers the script's later calls of that
+// tool where the same rule asks, or where flow asks about the same destinations, whichever the question was about.
+const ForScript Extent = "script"
+
 // ErrOnlyOnce means that a call cannot be approved to a greater [Extent] than [Once].
 var ErrOnlyOnce = errors.New("this call can be approved only once")
 

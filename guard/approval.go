@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/toolbus-mcp/toolbus/guard/audit"
 	"github.com/toolbus-mcp/toolbus/internal/names"
 	"github.com/toolbus-mcp/toolbus/internal/safetext"
 	"github.com/toolbus-mcp/toolbus/internal/serving"
@@ -33,6 +34,8 @@ type Conversation struct {
 	ID string
 
 	// Approve is called in place of an elicitation, perhaps concurrently. Its error ends the call.
+	// A script's calls ask one at a time. There, a yes can cover more, by [Approval.AllowForScript],
+	// and a no ends the script's questions about that tool.
 	Approve func(context.Context, Approval) (bool, error)
 
 	// AskAboutChanges has Approve also decide on a withheld tool's new definition: see [Approval.Change].
@@ -41,6 +44,10 @@ type Conversation struct {
 
 	// Admit, if set, hears which server a call, prompt, read or completion is for. Its error refuses that.
 	Admit func(server string) error
+
+	// OnScriptCall, if set, hears of each call that a script has made, with its arguments, as it ends.
+	// It is called concurrently, and the script waits for it.
+	OnScriptCall func(audit.Record)
 
 	// Flow, if set, holds the conversation's flow state in place of Config.State, so that it can be saved with it.
 	Flow *Flow
@@ -83,6 +90,9 @@ func (a Approval) Question() string {
 		return fmt.Sprintf("Allow reading %s?\n%s", name, a.Reason)
 	case mcp.MethodGetPrompt:
 		return fmt.Sprintf("Allow the prompt %s with %s?\n%s", name, arguments, a.Reason)
+	}
+	if a.Script != "" {
+		return fmt.Sprintf("Allow a script's call to %s with %s?\n%s", name, arguments, a.Reason)
 	}
 	return fmt.Sprintf("Allow a call to %s with %s?\n%s", name, arguments, a.Reason)
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/toolbus-mcp/toolbus/guard/pin"
 	"github.com/toolbus-mcp/toolbus/guard/redact"
 	"github.com/toolbus-mcp/toolbus/internal/safetext"
+	"github.com/toolbus-mcp/toolbus/internal/serving"
 	"github.com/toolbus-mcp/toolbus/mcp"
 )
 
@@ -24,13 +25,14 @@ type call struct {
 	given   *mcp.Request // as the caller sent it
 	req     *mcp.Request // as the server is to get it
 	start   time.Time    // of this round, less any wait for a person
+	script  *scriptCall  // nil unless a script makes the call
 
 	answer   []byte // to the guard's own question
 	parked   bool   // The server waits for a retry that has not been passed on.
 	decision string // for the audit log, if the call was stopped
 
-	unattended bool // The client said no, and perhaps no person was asked.
-	unmatched  bool // no rule matched at the last ruling
+	unattended bool  // The client said no, and perhaps no person was asked.
+	rule       *rule // that matched at the last ruling, or nil
 }
 
 // A refusal is a call that the guard stopped, in words for the model and its user.
@@ -52,6 +54,9 @@ func (h *handler) call(ctx context.Context, req *mcp.Request) (*mcp.Result, erro
 	c.subject = subject{h.Name, req.Method, c.req.Name}
 	c.Began = c.start
 	c.labels = h.labels(c.subject)
+	if script := serving.ScriptFrom(ctx); script != nil {
+		c.script = &scriptCall{Script: script, tool: scriptTool{h.guard, c.subject}}
+	}
 	res, err := c.run(ctx)
 	if err == nil && res.Type == mcp.InputRequired {
 		return res, nil
@@ -59,12 +64,7 @@ func (h *handler) call(ctx context.Context, req *mcp.Request) (*mcp.Result, erro
 	if c.parked {
 		redact.Abandon(ctx, c.next, c.req)
 	}
-	if log := h.guard.config.Audit; log != nil {
-		log.Write(c.line(ctx, res, err))
-	}
-	if onCall := h.guard.config.OnCall; onCall != nil {
-		onCall(ctx, c.line(ctx, res, err))
-	}
+	c.report(ctx, res, err)
 	text, refused := err.(refusal)
 	switch {
 	case !refused:
@@ -167,6 +167,9 @@ func misspelt(params mcp.Object) string {
 
 // authorize returns nothing if the call may go to the server, and else a question or an error.
 func (c *call) authorize(ctx context.Context) (*mcp.Result, error) {
+	if c.script != nil {
+		defer c.script.endTurn()
+	}
 	ruling, err := c.ruling(ctx)
 	if err != nil {
 		return nil, err
@@ -197,11 +200,9 @@ func (c *call) authorize(ctx context.Context) (*mcp.Result, error) {
 		if open == 0 {
 			return nil, nil
 		}
-		if question, err := c.ask(ctx, open, strings.Join(reasons, " ")); question != nil || err != nil {
+		if question, err := c.seekApproval(ctx, open, strings.Join(reasons, " ")); question != nil || err != nil {
 			return question, err
 		}
-		c.Approved |= open
-		c.unattended = false
 		ruling, err = c.ruling(ctx) // A person may take long, and the policy may change.
 		if err != nil {
 			return nil, err
@@ -215,9 +216,9 @@ func (c *call) ruling(ctx context.Context) (string, error) {
 	if p := c.guard.policy.Load(); len(p.rules) > 0 {
 		r = c.matchRule(ctx, p)
 	}
-	c.unmatched = r == nil
+	c.rule = r
 	switch {
-	case c.unmatched:
+	case r == nil:
 		if _, ok := conversationFrom(ctx); ok && c.req.Method == mcp.MethodCallTool {
 			return "No rule allows it.", nil
 		}

@@ -17,6 +17,21 @@ import (
 // readingTime is less than a person takes to read a question and decline it.
 const readingTime = time.Second
 
+// seekApproval returns a question or an error, or nothing once the call is to be judged again.
+func (c *call) seekApproval(ctx context.Context, open grounds, reason string) (*mcp.Result, error) {
+	if c.script != nil {
+		if ready, err := c.prepareQuestion(ctx, open); !ready {
+			return nil, err
+		}
+	}
+	if question, err := c.ask(ctx, open, reason); question != nil || err != nil {
+		return question, err
+	}
+	c.Approved |= open
+	c.unattended = false
+	return nil, nil
+}
+
 // ask returns nothing if a person has approved the call, and else a question or an error.
 func (c *call) ask(ctx context.Context, open grounds, reason string) (*mcp.Result, error) {
 	arguments := jsontext.Value(c.req.Arguments()).Clone()
@@ -35,20 +50,16 @@ func (c *call) ask(ctx context.Context, open grounds, reason string) (*mcp.Resul
 	}
 	a := Approval{
 		ID: newID(), Caller: c.caller.Subject, Server: c.Name, Name: c.given.Name, Method: c.req.Method,
-		Arguments: []byte(arguments), Reason: reason, Flow: open&byFlow != 0, Unmatched: c.unmatched, Time: time.Now(),
+		Arguments: []byte(arguments), Reason: reason, Flow: open&byFlow != 0, Unmatched: c.rule == nil, Time: time.Now(),
 	}
 	if a.Flow {
 		a.Destinations = c.Destinations
 	}
+	if c.script != nil {
+		a.Script = c.script.ID
+	}
 	if conversation, _ := conversationFrom(ctx); conversation.Approve != nil {
-		yes, err := conversation.Approve(ctx, a)
-		c.start = c.start.Add(time.Since(a.Time))
-		if err != nil {
-			c.decision = audit.Refused
-		} else if !yes {
-			err = c.declined()
-		}
-		return nil, err
+		return nil, c.askInConversation(ctx, open, a, conversation)
 	}
 
 	caller := keyPart(c.caller.ID())
@@ -59,10 +70,15 @@ func (c *call) ask(ctx context.Context, open grounds, reason string) (*mcp.Resul
 		return nil, nil
 	}
 	if question := elicitation(a); !c.unattended && c.req.Capabilities().Check(question) == nil {
-		c.Asked = open
-		c.AskedAt = a.Time
-		c.Answers = c.req.Answers
-		return c.suspend(ctx, mcp.Result{Type: mcp.InputRequired, Questions: mcp.Questions{answerKey: question}, State: c.req.State})
+		if c.script == nil {
+			c.Asked = open
+			c.AskedAt = a.Time
+			c.Answers = c.req.Answers
+			return c.suspend(ctx, mcp.Result{Type: mcp.InputRequired, Questions: mcp.Questions{answerKey: question}, State: c.req.State})
+		}
+		if err := c.askInScript(ctx, open, a, question); err != nil || !c.unattended {
+			return nil, err
+		}
 	}
 	waiting := waiter{Approval: a, Issuer: c.caller.Issuer, FlowKey: c.guard.flowKey(ctx)}
 	if open&byRule != 0 {
@@ -76,6 +92,24 @@ func (c *call) ask(ctx context.Context, open grounds, reason string) (*mcp.Resul
 		onHold(ctx, a)
 	}
 	return nil, c.held(a)
+}
+
+// askInConversation returns an error unless the conversation approves the call.
+func (c *call) askInConversation(ctx context.Context, open grounds, a Approval, conversation Conversation) error {
+	extent := Once
+	a.extent = &extent
+	yes, err := conversation.Approve(ctx, a)
+	c.discountWait(a.Time)
+	switch {
+	case err != nil:
+		c.decision = audit.Refused
+		return err
+	case !yes:
+		return c.declined()
+	case extent == ForScript:
+		c.allowForScript(open)
+	}
+	return nil
 }
 
 // grantKey identifies a call and the grounds on which it is asked about. It has no session in it, since a
@@ -94,7 +128,11 @@ func (c *call) held(a Approval) error {
 	if len(a.Destinations) > 0 {
 		cure += "Adding --for session or --for always allows its destination for longer.\n"
 	}
-	cure += "Then make the same call again."
+	if c.script == nil {
+		cure += "Then make the same call again."
+	} else {
+		cure += "Then make the same call again, by itself or in a new script. Do not run this whole script again: its earlier calls have run."
+	}
 	if c.unattended {
 		return c.refuse(audit.Declined, "the user did not approve it, and the client may not have shown them the question. %s\n\n%s", a.Reason, cure)
 	}
@@ -119,13 +157,16 @@ func (c *call) takeAnswer(ctx context.Context) error {
 	if c.Asked&byFlow == 0 || len(c.Destinations) == 0 {
 		return nil
 	}
-	extent := Extent(answer.Content.Text(extentField))
-	if err := c.guard.allow(ctx, extent, c.caller, c.guard.flowKey(ctx), c.Destinations); err != nil {
+	if err := c.guard.allow(ctx, extentOf(c.answer), c.caller, c.guard.flowKey(ctx), c.Destinations); err != nil {
 		return c.storeFailed(err)
 	}
 	return nil
 }
 
+// declined takes a person's no, which in a script also answers its later questions about the tool.
 func (c *call) declined() error {
+	if c.script != nil {
+		c.script.note(func(said *toolAnswers) { said.declined = true })
+	}
 	return c.refuse(audit.Declined, "the user did not approve it")
 }

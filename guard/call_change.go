@@ -25,6 +25,9 @@ func (c *call) offerChange(ctx context.Context, withheld *pin.WithheldError) (*m
 	if _, err := c.ruling(ctx); err != nil { // Nobody is asked about a call that a rule denies.
 		return nil, err
 	}
+	if c.script != nil { // The script was written for the old definition, and only a model can write another.
+		return nil, c.withhold(withheld.Message + " A script cannot put the change to the user; a call outside one may.")
+	}
 	change := withheld.Review.Changes[0]
 	a := Approval{
 		ID: newID(), Server: c.Name, Name: c.given.Name, Method: c.req.Method, Arguments: []byte("{}"),
@@ -43,7 +46,7 @@ func (c *call) offerChange(ctx context.Context, withheld *pin.WithheldError) (*m
 	case conversation.Approve != nil:
 		var err error
 		agreed, err = conversation.Approve(ctx, a)
-		c.start = c.start.Add(time.Since(a.Time))
+		c.discountWait(a.Time)
 		if err != nil {
 			c.decision = audit.Withheld
 			return nil, err

@@ -120,4 +120,9 @@ type Approval struct {
 	// Destinations are what a person can allow to a greater [Extent] than [Once].
 	// There are none unless the question is about Flow, and it is certain where the call sends data.
 	Destinations []string `json:"destinations,omitzero"`
+
+	// Script is the ID of the script that makes the call, if one does: see [Approval.AllowForScript].
+	Script string `json:"script,omitzero"`
+
+	extent *Extent // of the answer, while [Conversation.Approve] runs
 }

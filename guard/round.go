@@ -125,15 +125,41 @@ func (c *call) suspend(ctx context.Context, res mcp.Result) (*mcp.Result, error)
 	return &res, nil
 }
 
-// extentField is the one field of a question that has destinations. It is optional, so that accepting the form means [Once].
+// extentField is the one field of a question whose yes can cover more than one call. It is optional, so that accepting the form means [Once].
 const extentField = "allow"
+
+// extentsOf returns the answers that a person can choose from, and what each means.
+func extentsOf(a Approval) (extents []Extent, help string) {
+	destinations := strings.Join(a.Destinations, ", ")
+	offer := func(extent Extent, meaning string) {
+		extents = append(extents, extent)
+		help += fmt.Sprintf(" %s: %s.", extent, meaning)
+	}
+	offer(Once, "only this call")
+	switch {
+	case !a.CanAllowForScript():
+	case a.Flow:
+		offer(ForScript, "this tool to "+destinations+", for the rest of this script")
+	default:
+		offer(ForScript, "this tool with any arguments, for the rest of this script")
+	}
+	if destinations != "" {
+		offer(ForSession, destinations+", for this session")
+		offer(Always, "the same, from now on")
+	}
+	return extents, strings.TrimSpace(help)
+}
+
+// extentOf returns what the person chose in an answer, which may be no known Extent.
+func extentOf(answer []byte) Extent {
+	return Extent(rawjson.String(rawjson.Get(rawjson.Get(answer, "content"), extentField)))
+}
 
 func elicitation(a Approval) mcp.Question {
 	form := json.RawMessage(schema.ConfirmForm)
-	if len(a.Destinations) > 0 {
-		help := fmt.Sprintf("%s: only this call. %s: %s, for this session. %s: the same, from now on.", Once, ForSession, strings.Join(a.Destinations, ", "), Always)
-		form = fmt.Appendf(nil, `{"type":"object","properties":{%q:{"type":"string","title":"Allow","description":%s,"enum":[%q,%q,%q],"default":%[3]q}}}`,
-			extentField, rawjson.Quote(help), Once, ForSession, Always)
+	if extents, help := extentsOf(a); len(extents) > 1 {
+		form = fmt.Appendf(nil, `{"type":"object","properties":{%q:{"type":"string","title":"Allow","description":%s,"enum":%s,"default":%q}}}`,
+			extentField, rawjson.Quote(help), rawjson.MustMarshal(extents), Once)
 	}
 	return mcp.Question{Method: mcp.MethodElicit, Params: mcp.Object{
 		{Name: "message", Value: rawjson.Quote(a.Question())},

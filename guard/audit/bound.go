@@ -18,7 +18,7 @@ const (
 
 // bound makes a record fit on one line of limited length, whatever a caller put in it.
 func (r *Record) bound() {
-	for _, name := range [...]*string{&r.Caller, &r.Server, &r.Method, &r.Tool, &r.OriginalTool, &r.Decision, &r.Outcome} {
+	for _, name := range [...]*string{&r.Caller, &r.Server, &r.Method, &r.Tool, &r.OriginalTool, &r.Script, &r.Decision, &r.Outcome} {
 		if len(*name) > maxName {
 			*name, r.Cut = safetext.Clip(*name, maxName), true
 		}

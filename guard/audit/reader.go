@@ -22,6 +22,7 @@ const blockSize = 64 << 10
 type Filter struct {
 	Tool     string // a pattern, in which * stands for any text, for either name of a renamed tool
 	Caller   string // likewise
+	Script   string // likewise; it picks only calls that a script made
 	Decision string
 	Since    time.Time
 }
@@ -29,6 +30,7 @@ type Filter struct {
 func (f *Filter) picks(r *Record) bool {
 	return (f.Tool == "" || names.Match(f.Tool, r.Tool) || r.OriginalTool != "" && names.Match(f.Tool, r.OriginalTool)) &&
 		(f.Caller == "" || names.Match(f.Caller, r.Caller)) &&
+		(f.Script == "" || r.Script != "" && names.Match(f.Script, r.Script)) &&
 		(f.Decision == "" || f.Decision == r.Decision) &&
 		(f.Since.IsZero() || !r.Time.Before(f.Since))
 }

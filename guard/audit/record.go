@@ -29,6 +29,9 @@ type Record struct {
 
 	// OriginalTool is Tool with the server's own name, if an override has renamed the tool.
 	OriginalTool string
+
+	// Script is the ID of the script's run that made the call, if one did.
+	Script string
 }
 
 // The decisions: what the guards made of a call.
@@ -82,6 +85,9 @@ func (r *Record) appendJSON(b []byte) []byte {
 	if r.OriginalTool != "" {
 		b = rawjson.AppendQuote(append(b, `,"originalTool":`...), r.OriginalTool)
 	}
+	if r.Script != "" {
+		b = rawjson.AppendQuote(append(b, `,"script":`...), r.Script)
+	}
 	b = rawjson.AppendQuote(append(b, `,"decision":`...), r.Decision)
 	b = rawjson.AppendQuote(append(b, `,"outcome":`...), r.Outcome)
 	b = strconv.AppendFloat(append(b, `,"ms":`...), milliseconds(r.Duration), 'f', -1, 64)
@@ -120,6 +126,8 @@ func (r *Record) UnmarshalJSON(line []byte) error {
 			r.Tool = rawjson.String(value)
 		case "originalTool":
 			r.OriginalTool = rawjson.String(value)
+		case "script":
+			r.Script = rawjson.String(value)
 		case "decision":
 			r.Decision = rawjson.String(value)
 		case "outcome":

@@ -40,7 +40,8 @@ func (a *app) logCommand() *cobra.Command {
 		Use:   "log",
 		Short: "Show, follow or sum the calls in the audit log",
 		Long: `Show the calls in the audit log, in the order in which they ended: local time,
-decision, outcome, duration, caller, tool, and arguments where those are kept.`,
+decision, outcome, duration, caller, tool, the script that made the call if one did,
+and arguments where those are kept.`,
 		Example: `  toolbus log --decision deny --since 2h
   toolbus log --follow --tool 'github__*'
   toolbus log --summary`,
@@ -60,6 +61,7 @@ decision, outcome, duration, caller, tool, and arguments where those are kept.`,
 	flags := cmd.Flags()
 	flags.StringVar(&f.filter.Tool, "tool", "", "only tools, prompts and resources whose SERVER__NAME fits this `GLOB`")
 	flags.StringVar(&f.filter.Caller, "caller", "", "only callers that fit this `GLOB`")
+	flags.StringVar(&f.filter.Script, "script", "", "only calls by scripts whose ID fits this `GLOB`; '*' is every script")
 	flags.StringVar(&f.filter.Decision, "decision", "", "only this `DECISION`: "+strings.Join(audit.Decisions(), ", "))
 	flags.StringVar(&f.since, "since", "", "only calls since this `TIME`: 30m, 7d, 2026-05-01 or '2026-05-01 14:30'")
 	flags.IntVarP(&f.last, "last", "n", 0, "only the last `N` calls that fit (default all, or 10 with --follow)")
@@ -175,6 +177,9 @@ func appendRecord(line []byte, r *audit.Record) []byte {
 		"  ", logWord(r.Caller), "  ", logWord(r.Tool),
 	} {
 		line = append(line, part...)
+	}
+	if r.Script != "" {
+		line = append(append(line, "  script="...), logWord(r.Script)...)
 	}
 	if len(r.Arguments) > 0 {
 		line = append(append(line, "  "...), terminal.FormatJSON(r.Arguments, false)...)
