@@ -103,14 +103,9 @@ func (r *run) call(ctx context.Context, event Event, next step, err error) Resul
 	case ctx.Err() != nil:
 		err = notice("not run: the turn was interrupted")
 	case next.tool == ReadResultTool:
-		event.Text, result.Content, err = r.readResult(event.Arguments)
+		result, err = r.readResult(ctx, &event, next)
 	default:
-		var res *mcp.ToolResult
-		if res, event.Duration, err = r.callTool(ctx, event, next); err == nil {
-			d := r.readToolResult(res)
-			event.Text, result.IsError = d.text(), res.IsError
-			result.Content = r.present(event.Tool, event.Text, d.images)
-		}
+		result, err = r.callAndPresent(ctx, &event, next)
 	}
 	if err != nil {
 		event.Text, result.IsError = err.Error(), true
@@ -125,8 +120,26 @@ func (r *run) call(ctx context.Context, event Event, next step, err error) Resul
 	return result
 }
 
+// callAndPresent returns a call's result as the model gets it, and fills in the Text and Duration of its event.
+func (r *run) callAndPresent(ctx context.Context, event *Event, next step) (Result, error) {
+	res, duration, err := r.callTool(ctx, *event, next)
+	event.Duration = duration
+	if err != nil {
+		return Result{}, err
+	}
+	d := r.readToolResult(res)
+	event.Text = d.text()
+	return Result{Content: r.present(event.Tool, event.Text, d.images), IsError: res.IsError}, nil
+}
+
 func (r *run) callTool(ctx context.Context, event Event, next step) (*mcp.ToolResult, time.Duration, error) {
 	x, start := &exchange{run: r}, time.Now()
+	if mayRunScript(next.tool) {
+		if err := r.checkScriptsStayIn(ctx); err != nil {
+			return nil, 0, err
+		}
+		x.script = &scriptCalls{event: event, open: map[string]int{}}
+	}
 	reporting := client.WithProgress(ctx, func(p mcp.Progress) {
 		progress := event
 		progress.Kind, progress.Progress = EventProgress, p
@@ -134,14 +147,19 @@ func (r *run) callTool(ctx context.Context, event Event, next step) (*mcp.ToolRe
 	})
 	res, err := request(reporting, x, func(ctx context.Context) (*mcp.ToolResult, error) {
 		if !strings.Contains(next.tool, names.Separator) { // It is one of the gateway's own.
-			ctx = gateway.WithScope(ctx, r.host.scope(r.snapshot().Off, nil))
+			ctx = gateway.WithScope(ctx, r.scope(r.snapshot().Off, nil))
 		}
 		return r.host.client.CallTool(ctx, next.tool, next.arguments)
 	})
 	if err != nil && ctx.Err() != nil {
 		err = notice("the call was interrupted, and may have run")
-		if reachedGuard := x.admitted.Load() > 0; !reachedGuard || x.unsent.Load() {
+		if reachedGuard := x.admitted.Load() > 0; x.script == nil && (!reachedGuard || x.unsent.Load()) {
 			err = notice("not run: the turn was interrupted before the call was approved")
+		}
+	}
+	if err != nil && x.script != nil {
+		if res = x.script.failure(err); res != nil {
+			err = nil
 		}
 	}
 	return res, time.Since(start) - time.Duration(x.waited.Load()), err

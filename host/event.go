@@ -14,16 +14,17 @@ type Event struct {
 	Conversation string // its ID
 
 	// Text is a piece of a reply, or for EventResult the result's text, unmarked and whole.
+	// For EventScriptCall it is the audit log's word for the outcome, or for the decision if the call was stopped.
 	Text string
 
-	// These are set for EventCall, EventProgress and EventResult.
-	ID        string          // of the call
-	Tool      string          // SERVER__NAME, or [ReadResultTool]
+	// These are set for EventCall, EventProgress, EventScriptCall and EventResult.
+	ID        string          // of the model's call
+	Tool      string          // SERVER__NAME, or a tool such as [ReadResultTool]
 	Arguments json.RawMessage // as the server gets them
 
 	Progress mcp.Progress  // of EventProgress
-	IsError  bool          // of EventResult
-	Duration time.Duration // of EventResult, less the call's waits for a person
+	IsError  bool          // of EventResult and EventScriptCall
+	Duration time.Duration // likewise, less the call's waits for a person
 
 	Stop  Stop  // of EventReply
 	Usage Usage // of EventReply
@@ -40,6 +41,9 @@ const (
 	EventCall     EventKind = "call"  // It comes before any approval.
 	EventProgress EventKind = "progress"
 	EventResult   EventKind = "result"
+
+	// EventScriptCall says that a call by a script has ended. It comes between the script's EventCall and EventResult.
+	EventScriptCall EventKind = "scriptCall"
 )
 
 func (c *Conversation) emit(e Event) {

@@ -1,6 +1,7 @@
 package host
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"runtime/debug"
@@ -9,6 +10,7 @@ import (
 	"time"
 
 	"github.com/toolbus-mcp/toolbus/guard"
+	"github.com/toolbus-mcp/toolbus/guard/audit"
 )
 
 // grace is how long a request that was cancelled gets to tell its server and the audit log.
@@ -19,6 +21,7 @@ type exchange struct {
 	*run
 	end    context.CancelCauseFunc
 	server atomic.Pointer[string] // known once the request has reached its guard
+	script *scriptCalls           // nil unless the tool may run one
 	waited atomic.Int64           // for a person, in nanoseconds
 
 	admitted atomic.Int32 // once for each round and guard
@@ -35,6 +38,9 @@ func exchangeFrom(ctx context.Context) (x *exchange, server string, err error) {
 	if x, _ = ctx.Value(exchangeKey{}).(*exchange); x == nil || x.server.Load() == nil {
 		return nil, "", notice("a server may ask only during a call, a read or a prompt")
 	}
+	if x.script != nil {
+		return x, cmp.Or(x.script.openServers(), "one that the script called"), nil
+	}
 	return x, *x.server.Load(), nil
 }
 
@@ -44,7 +50,11 @@ func request[T any](ctx context.Context, x *exchange, send func(context.Context)
 	ctx, x.end = context.WithCancelCause(ctx)
 	defer x.close()
 	s := x.snapshot()
-	ctx = guard.WithConversation(ctx, guard.Conversation{ID: s.ID, Flow: s.Flow, Approve: x.approve, Admit: x.admit, AskAboutChanges: x.config.AskAboutChanges})
+	conversation := guard.Conversation{ID: s.ID, Flow: s.Flow, Approve: x.approve, Admit: x.admit, AskAboutChanges: x.config.AskAboutChanges}
+	if x.script != nil {
+		conversation.OnScriptCall = func(r audit.Record) { x.emitWhileOpen(x.script.end(r)) }
+	}
+	ctx = guard.WithConversation(ctx, conversation)
 	ctx = context.WithValue(ctx, exchangeKey{}, x)
 
 	var res *T
@@ -91,6 +101,9 @@ func request[T any](ctx context.Context, x *exchange, send func(context.Context)
 func (x *exchange) admit(server string) error {
 	x.server.CompareAndSwap(nil, &server)
 	x.admitted.Add(1)
+	if x.script != nil {
+		x.script.begin(server)
+	}
 	return x.checkOn(server)
 }
 

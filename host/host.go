@@ -13,6 +13,7 @@ import (
 	"github.com/toolbus-mcp/toolbus/client"
 	"github.com/toolbus-mcp/toolbus/gateway"
 	"github.com/toolbus-mcp/toolbus/guard"
+	"github.com/toolbus-mcp/toolbus/internal/results"
 	"github.com/toolbus-mcp/toolbus/mcp"
 )
 
@@ -20,7 +21,7 @@ import (
 const (
 	DefaultMaxTurns    = 50
 	DefaultMaxTokens   = 5_000_000
-	DefaultResultBytes = 32 << 10
+	DefaultResultBytes = results.Limit
 	DefaultCallTimeout = 10 * time.Minute
 )
 
@@ -45,7 +46,11 @@ type Config struct {
 	// [gateway.SearchAuto], which here also searches when there are more tools than the model takes.
 	Search *gateway.Search
 
-	// Guarded takes the place of those four, for a program that runs a gateway of its own.
+	// Tools are offered beside those of Servers, whatever their Always says. Package script has one.
+	// They need no approval, but the calls that they make to Servers do.
+	Tools []gateway.Tool
+
+	// Guarded takes the place of those five, for a program that runs a gateway of its own.
 	Guarded *Guarded
 
 	// Approve asks a person about a call, or about a server's use of the model (Method is then
@@ -68,7 +73,7 @@ type Config struct {
 	MaxTurns    int           // replies of the model in one Send
 	MaxTokens   int           // input and output in one Send, servers' sampling included
 	ReplyTokens int           // of one reply; zero means the provider's default
-	ResultBytes int           // text of one result; a longer one becomes a preview with a handle
+	ResultBytes int           // text of one result; a longer one becomes a summary with a handle
 	CallTimeout time.Duration // of one call, less the time that a person is being asked
 
 	// Logger hears of servers that fail, tools that are left out and panics. Nil means [slog.Default].
@@ -111,6 +116,10 @@ const (
 	// AllowDestinations also ends that conversation's questions about flow to the
 	// [guard.Approval]'s Destinations. It lifts no rule. Where there are none, it means Once.
 	AllowDestinations
+
+	// ForScript also approves a script's later calls of that tool, as [guard.ForScript] says.
+	// It means Once unless [guard.Approval.CanAllowForScript].
+	ForScript
 )
 
 // A Host holds conversations between one model and some servers. It is safe for concurrent use.
@@ -126,8 +135,8 @@ func New(c Config) (*Host, error) {
 	switch {
 	case c.Model == nil:
 		return nil, errors.New("host: Config.Model is nil; get one from package host/models")
-	case c.Guarded != nil && (c.Guarded.Handler == nil || c.Servers != nil || c.Guard != nil || c.Rules != nil || c.Search != nil):
-		return nil, errors.New("host: Config.Guarded needs a Handler, and takes the place of Servers, Guard, Rules and Search")
+	case c.Guarded != nil && (c.Guarded.Handler == nil || c.Servers != nil || c.Guard != nil || c.Rules != nil || c.Search != nil || c.Tools != nil):
+		return nil, errors.New("host: Config.Guarded needs a Handler, and takes the place of Servers, Guard, Rules, Search and Tools")
 	case c.Guard != nil && c.Rules != nil:
 		return nil, errors.New("host: Config has both a Guard and Rules; give the rules to the Guard's SetPolicy")
 	case min(c.MaxTurns, c.MaxTokens, c.ReplyTokens, c.ResultBytes) < 0 || c.CallTimeout < 0:
@@ -168,6 +177,14 @@ func (h *Host) mount() error {
 	search := cmp.Or(c.Search, &gateway.Search{Mode: gateway.SearchAuto})
 	h.gateway = gateway.New(gateway.Config{ListWait: listWait, Logger: c.Logger, Search: *search})
 	h.client = h.newClient(h.gateway)
+	tools := slices.Clone(c.Tools)
+	for i := range tools {
+		tools[i].Always = true
+	}
+	if err := h.gateway.SetTools(tools...); err != nil {
+		h.gateway.Close()
+		return err
+	}
 	for _, s := range c.Servers {
 		guarded := g.Protect(guard.Server{Name: s.Name, ReadOnly: s.ReadOnly, Labels: s.Labels, Closer: s.Closer}, s.Handler)
 		readOnly := func(string) bool { return s.ReadOnly }

@@ -115,10 +115,12 @@ func (x *exchange) approve(ctx context.Context, a guard.Approval) (bool, error) 
 			return x.nobodyToAsk(a)
 		case verdict == Always && !a.Flow && a.Change == "":
 			x.update(func(s *state) { s.Always = append(s.Always, g) })
+		case verdict == ForScript:
+			a.AllowForScript()
 		case verdict == AllowDestinations:
 			x.snapshot().Flow.Allow(a.Destinations...)
 		}
-		yes = verdict == Once || verdict == Always || verdict == AllowDestinations
+		yes = verdict == Once || verdict == Always || verdict == AllowDestinations || verdict == ForScript
 		return nil
 	})
 	if err != nil && a.Method == mcp.MethodCallTool && x.admitted.Load() == 1 {
@@ -132,6 +134,8 @@ func (x *exchange) nobodyToAsk(a guard.Approval) error {
 		return notice("the server asked for the model, and there is nobody to approve that")
 	}
 	err := noticef("not run: it needs approval, and there is nobody to ask. %s", a.Reason)
-	x.end(err)
+	if a.Script == "" { // A script goes on, and may catch the error.
+		x.end(err)
+	}
 	return err
 }

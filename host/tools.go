@@ -9,6 +9,7 @@ import (
 
 	"github.com/toolbus-mcp/toolbus/gateway"
 	"github.com/toolbus-mcp/toolbus/internal/names"
+	"github.com/toolbus-mcp/toolbus/internal/results"
 	"github.com/toolbus-mcp/toolbus/mcp"
 )
 
@@ -60,16 +61,16 @@ func owner(name string, servers []string) string {
 // list sets the tools and the system prompt from what the servers offer now.
 func (c *Conversation) list(ctx context.Context, off []string) error {
 	var findable []string
-	tools, err := collect(c.host.client.Tools(gateway.WithScope(ctx, c.host.scope(off, &findable))))
+	tools, err := collect(c.host.client.Tools(gateway.WithScope(ctx, c.scope(off, &findable))))
 	if err != nil {
 		return fmt.Errorf("listing tools: %w", err)
 	}
-	tools = slices.DeleteFunc(tools, func(t mcp.Tool) bool { return owner(t.Name, off) != "" })
-	instructions, err := c.host.instructions(ctx, off)
+	tools = slices.DeleteFunc(tools, func(t mcp.Tool) bool { return t.Name == ReadResultTool || owner(t.Name, off) != "" })
+	instructions, _, err := c.discover(ctx, off)
 	if err != nil {
 		return fmt.Errorf("reading the servers' instructions: %w", err)
 	}
-	listed, leftOut := c.host.adapt(append([]mcp.Tool{readResultTool()}, tools...))
+	listed, leftOut := c.host.adapt(append([]mcp.Tool{results.Tool()}, tools...))
 	c.update(func(s *state) {
 		s.System, s.Off = systemPrompt(c.host.config.System, instructions), off
 		s.Tools, s.Findable, s.LeftOut, c.offer = listed, findable, leftOut, newOffer(listed)
@@ -77,16 +78,17 @@ func (c *Conversation) list(ctx context.Context, off []string) error {
 	return nil
 }
 
-// instructions returns those of the servers that are on, or none if they cannot be had apart from the others'.
-func (h *Host) instructions(ctx context.Context, off []string) (string, error) {
-	var applied atomic.Bool
-	scope := h.scope(off, nil)
-	scope.Applied = func() { applied.Store(true) }
-	found, err := h.client.Discover(gateway.WithScope(ctx, scope))
-	if err != nil || len(off) > 0 && !applied.Load() {
-		return "", err
+// discover returns the instructions of the servers that are on. Applied reports whether
+// the gateway knew to leave out those that are off; if not, there are none.
+func (c *Conversation) discover(ctx context.Context, off []string) (instructions string, applied bool, err error) {
+	var heard atomic.Bool
+	scope := c.scope(off, nil)
+	scope.Applied = func() { heard.Store(true) }
+	found, err := c.host.client.Discover(gateway.WithScope(ctx, scope))
+	if err != nil || len(off) > 0 && !heard.Load() {
+		return "", false, err
 	}
-	return found.Instructions, nil
+	return found.Instructions, true, nil
 }
 
 // adapt returns the tools that the model can be offered, and the rest.
