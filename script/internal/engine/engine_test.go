@@ -1,0 +1,182 @@
+package engine_test
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/toolbus-mcp/toolbus/script/internal/engine"
+)
+
+// host has tools that fail, that name themselves, and that return their arguments.
+var host = engine.Host{
+	Call: func(_ context.Context, name string, arguments json.RawMessage, options engine.CallOptions) (json.RawMessage, error) {
+		switch name {
+		case "fail":
+			return nil, errors.New("no such issue")
+		case "echo":
+			return arguments, nil
+		case "text":
+			return json.Marshal(string(arguments))
+		}
+		return json.Marshal(fmt.Sprint(name, " ", options.Whole))
+	},
+	Load: func(_ context.Context, handle string) (json.RawMessage, error) { return json.RawMessage(handle), nil },
+}
+
+func newEngine(t testing.TB, limits engine.Limits) *engine.Engine {
+	e := engine.New(limits)
+	t.Cleanup(func() { e.Close() })
+	return e
+}
+
+func run(t testing.TB, e *engine.Engine, code string) engine.Outcome {
+	t.Helper()
+	outcome, err := e.Run(t.Context(), code, host)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return outcome
+}
+
+// checkValues runs each script, and compares its result's JSON.
+func checkValues(t *testing.T, cases map[string]string) {
+	t.Helper()
+	e := newEngine(t, engine.Limits{})
+	for code, want := range cases {
+		if got := run(t, e, code); got.Failure != nil || string(got.Value) != want {
+			t.Errorf("%s\ngave %s and %+v, want %s", code, got.Value, got.Failure, want)
+		}
+	}
+}
+
+func TestFormsOfScript(t *testing.T) {
+	checkValues(t, map[string]string{
+		"":                                "",
+		"return":                          "",
+		"return null":                     "null",
+		"return await call('a')":          `"a false"`,
+		"return 1 // done":                "1",
+		"\uFEFF#!/usr/bin/env x\r\n1 + 1": "2",
+
+		"interface A {n: number}\nenum E {X = 4}\nconst a: A = {n: E.X}; return a.n as number": "4",
+		"return await call<string>('a')": `"a false"`,
+
+		"```ts\nreturn 1\n```\n": "1",
+		"\n```\nreturn `a`\n```": `"a"`,
+		"```js return 1```":      "1",
+
+		"export default async function () { return 1 }":                         "1",
+		"export default async function go() { return 1 }":                       "1",
+		"export default async ({tools}) => tools.a.b()":                         `"a__b false"`,
+		"export const n = 2\nexport default {n}\nexport {}":                     `{"n":2}`,
+		"let n = 0\nexport default function go() { return ++n }\ngo()":          "1",
+		"async function main() { return 1 }\nmain()":                            "1",
+		"async function main() { return 1 }\nawait main();\n// the end":         "1",
+		"main().catch(console.error)\nasync function main() { return 1 }":       "1",
+		"const b = 'main'\nasync function main() { return {main: b}.main }":     `"main"`,
+		"const k = 1\nconst main = async () => k":                               "1",
+		"function one() { return 1 }\nasync function go() { return one() }":     "1",
+		"const go = async () => 1":                                              "1",
+		"async () => { return 1 }":                                              "1",
+		"async function () { return 1 }":                                        "1",
+		"(async () => {\n  return 1\n})();":                                     "1",
+		"if (false) return 0\nconst a = [1];\n({\n  a\n})":                      `{"a":[1]}`,
+		"const a = 1\nconst result = await call('a')":                           `"a false"`,
+		"const a = 1;\n`x\n  y${a}`":                                            `"x\n  y1"`,
+		"String.raw`a\\n`":                                                      `"a\\n"`,
+		"new Set([1])":                                                          "[1]",
+		"for (x of [1, 2]) await call('a')":                                     "",
+		"outer: for (;;) break outer":                                           "",
+		"if (true) console.log(1)\nelse console.log(2)":                         "",
+		"console.log(1)\nfunction unused() { throw 1 }":                         "",
+		"console.log(1)\nconst unused = () => { throw 1 }":                      "",
+		"const tools = 1, call = 2, process = 3; return tools + call + process": "6",
+	})
+}
+
+func TestGlobals(t *testing.T) {
+	checkValues(t, map[string]string{
+		"return tools.git['list-all']({}, {whole: true})":               `"git__list-all true"`,
+		"return tools.plain()":                                          `"plain false"`,
+		"const git = await tools.git; return git.name()":                `"git__name false"`,
+		"return `${tools.git.log}`":                                     `"tools.git.log"`,
+		"return load('[1]')":                                            "[1]",
+		"try { await call('fail') } catch (e) { return e.message }":     `"no such issue"`,
+		"const p = call('fail'); await call('a'); return p.catch(_=>1)": "1",
+		"return [typeof process, typeof std, typeof os, typeof $log]":   `["undefined","undefined","undefined","undefined"]`,
+		"return [btoa('é!'), atob('6S\\nE=')]":                          `["6SE=","é!"]`,
+		"return new Date(0).getHours()":                                 "0",
+		"const f = n => n && 1 + f(n - 1); return f(900)":               "900",
+		"for (let i = 0; i < 11e5; i++) await 0; return 1":              "1",
+	})
+}
+
+func TestDataCrossesWhole(t *testing.T) {
+	checkValues(t, map[string]string{
+		`return call("echo", await load('{"id":9007199254740993,"n":[-18446744073709551615,0.5,1e300]}'))`: `{"id":9007199254740993,"n":[-18446744073709551615,0.5,1e+300]}`,
+
+		`return await load("9007199254740993") === 9007199254740993`:           "true",
+		`return call("text", {id: 9007199254740993, s: " 9007199254740993"})`:  `"{\"id\":9007199254740993,\"s\":\" 9007199254740993\"}"`,
+		`return JSON.stringify(JSON.parse("[9007199254740993]"))`:              `"[9007199254740993]"`,
+		`return 2e18 / 1000000000000000000`:                                    "2",
+		`return [new Map([["a", new Set([1])]]), new Map([[1, 1], ["1", 2]])]`: `[{"a":[1]},[[1,1],["1",2]]]`,
+		`return [new Map([[1, 2]]).keys(), new Uint8Array(1), /a/g]`:           `[[1],[0],"/a/g"]`,
+		`return Promise.allSettled([call("fail")])`:                            `[{"status":"rejected","reason":{"name":"Error","message":"no such issue"}}]`,
+		`return {a: undefined, b: NaN, c: new Date(0)}`:                        `{"a":null,"b":"NaN","c":"1970-01-01T00:00:00.000Z"}`,
+		`return call("echo", {a: undefined, b: "😀\0"})`:                        `{"b":"😀\u0000"}`,
+		`return ["😀".slice(0, 1), "\\ud800"]`:                                  `["�","\\ud800"]`,
+		`const a = {}; return [a, a]`:                                          "[{},{}]",
+		`return load('{"__proto__":1}')`:                                       `{"__proto__":1}`,
+	})
+}
+
+func TestFailures(t *testing.T) {
+	e := newEngine(t, engine.Limits{ResultBytes: 1000})
+	for _, c := range []struct {
+		code    string
+		kind    engine.FailureKind
+		place   string
+		message string
+	}{
+		{"let a = 1\nlet b = ;", engine.FailureSyntax, "2:9", "Unexpected"},
+		{"if (a) {\n1", engine.FailureSyntax, "2:2", "ends too soon"},
+		{"\n/(/.test('')", engine.FailureSyntax, "2:", "SyntaxError"},
+		{"import fs from 'fs'", engine.FailureSyntax, "1:", "cannot import"},
+		{"import {a} from 'fs'", engine.FailureSyntax, "1:", "cannot import"},
+		{strings.Repeat(" ", engine.MaxCodeBytes+1), engine.FailureSyntax, "0:0", "the limit is"},
+		{"await import('fs')", engine.FailureThrown, "", "cannot import"},
+		{"require('fs')", engine.FailureThrown, "1:", "no modules"},
+		{"await fetch('x')", engine.FailureThrown, "1:", "no network"},
+		{"await new Promise(r => setTimeout(r, 1))", engine.FailureThrown, "1:", "no clock"},
+		{"return process.env", engine.FailureThrown, "1:8", "no environment"},
+		{"```ts\ntype A = {\n  b: any\n}\nconst a: A = {} as A; '😀'; a.b.c\n```", engine.FailureThrown, "5:31", "'c' of undefined"},
+		{"const a: number = 1\n\nconst b: string = await call('fail')", engine.FailureThrown, "3:25", "Error: no such issue"},
+		{"await Promise.all([\n  call('a'),\n  tools.fail(),\n])", engine.FailureThrown, "3:9", "no such issue"},
+		{"\nthrow new RangeError('mine')", engine.FailureThrown, "2:", "RangeError: mine"},
+		{"throw {code: 1}", engine.FailureThrown, "0:0", `{"code":1}`},
+		{"call('fail')\nreturn 1", engine.FailureThrown, "1:1", "nothing awaited"},
+		{"[1].forEach(async () => {\n  await call('fail')\n})\nreturn 1", engine.FailureThrown, "2:9", "nothing awaited"},
+		{"const f = () => 1 + f()\nf()", engine.FailureThrown, "1:", "stack overflow"},
+		{"await new Promise(() => {})", engine.FailureStuck, "0:0", "nothing can settle"},
+		{"return {a: call('a')}", engine.FailureThrown, "", `"a" in the result is a promise`},
+		{"const m = new Map; m.set('m', m); return m", engine.FailureThrown, "", "circular"},
+		{"await call('a', {n: NaN})", engine.FailureThrown, "1:7", `"n" in the arguments is NaN`},
+		{"await call('a', {n: [undefined]})", engine.FailureThrown, "1:7", "undefined"},
+		{"await call('a', {n: Number('9007199254740993')})", engine.FailureThrown, "1:7", "lost digits"},
+		{"await call('a', {s: '😀'[0]})", engine.FailureThrown, "1:7", "half of a character"},
+		{"await call('a', 'text')", engine.FailureThrown, "1:7", "must be one object"},
+		{"await call('a', {}, {hole: true})", engine.FailureThrown, "1:7", `no option "hole"`},
+		{"return 'x'.repeat(999)", engine.FailureTooLarge, "0:0", "1001 bytes"},
+	} {
+		f := run(t, e, c.code).Failure
+		if f == nil || f.Kind != c.kind || !strings.HasPrefix(fmt.Sprintf("%d:%d", f.Line, f.Column), c.place) || !strings.Contains(f.Message, c.message) {
+			t.Errorf("%.200s\ngave %+v, want %s at %s with %q", c.code, f, c.kind, c.place, c.message)
+		} else if f.Line > 0 && f.Source != strings.Split(c.code, "\n")[f.Line-1] {
+			t.Errorf("%s\nquotes the line %q", c.code, f.Source)
+		}
+	}
+}

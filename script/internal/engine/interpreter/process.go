@@ -1,0 +1,53 @@
+// Package interpreter is the process that runs a script. A program that links it becomes that
+// process when it is started under [ProcessName], and never reaches its own main.
+package interpreter
+
+import (
+	"fmt"
+	"math"
+	"os"
+	"runtime"
+	"time"
+
+	"github.com/toolbus-mcp/toolbus/internal/wire/rawjson"
+	"github.com/toolbus-mcp/toolbus/script/internal/engine/frame"
+	"github.com/toolbus-mcp/toolbus/script/internal/engine/source"
+)
+
+// ProcessName is the only argument of a script's process, in the place of the program's name.
+const ProcessName = "toolbus-script"
+
+func init() {
+	if len(os.Args) != 1 || os.Args[0] != ProcessName {
+		return
+	}
+	if err := serve(frame.NewConn(os.Stdin, os.Stdout)); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	}
+	os.Exit(0)
+}
+
+// serve does all that it can before the script comes, since a spare process has the time.
+func serve(conn *frame.Conn) error {
+	runtime.GOMAXPROCS(2) // The script, and what watches it.
+	time.Local = time.UTC
+	m, err := newMachine(conn)
+	if err != nil {
+		return err
+	}
+	source.Compile("return 0") // esbuild makes its tables at first use.
+
+	var start frame.Frame
+	for start.Kind != frame.Start {
+		if start, err = conn.Read(math.MaxInt); err != nil {
+			return err
+		}
+	}
+	var limits frame.Limits
+	if err := rawjson.Unmarshal(start.Head, &limits); err != nil {
+		return err
+	}
+	confine(limits)
+	return conn.Write(m.run(string(start.Body), limits))
+}

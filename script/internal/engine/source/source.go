@@ -1,0 +1,211 @@
+// Package source turns a script, as a model or a person wrote it, into one JavaScript function,
+// and leads from a place in that function back to the place in the script.
+//
+// Every script is read as TypeScript. Trying it as JavaScript first would be quicker, but wrong:
+// call<Issue>("get") is JavaScript too, where it compares three values.
+package source
+
+import (
+	"regexp"
+	"strings"
+
+	"github.com/evanw/esbuild/pkg/api"
+)
+
+// Function names the async function that a [Program] declares.
+const Function = "$script"
+
+// NoModules is what a script is told when it imports something.
+const NoModules = "a script cannot import modules; it has standard JavaScript, call(name, args), tools.SERVER.NAME(args), load(handle) and console.log"
+
+const (
+	opening = "async function " + Function + "() {"
+
+	// defaultExport takes the place of "export default", and is as long.
+	defaultExport = "var $default ="
+)
+
+// A Program is a script that is ready to run.
+type Program struct {
+	// JavaScript declares [Function]. If that returns a function, the script's result is what that one returns.
+	JavaScript string
+
+	sourceMap []byte
+	written   insertions // into the script, before it was transformed
+	generated insertions // into what came out
+}
+
+// An Error is a fault in a script's syntax.
+type Error struct {
+	Message string
+	Position
+}
+
+func (e *Error) Error() string { return e.Message }
+
+// Compile returns the program for a script, or an [*Error].
+func Compile(code string) (*Program, error) {
+	d := &draft{lines: splitLines(code)}
+	d.removeFence()
+	result, err := d.transform()
+	if err == nil && d.markBigIntegers(result.Map) {
+		result, err = d.transform()
+	}
+	if err != nil {
+		return nil, err
+	}
+	p := &Program{sourceMap: result.Map, written: d.inserted}
+	p.JavaScript, p.generated = returnResult(string(result.Code), d.entry)
+	return p, nil
+}
+
+// Origin returns the place in the script that a place in the JavaScript came from, or the zero Position.
+func (p *Program) Origin(generated Position) Position {
+	generated = p.generated.undo(generated)
+	var found Position
+	for m := range mappings(p.sourceMap) {
+		if m.generated.Line > generated.Line || m.generated.Line == generated.Line && m.generated.Column > generated.Column && found.Line > 0 {
+			break
+		}
+		if m.generated.Line == generated.Line {
+			found = m.original
+		}
+	}
+	return p.written.undo(found)
+}
+
+// A draft is a script that is being made into the body of a function. Its edits keep every line where it was.
+type draft struct {
+	lines    []string
+	inserted insertions
+	entry    string // the name of the default export, if there is one
+}
+
+// removeFence blanks the Markdown fence round a script.
+func (d *draft) removeFence() {
+	first, last := 0, len(d.lines)-1
+	for first < last && strings.TrimSpace(d.lines[first]) == "" {
+		first++
+	}
+	for last > first && strings.TrimSpace(d.lines[last]) == "" {
+		last--
+	}
+	if !strings.HasPrefix(strings.TrimSpace(d.lines[first]), "```") {
+		if strings.HasPrefix(d.lines[0], "#!") {
+			d.lines[0] = ""
+		}
+		return
+	}
+	d.lines[last] = strings.TrimRight(strings.TrimRight(d.lines[last], " \t"), "`")
+	fence := regexp.MustCompile("(?i)^\\s*`+[ \t]*((javascript|typescript|[cm]?[jt]sx?|node)\\b|\\w+\\s*$)?").FindString(d.lines[first])
+	d.blank(first, 0, len(fence))
+}
+
+func (d *draft) blank(line, offset, length int) {
+	d.overwrite(line, offset, strings.Repeat(" ", length))
+}
+
+func (d *draft) overwrite(line, offset int, text string) {
+	d.lines[line] = d.lines[line][:offset] + text + d.lines[line][offset+len(text):]
+}
+
+// insert adds ASCII text. Within a line, it must be called from left to right.
+func (d *draft) insert(line, offset int, text string) {
+	before := d.lines[line][:offset]
+	d.inserted = append(d.inserted, insertion{Position{line + 1, width(before) + 1}, len(text)})
+	d.lines[line] = before + text + d.lines[line][offset:]
+}
+
+// transform strips the types. The parser's complaints show where the script is written as a module, and not as a body.
+func (d *draft) transform() (api.TransformResult, error) {
+	for {
+		result := api.Transform(opening+"\n"+strings.Join(d.lines, "\n")+"\n}", api.TransformOptions{
+			Loader:         api.LoaderTS,
+			Sourcemap:      api.SourceMapExternal,
+			SourcesContent: api.SourcesContentExclude,
+			LegalComments:  api.LegalCommentsNone,
+			LogLevel:       api.LogLevelSilent,
+			// Without template literals no token spans lines, so indentation shows where statements start.
+			Supported: map[string]bool{"template-literal": false, "using": false, "decorators": false},
+		})
+		if len(result.Errors) == 0 {
+			return result, nil
+		}
+		fault := result.Errors[0]
+		if fault.Location == nil {
+			return result, &Error{Message: fault.Text}
+		}
+		line := fault.Location.Line - 2 // It counts from 1, and from the opening.
+		if line < 0 || line >= len(d.lines) {
+			last := len(d.lines) - 1
+			end := d.inserted.undo(Position{last + 1, width(d.lines[last]) + 1})
+			return result, &Error{"the script ends too soon, or its brackets do not match: " + fault.Text, end}
+		}
+		offset := min(fault.Location.Column, len(d.lines[line]))
+		if d.removeExport(line, offset) || d.nameFunction(line, offset) {
+			continue
+		}
+		message := fault.Text
+		if regexp.MustCompile(`(^|;)\s*import\b[^(.;]*$`).MatchString(d.lines[line][:offset]) || strings.HasPrefix(d.lines[line][offset:], "import ") {
+			message = NoModules
+		}
+		return result, &Error{message, d.inserted.undo(Position{line + 1, width(d.lines[line][:offset]) + 1})}
+	}
+}
+
+// removeExport makes a plain statement of an export, if one starts at that place.
+func (d *draft) removeExport(line, offset int) bool {
+	pattern := regexp.MustCompile(`^(?:(export\s+default)\b\s*(?:(?:async\s+)?function\s+([\w$]+))?|export\s*\{[\w$,\s]*\}|export\s)`)
+	match := pattern.FindStringSubmatch(d.lines[line][offset:])
+	switch {
+	case match == nil:
+		return false
+	case match[1] == "":
+		d.blank(line, offset, len(match[0]))
+	case match[2] != "":
+		d.blank(line, offset, len(match[1]))
+		d.entry = match[2]
+	default:
+		d.blank(line, offset, len(match[1]))
+		d.overwrite(line, offset, defaultExport)
+		d.entry = "$default"
+	}
+	return true
+}
+
+// nameFunction names a function declaration that lacks a name at that place. A script may have one such.
+func (d *draft) nameFunction(line, offset int) bool {
+	before, after := d.lines[line][:offset], d.lines[line][offset:]
+	if d.entry != "" || !strings.HasPrefix(after, "(") || !regexp.MustCompile(`^(async\s+)?function\s*$`).MatchString(before) {
+		return false
+	}
+	d.entry = "$default"
+	d.insert(line, offset, " "+d.entry)
+	return true
+}
+
+// markBigIntegers makes a BigInt of each integer literal that a number would round, so that an id in the
+// script equals the same id in a result. The source map tells literals from digits in strings and comments.
+func (d *draft) markBigIntegers(sourceMap []byte) (changed bool) {
+	var starts map[Position]bool
+	for i, line := range d.lines {
+		added := 0
+		column, counted := 1, 0
+		for start, end := range longIntegers(line) {
+			if starts == nil {
+				starts = map[Position]bool{}
+				for m := range mappings(sourceMap) {
+					starts[m.original] = true
+				}
+			}
+			column += width(line[counted:start])
+			counted = start
+			if starts[Position{i + 1, column}] {
+				d.insert(i, end+added, "n")
+				added++
+				changed = true
+			}
+		}
+	}
+	return changed
+}
