@@ -3,58 +3,21 @@ package openapi_test
 import (
 	"encoding/base64"
 	"fmt"
-	"net"
 	"net/http"
 	"regexp"
 	"strings"
 	"testing"
 
+	"github.com/toolbus-mcp/toolbus/internal/testkit/giteatest"
 	"github.com/toolbus-mcp/toolbus/internal/testkit/redistest"
 )
 
-const giteaConfig = `I_AM_BEING_UNSAFE_RUNNING_AS_ROOT = true
-WORK_PATH = %s
-
-[server]
-HTTP_ADDR = 127.0.0.1
-HTTP_PORT = %s
-DOMAIN = 127.0.0.1
-OFFLINE_MODE = true
-DISABLE_SSH = true
-
-[database]
-DB_TYPE = sqlite3
-
-[security]
-INSTALL_LOCK = true
-
-[indexer]
-ISSUE_INDEXER_TYPE = db
-
-[cron.update_checker]
-ENABLED = false
-`
-
 // startGitea runs an empty Gitea with the user ada.
 func startGitea(t *testing.T) service {
-	dir := t.TempDir()
-	addr := redistest.FreeAddr(t)
-	_, port, err := net.SplitHostPort(addr)
+	gitea, err := giteatest.Start(t.Context(), installed(t, "apis/bin/gitea"), t.TempDir(), redistest.FreeAddr(t))
 	check(t, err)
-	config := write(t, dir, "app.ini", fmt.Sprintf(giteaConfig, dir, port))
-	start(t, serviceCommand(t, dir, "gitea", "web", "--config", config))
-	gitea := service{url: "http://" + addr, client: &http.Client{}}
-	gitea.await(t, "/api/v1/version", "version")
-
-	said := strings.Fields(output(t, serviceCommand(t, dir, "gitea", "admin", "user", "create", "--config", config,
-		"--username", "ada", "--email", "ada@example.com", "--random-password", "--must-change-password=false", "--access-token")))
-	for i, word := range said {
-		if word == "created..." {
-			gitea.token = said[i+1]
-		}
-	}
-	gitea.read(t, http.StatusOK, "/api/v1/user")
-	return gitea
+	t.Cleanup(gitea.Stop)
+	return service{url: gitea.URL, token: gitea.Token, client: &http.Client{}}
 }
 
 func TestGitea(t *testing.T) {
