@@ -36,7 +36,7 @@ type call struct {
 	id      json.RawMessage
 	number  int64 // from 1, in the order of starting
 	first   mcp.Request
-	values  *handover
+	values  *async.Handover
 	cancel  context.CancelFunc
 	notices *async.Mailbox
 	asked   chan struct{} // receives when a question is added
@@ -75,7 +75,7 @@ func (c *call) endParking() {
 func (u *Upstream) start(ctx context.Context, req *mcp.Request) *call {
 	msg := u.message(req)
 	conversation := serving.ConversationFrom(ctx)
-	values := newHandover(ctx)
+	values := async.NewHandover(ctx)
 	ctx, cancel := context.WithCancel(values)
 	c := &call{
 		id: msg.ID, first: *req, values: values, cancel: cancel, notices: async.NewMailboxFor(ctx),
@@ -117,7 +117,7 @@ func (u *Upstream) attend(ctx context.Context, c *call, req *mcp.Request) (*mcp.
 				u.abandon(c)
 				return nil, err
 			} else if res != nil {
-				c.values.detach()
+				c.values.Detach()
 				return res, nil
 			}
 		case <-c.done:
