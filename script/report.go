@@ -1,0 +1,224 @@
+package script
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/toolbus-mcp/toolbus/internal/results"
+	"github.com/toolbus-mcp/toolbus/internal/wire/rawjson"
+	"github.com/toolbus-mcp/toolbus/mcp"
+	"github.com/toolbus-mcp/toolbus/script/internal/engine"
+)
+
+// report returns the result of a script. Stopped, if not nil, is why it was ended from outside.
+// What the script returned comes first and alone, so that a program can parse it.
+func (x *run) report(outcome engine.Outcome, stopped error) mcp.ToolResult {
+	h := &x.history
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	var result mcp.ToolResult
+	var sections []string
+	switch {
+	case stopped != nil:
+		result.IsError = true
+		sections = []string{fmt.Sprintf("The script was stopped: %v.", stopped), h.describeAll()}
+	case outcome.Failure != nil:
+		result.IsError = true
+		sections = []string{describeFailure(outcome.Failure), h.describeAll(), h.describeShapes()}
+	case outcome.Value == nil:
+		result.Content = []mcp.Content{mcp.Text(fmt.Sprintf("The script made %s and returned nothing.", plural(len(h.records), "call")))}
+		sections = []string{h.describeMishaps()}
+	default:
+		result.Content = contentOf(outcome.Value)
+		sections = []string{h.describeMishaps()}
+	}
+	sections = append(sections, h.notices.describe(len(h.records)), h.remarks.describe(len(h.records)), describeLog(outcome))
+	sections = slices.DeleteFunc(sections, func(s string) bool { return s == "" })
+	if len(sections) > 0 {
+		result.Content = append(result.Content, mcp.Text(strings.Join(sections, "\n\n")))
+	}
+	return result
+}
+
+// contentOf returns the blocks for what a script returned.
+func contentOf(value json.RawMessage) []mcp.Content {
+	list := value
+	switch rawjson.Kind(value) {
+	case '"':
+		return []mcp.Content{mcp.Text(rawjson.String(value))}
+	case '{':
+		list = rawjson.Array([]json.RawMessage{value})
+		if whole := mcp.Split(value); len(whole.Without("content", "structuredContent", "isError")) == 0 {
+			list = whole.Get("content")
+		}
+	}
+	blocks := mediaBlocks(list)
+	if blocks == nil {
+		return []mcp.Content{mcp.Text(string(value))}
+	}
+	if structured := rawjson.Get(value, "structuredContent"); structured != nil {
+		blocks = append(blocks, mcp.Text(string(structured)))
+	}
+	return blocks
+}
+
+// mediaBlocks decodes a list of content blocks that are not all text. For any other value it returns nil.
+func mediaBlocks(list json.RawMessage) []mcp.Content {
+	var blocks []mcp.Content
+	for raw := range rawjson.Elements(list) {
+		var block mcp.Content
+		if rawjson.Get(raw, "type") == nil || block.UnmarshalJSON(raw) != nil || !isComplete(block) {
+			return nil
+		}
+		blocks = append(blocks, block)
+	}
+	if !slices.ContainsFunc(blocks, func(b mcp.Content) bool { return b.Type != mcp.ContentText }) {
+		return nil
+	}
+	return blocks
+}
+
+// isComplete tells a content block from data that happens to have a member "type".
+func isComplete(b mcp.Content) bool {
+	switch b.Type {
+	case mcp.ContentText:
+		return b.Text != "" || b.Extra.Get("text") != nil
+	case mcp.ContentImage, mcp.ContentAudio:
+		return len(b.Data) > 0 && b.MIMEType != ""
+	case mcp.ContentLink:
+		return b.URI != "" && b.Name != ""
+	case mcp.ContentResource:
+		return b.Resource != nil && b.Resource.URI != ""
+	}
+	return false
+}
+
+func describeFailure(f *engine.Failure) string {
+	if f.Line == 0 {
+		return "The script failed: " + f.Message
+	}
+	return strings.TrimSpace(fmt.Sprintf("The script failed at line %d: %s\n  %s", f.Line, f.Message, clip(strings.TrimSpace(f.Source), maxReasonBytes)))
+}
+
+func describeLog(outcome engine.Outcome) string {
+	if outcome.Log == "" && outcome.LogDropped == 0 {
+		return ""
+	}
+	text := "console.log:\n" + strings.TrimSuffix(outcome.Log, "\n")
+	if outcome.LogDropped > 0 {
+		text += fmt.Sprintf("\n(%d more bytes were left out)", outcome.LogDropped)
+	}
+	return text
+}
+
+func (h *history) describeAll() string {
+	if calls := describeCalls(h.records, succeeded, failed, inFlight, unanswered); calls != "" {
+		return "Calls so far, none of which was undone:\n" + calls
+	}
+	return "No tool was called."
+}
+
+// describeMishaps is for a script that ended well, and so may have caught errors or left calls behind.
+func (h *history) describeMishaps() string {
+	if calls := describeCalls(h.records, failed, inFlight, unanswered, unsent); calls != "" {
+		return fmt.Sprintf("Of %s, these did not succeed:\n%s", plural(len(h.records), "call"), calls)
+	}
+	return ""
+}
+
+// describeCalls lists the calls that have one of some statuses. Those of one tool that ended alike share a line.
+func describeCalls(records []*record, statuses ...status) string {
+	type group struct {
+		tool   string
+		status status
+		reason string
+	}
+	var order []group
+	arguments := map[group][]mcp.Object{}
+	for _, c := range records {
+		if !slices.Contains(statuses, c.status) {
+			continue
+		}
+		g := group{c.tool, c.status, c.reason}
+		if arguments[g] == nil {
+			order = append(order, g)
+		}
+		arguments[g] = append(arguments[g], mcp.Split(c.arguments))
+	}
+	var lines []string
+	for _, g := range order {
+		line := fmt.Sprintf("- %s %s: %s", clip(g.tool, maxNameBytes), g.status, describeArguments(arguments[g]))
+		if g.reason != "" {
+			line += fmt.Sprintf(" (%s)", strings.Join(strings.Fields(g.reason), " "))
+		}
+		lines = append(lines, line)
+	}
+	return strings.Join(lines, "\n")
+}
+
+// describeArguments gives the arguments of several calls, and only once those that all have in common.
+func describeArguments(calls []mcp.Object) string {
+	if len(calls) == 1 {
+		return string(calls[0].JSON())
+	}
+	var common mcp.Object
+	var commonNames []string
+	for _, m := range calls[0] {
+		if !slices.ContainsFunc(calls, func(other mcp.Object) bool { return !bytes.Equal(other.Get(m.Name), m.Value) }) {
+			common = append(common, m)
+			commonNames = append(commonNames, m.Name)
+		}
+	}
+	text := []byte(plural(len(calls), "call"))
+	if common != nil {
+		text = common.AppendJSON(append(text, ", each with "...))
+	}
+	if !slices.ContainsFunc(calls, func(call mcp.Object) bool { return len(call) > len(common) }) {
+		return string(text)
+	}
+	text = append(text, ':')
+	for _, call := range calls {
+		text = call.Without(commonNames...).AppendJSON(append(text, ' '))
+	}
+	return string(text)
+}
+
+func (h *history) describeShapes() string {
+	if len(h.samples) == 0 {
+		return ""
+	}
+	text := "The latest values had these shapes:"
+	for _, s := range h.samples {
+		if s.value != nil {
+			s.shape = results.Shape(s.value)
+		}
+		text += fmt.Sprintf("\n- %s: %s", s.source, s.shape)
+	}
+	return text
+}
+
+// describe says which of all the calls each note came with, so that one about a next page can be told to be outdated.
+func (ns *notes) describe(calls int) string {
+	var lines []string
+	if ns.dropped > 0 {
+		lines = append(lines, fmt.Sprintf("(%s left out)", plural(ns.dropped, "earlier note")))
+	}
+	for _, n := range ns.kept {
+		others := ""
+		if n.calls > 1 {
+			others = fmt.Sprintf(", and %d more", n.calls-1)
+		}
+		lines = append(lines, fmt.Sprintf("Note from %s (call %d of %d%s): %s", n.first.tool, n.first.number, calls, others, n.text))
+	}
+	return strings.Join(lines, "\n")
+}
+
+func plural(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprintf("%d %s", n, noun)
+}
