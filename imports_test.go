@@ -68,6 +68,15 @@ func TestTheCoreImportsNoTransport(t *testing.T) {
 	}
 }
 
+func TestOnlyScriptsLinkTheirEngine(t *testing.T) {
+	engine := regexp.MustCompile(`quickjs|esbuild`)
+	for _, pkg := range []string{".", "./server", "./client", "./config", "./gateway", "./guard", "./host"} {
+		if slices.ContainsFunc(list(t, "{{.ImportPath}}", pkg), engine.MatchString) {
+			t.Errorf("%s links the engine of scripts", pkg)
+		}
+	}
+}
+
 func TestErasStayAtTheEdges(t *testing.T) {
 	revision := regexp.MustCompile(`2024-11-05|2025-03-26|2025-06-18|2025-11-25|2026-07-28`)
 	under := func(path string, dirs ...string) bool {
@@ -134,7 +143,7 @@ func TestAToolServerLinksLittle(t *testing.T) {
 	if len(modules) > 5 {
 		t.Errorf("examples/shop links %d other modules: %q", len(modules), modules)
 	}
-	heavy := regexp.MustCompile(`cobra|internal/cli$|sqlite|redis|opentelemetry|jsonschema|landlock|keyring|dbus`)
+	heavy := regexp.MustCompile(`cobra|internal/cli$|sqlite|redis|opentelemetry|jsonschema|landlock|keyring|dbus|quickjs|esbuild|/script$`)
 	for _, dep := range list(t, "{{.ImportPath}}", "./examples/shop") {
 		if heavy.MatchString(dep) {
 			t.Errorf("examples/shop links %s", dep)

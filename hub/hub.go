@@ -20,6 +20,7 @@ import (
 	"github.com/toolbus-mcp/toolbus/internal/names"
 	"github.com/toolbus-mcp/toolbus/mcp"
 	"github.com/toolbus-mcp/toolbus/redis"
+	"github.com/toolbus-mcp/toolbus/script"
 )
 
 // A Hub is a config at work: its servers, behind their guards. It is safe for concurrent use.
@@ -31,6 +32,7 @@ type Hub struct {
 	guards  *guards        // nil in the mode Direct
 	gate    *identity.Gate // nil unless the config's "auth" guards an HTTP endpoint
 	gateway *gateway.Gateway
+	runner  *script.Runner
 	mounts  *mounts
 	mirrors mirrorSet
 
@@ -100,7 +102,8 @@ func (h *Hub) open(cfg *config.Config) error {
 		settings.Key = h.redis.Key
 	}
 	h.gateway = gateway.New(settings)
-	h.mounts = &mounts{hub: h, profiles: map[string]*liveProfile{}}
+	h.runner = script.New(script.Config{Logger: h.options.Logger})
+	h.mounts = &mounts{hub: h, scripts: config.ScriptsNever, profiles: map[string]*liveProfile{}}
 	h.followLogins()
 	if serves {
 		h.startCleanup()
@@ -206,7 +209,8 @@ func (h *Hub) Close() error {
 	h.background.Wait()
 	var err error
 	if h.gateway != nil {
-		err = h.gateway.Close()
+		err = h.runner.Close() // First, so that its scripts can still cancel their calls.
+		err = errors.Join(err, h.gateway.Close())
 	}
 	if h.guards != nil && h.guards.audit != nil {
 		err = errors.Join(err, h.guards.audit.Close())

@@ -16,6 +16,7 @@ type mounts struct {
 	hub     *Hub
 	servers map[string]string // the fingerprint of each that is mounted
 	search  config.Search
+	scripts config.Scripts // what the gateway offers now
 
 	mu       sync.Mutex
 	profiles map[string]*liveProfile // also those that are gone, since connections hold on to them
@@ -37,6 +38,7 @@ func (m *mounts) apply(c *config.Config) {
 		m.search = search
 		m.hub.gateway.SetSearch(m.hub.searchSettings(search))
 	}
+	m.applyScripts(c.Scripts)
 	mounted := map[string]string{}
 	for _, s := range c.Servers {
 		if !m.hub.merges(s) {

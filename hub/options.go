@@ -59,6 +59,9 @@ type Options struct {
 	// Without names servers that [Hub.Handler] leaves out, such as those that a host reaches in another way.
 	Without []string
 
+	// NoScripts keeps the tool that runs scripts out of [Hub.Handler], whatever the config says.
+	NoScripts bool
+
 	// ListWait is how long a list waits for a server whose catalog is not known yet.
 	// Zero means nearly as long as the client is known to wait, or 5 seconds over HTTP.
 	ListWait time.Duration

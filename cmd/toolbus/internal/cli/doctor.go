@@ -117,7 +117,8 @@ func (a *app) doctor(ctx context.Context, args []string, limit time.Duration, pr
 	if len(c.Servers) == 0 {
 		d.Warnings = append(d.Warnings, "the config has no servers; 'toolbus add' or 'toolbus import' adds some")
 	}
-	d.Warnings = slices.Concat(d.Warnings, collisions(d.Servers), hostWarnings(c, servers, folder), aliasWarnings(d.Servers, folder))
+	d.Warnings = slices.Concat(d.Warnings, collisions(d.Servers), hostWarnings(c, servers, folder), aliasWarnings(d.Servers, folder),
+		hosts.ScriptWarnings(hosts.System(), folder, c))
 	for _, c := range d.Servers {
 		d.Advice = append(d.Advice, notesOn(c.Name, a.advise(c.Name, c.ownTools()))...)
 	}

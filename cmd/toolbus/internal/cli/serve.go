@@ -33,6 +33,7 @@ type service struct {
 	locked  bool
 	without []string
 	search  *gateway.SearchMode // nil for the config's
+	scripts string              // "auto" or "off"; empty if not given
 
 	hub *hub.Hub // set before the endpoint is open
 }
@@ -46,7 +47,7 @@ func (a *app) serveCommand() *cobra.Command {
 
 Tools and prompts are named SERVER__NAME. Over HTTP, each profile is also at
 /mcp/NAME. Changes to the config apply while it runs. Past 100 tools, a model
-gets find_tools in their place: see 'toolbus search'.
+gets find_tools in their place, and run_script: see 'toolbus search' and 'toolbus run'.
 
 Each server's definitions are scanned and pinned on first sight, and a later change
 waits for 'toolbus approve'. Calls follow the config's rules, and are logged.`,
@@ -66,6 +67,7 @@ waits for 'toolbus approve'. Calls follow the config's rules, and are logged.`,
 	cmd.Flags().StringVar(&s.profile, "profile", "", "serve only what the config's profile of this `NAME` chooses")
 	cmd.Flags().StringArrayVar(&s.without, "without", nil, "leave out the server of this `NAME`; repeat it for more")
 	cmd.Flags().Func("search", "find tools by search: `MODE` is auto, on or off (default: as the config says)", s.setSearch)
+	cmd.Flags().Func("scripts", "offer run_script: `MODE` is auto, as the config says, or off (default: auto, but off with --search off)", s.setScripts)
 	cmd.Flags().StringVar(&s.metrics, "metrics", "", "serve /metrics, /healthz and /readyz at `ADDR`; a bare :PORT means this machine only")
 	cmd.Flags().StringVar(&s.console.addr, "console", "", "serve the console too, at the loopback `ADDR`; its link is printed on a terminal, and else saved in a file")
 	cmd.Flags().BoolVar(&s.locked, "locked", false, "pin nothing new: serve only what the lock file already holds")
@@ -82,6 +84,20 @@ func (s *service) setSearch(name string) error {
 	}
 	s.search = &mode
 	return nil
+}
+
+func (s *service) setScripts(mode string) error {
+	if mode != "auto" && mode != "off" {
+		return errors.New(`want auto or off; "scripts": true in the config offers them without search`)
+	}
+	s.scripts = mode
+	return nil
+}
+
+// withholdsScripts reports whether the flags keep run_script from the client. A host's entry has --search off
+// so that the host's rules see each call by name, and a later edit to the config must not undo that.
+func (s *service) withholdsScripts() bool {
+	return s.scripts == "off" || s.scripts == "" && s.search != nil && *s.search == gateway.SearchOff
 }
 
 func (a *app) completeProfile(_ *cobra.Command, _ []string, typed string) (offers []cobra.Completion, _ cobra.ShellCompDirective) {
@@ -170,6 +186,10 @@ func (s *service) openHub(ctx context.Context, c *config.Config, observer *obser
 	}
 	opts.Without = s.without
 	opts.Overrides.Search = s.search
+	opts.NoScripts = s.withholdsScripts()
+	if opts.NoScripts && s.scripts == "" && c.Scripts == config.ScriptsAlways {
+		s.screen.Say(`warning: --search off turns scripts off too, though the config has "scripts": true; add --scripts auto, or run 'toolbus install' again`)
+	}
 	s.hub, err = hub.Open(ctx, c, opts)
 	return err
 }

@@ -117,9 +117,11 @@ func (i *installer) registerMerged() error {
 		args = append(args, "--profile", profile)
 	}
 	// Behind search, a tool is called through call_tool, where the host's deny list would not see it.
-	if len(i.denied) > 0 || slices.Contains(searchingHosts, i.host.Name) && i.Config.Search.Mode != gateway.SearchOn {
+	searchOff := len(i.denied) > 0 || slices.Contains(searchingHosts, i.host.Name) && i.Config.Search.Mode != gateway.SearchOn
+	if searchOff {
 		args = append(args, "--search", "off")
 	}
+	args = append(args, i.scriptFlags(served, searchOff)...)
 	for _, s := range served {
 		i.Merged = append(i.Merged, s.name)
 	}

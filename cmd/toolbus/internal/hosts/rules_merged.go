@@ -24,10 +24,7 @@ func (h *Host) mergedRules(env Env, project string, entries []entry, server stri
 	if !ok {
 		return nil
 	}
-	return slices.DeleteFunc(h.restrictions(env, project, gateway), func(r rule) bool {
-		return !names.MatchesSome(r.pattern, r.prefix+server+names.Separator) &&
-			!names.MatchesSome(r.pattern, r.prefix+names.Short(server)+names.Separator)
-	})
+	return slices.DeleteFunc(h.restrictions(env, project, gateway), func(r rule) bool { return !r.reaches(server) })
 }
 
 func anyCovers(rules []rule, tool string) bool {
