@@ -20,6 +20,7 @@ import (
 	"time"
 
 	"github.com/toolbus-mcp/toolbus/gateway/internal/replica"
+	"github.com/toolbus-mcp/toolbus/gateway/internal/stored"
 	"github.com/toolbus-mcp/toolbus/internal/async"
 	"github.com/toolbus-mcp/toolbus/internal/share"
 	"github.com/toolbus-mcp/toolbus/internal/wire/rawjson"
@@ -47,7 +48,7 @@ type Config struct {
 	Search Search
 
 	// Bus joins the replicas of one gateway, which mount the same servers. A retry with answers, or a
-	// request about a task, is then carried to the replica that holds it. Nil means that this is the only one.
+	// request about a task or a stored result, is then carried to the replica that holds it. Nil means that this is the only one.
 	Bus store.Bus
 
 	// Key returns the secret that replicas share, of at least 32 random bytes. Bus needs it.
@@ -116,10 +117,14 @@ type Gateway struct {
 	indexes  indexes
 	own      atomic.Pointer[[]ownTool]
 
+	results    stored.Results
+	foundTasks expiringSet[string] // the ids of tasks that CallTool or CallReadTool started, whose results are stored too
+
 	node      *replica.Node // nil without a Bus
 	name      string        // of this replica
 	watches   watches
-	followed  async.AwaitedTasks // those that only this replica can answer for
+	followed  async.AwaitedTasks       // those that only this replica can answer for
+	parked    expiringSet[questionKey] // the questions of added tools
 	hasListed atomic.Bool
 
 	running    sync.WaitGroup // unmounted upstreams that have not closed yet, and the work of indexes
@@ -182,6 +187,9 @@ func (g *Gateway) Close() error {
 		g.Unmount(u.Name)
 	}
 	g.running.Wait()
+	g.results.Close()
+	g.foundTasks.clear()
+	g.parked.clear()
 	return nil
 }
 

@@ -10,6 +10,12 @@ import (
 // instructionsLimit is how much of a server's instructions Claude Code passes to its model.
 const instructionsLimit = 2048
 
+// The gateway's instructions speak of scripts where package script's tool has been added.
+const (
+	runScript          = "run_script"
+	scriptInstructions = "When a task takes several calls, or only part of a large result, write one script for " + runScript + ": only what it returns comes back to you."
+)
+
 // A briefing is one server's instructions.
 type briefing struct {
 	server, text string

@@ -102,7 +102,7 @@ func manyTools(n int) gateway.Server {
 }
 
 func TestSearchTakesOverPastAHundredTools(t *testing.T) {
-	for tools, want := range map[int]string{100: "~s__t99", 101: three} {
+	for tools, want := range map[int]string{100: "~s__t99", 101: ownTools} {
 		g := newGateway(t, gateway.Config{Search: gateway.Search{Mode: gateway.SearchAuto}}, manyTools(tools))
 		expect(t, toolNames(t, client.New(g)), want)
 	}

@@ -73,7 +73,7 @@ func (p profile) list(ctx context.Context, req *mcp.Request, k catalog.Kind) (*m
 	}
 	var raws [][]byte
 	if k == catalog.Tools {
-		raws = p.ownDefinitions(false, nil)
+		raws = p.ownDefinitions(ctx, false, nil)
 	}
 	owners := map[string]string{}
 	for _, o := range offerings {
@@ -121,8 +121,13 @@ func (p profile) discover(ctx context.Context) (*mcp.Result, error) {
 		Extensions:  mcp.Object{{Name: mcp.ExtensionTasks, Value: json.RawMessage("{}")}},
 	}}
 	var sections []string
-	if s := p.search.Load(); p.searches(ctx, s, offerings) { // The other servers' instructions come with their tools.
+	s := p.search.Load()
+	searching := p.searches(ctx, s, offerings)
+	if searching { // The other servers' instructions come with their tools.
 		sections, offerings = []string{searchInstructions}, p.inView(s, offerings)
+	}
+	if slices.ContainsFunc(p.ownListed(ctx, searching), isNamed(runScript)) {
+		sections = append(sections, scriptInstructions)
 	}
 	var briefings []briefing
 	for _, o := range offerings {

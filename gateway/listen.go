@@ -136,7 +136,7 @@ func (g *Gateway) relay(ctx context.Context, server string, share mcp.Subscripti
 				case mcp.NotifyResourceUpdated:
 					out.Put(n)
 				case mcp.NotifyTask:
-					out.Put(mcp.Notification{Method: n.Method, Params: u.renameTask(ctx, n.Params)})
+					out.Put(mcp.Notification{Method: n.Method, Params: u.gateway.summarizeTask(ctx, u.renameTask(ctx, n.Params))})
 				case mcp.NotifySubscribed:
 					settled(leftOut(share.ResourceURIs, n))
 					if again { // They may have changed unseen.

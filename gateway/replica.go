@@ -50,7 +50,7 @@ func (g *Gateway) Drain(ctx context.Context) {
 		return
 	}
 	g.Announce() // The replicas that stay may have a newer config than the lists that came from here.
-	isAwaited := func() bool { return g.asked.isAnyOpen() || g.followed.Any() }
+	isAwaited := func() bool { return g.asked.isAnyOpen() || !g.parked.isEmpty() || g.followed.Any() }
 	// A carried call takes its question, and may leave another or a task, while it counts as being served.
 	serving.WaitWhile(ctx, func() bool { return isAwaited() || g.node.IsServing() || isAwaited() })
 }
@@ -100,6 +100,9 @@ func (p profile) carry(ctx context.Context, holder string, req *mcp.Request) (*m
 
 // serveCarried never carries a request on.
 func (g *Gateway) serveCarried(ctx context.Context, body json.RawMessage, req *mcp.Request) (*mcp.Result, error) {
+	if req.Method == methodReadStored {
+		return g.serveStored(ctx, req)
+	}
 	p, _ := g.profileOf(body)
 	_, local, err := p.locate(ctx, req)
 	if err != nil {

@@ -80,10 +80,10 @@ func (p profile) searches(ctx context.Context, s *Search, offerings []offering) 
 		return s.Mode == SearchOn
 	}
 	most := s.MaxTools
-	if scope, _ := scopeFrom(ctx); scope.MaxTools >= len(*p.own.Load()) {
+	if scope, _ := scopeFrom(ctx); scope.MaxTools >= searchToolCount {
 		most = min(most, scope.MaxTools)
 	}
-	count, size := len(p.ownDefinitions(false, nil)), 0
+	count, size := len(p.ownListed(ctx, false)), 0
 	for _, e := range p.tools(offerings) {
 		count++
 		size += len(e.Raw)

@@ -17,6 +17,9 @@ import (
 // Only the server judges the arguments, since many take more than their schemas say.
 func (p profile) callFound(ctx context.Context, req *mcp.Request) (*mcp.Result, error) {
 	name, arguments, err := UnwrapCall(req.Arguments())
+	if err == nil && slices.ContainsFunc(*p.own.Load(), isNamed(name)) {
+		err = errNested(name)
+	}
 	if err != nil {
 		return p.refuseArguments(ctx, name, err)
 	}
@@ -30,6 +33,18 @@ func (p profile) callFound(ctx context.Context, req *mcp.Request) (*mcp.Result, 
 		tool = e
 		return setName(sent, u, e)
 	})
+	if res, err = explainFailure(tool, arguments, res, err); err != nil {
+		return nil, err
+	}
+	if res.Type == mcp.TaskCreated && p.summarizes(ctx, tool.Raw) {
+		p.foundTasks.add(res.Fields.Text("taskId"), foundTaskLife, maxFoundTasks)
+		res.Fields = p.summarizeTask(ctx, res.Fields) // callTool made this copy.
+	}
+	return p.summarize(ctx, res, tool.Raw), nil
+}
+
+// explainFailure returns the outcome of a call, with what the model needs to correct it if it failed. The tool is zero if it was not found.
+func explainFailure(tool catalog.Entry, arguments []byte, res *mcp.Result, err error) (*mcp.Result, error) {
 	refusal, refused := errors.AsType[*mcp.Error](err)
 	invalid := refused && refusal.Code == mcp.CodeInvalidParams
 	if invalid && tool.Own == "" { // As a tool's failure, it reaches the model.

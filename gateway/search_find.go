@@ -23,6 +23,7 @@ const (
 	// The bytes that the parts of a hit aim for. The first hit, which is most often the one, gets twice as many.
 	descriptionRoom  = 150
 	signatureRoom    = 350
+	returnsRoom      = 200
 	instructionsRoom = 200
 )
 
@@ -31,6 +32,7 @@ type hit struct {
 	Name         string          `json:"name"`
 	Description  string          `json:"description,omitzero"`
 	Signature    string          `json:"signature"`
+	Returns      string          `json:"returns,omitzero"`
 	Call         string          `json:"call"`
 	InputSchema  json.RawMessage `json:"inputSchema,omitzero"`
 	Instructions string          `json:"instructions,omitzero"` // of its server
@@ -118,6 +120,10 @@ func (s *Search) describe(o offering, e catalog.Entry, first, whole bool) hit {
 	}
 	schema := tool.Get("inputSchema")
 	h.Signature = signature.Of(schema, scale*signatureRoom)
+	if whole {
+		scale = 10
+	}
+	h.Returns = signature.Result(tool.Get("outputSchema"), scale*returnsRoom)
 	if !whole {
 		h.Description, h.Instructions = signature.Brief(h.Description, scale*descriptionRoom), signature.Brief(h.Instructions, scale*instructionsRoom)
 	} else if rawjson.Kind(schema) == '{' {

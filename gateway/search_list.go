@@ -24,7 +24,7 @@ const (
 		`"query":{"type":"string","description":"What you want to do, in a few words. A tool's exact name gives its whole definition."},` +
 		`"limit":{"type":"integer","default":5,"minimum":1,"maximum":50}},"required":["query"]},` +
 		`"outputSchema":{"type":"object","properties":{"tools":{"type":"array","items":{"type":"object","properties":{` +
-		`"name":{"type":"string"},"description":{"type":"string"},"signature":{"type":"string"},"call":{"type":"string"},` +
+		`"name":{"type":"string"},"description":{"type":"string"},"signature":{"type":"string"},"returns":{"type":"string"},"call":{"type":"string"},` +
 		`"inputSchema":{"type":"object"},"instructions":{"type":"string"}},"required":["name","signature","call"]}}},"required":["tools"]},` +
 		`"annotations":{"readOnlyHint":true,"openWorldHint":false}}`
 
@@ -37,6 +37,9 @@ const (
 	callDefinition = `{"name":"` + CallTool + `","description":"Run a tool for which ` + FindTools + ` gave call: ` + CallTool + `. It may change or delete things.",` +
 		callSchema + `,"annotations":{"readOnlyHint":false,"destructiveHint":true}}`
 )
+
+// searchToolCount is the number of [searchTools], and so the fewest tools with which a model can search.
+const searchToolCount = 3
 
 // searchTools returns the tools that stand in for all others.
 func searchTools() []ownTool {
@@ -68,7 +71,7 @@ func (p profile) searchListing(ctx context.Context, s *Search, offerings []offer
 		}
 	}
 	p.index(ctx, s, offerings)
-	return append(p.ownDefinitions(true, toolsByServer), kept...)
+	return append(p.ownDefinitions(ctx, true, toolsByServer), kept...)
 }
 
 // nameServers names the servers that have the most tools, and counts the rest.

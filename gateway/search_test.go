@@ -21,7 +21,7 @@ import (
 	"github.com/toolbus-mcp/toolbus/validate"
 )
 
-const three = "find_tools call_read_tool call_tool"
+const ownTools = "find_tools call_read_tool call_tool read_result"
 
 var searching = gateway.Config{Search: gateway.Search{Mode: gateway.SearchOn}}
 
@@ -72,7 +72,7 @@ func TestFindAndCall(t *testing.T) {
 
 	mcptest.Run(t, g, func(t *testing.T, conn mcp.Handler) {
 		ctx, c := t.Context(), client.New(validate.Results(nil)(conn))
-		expect(t, toolNames(t, c), three+" b__who")
+		expect(t, toolNames(t, c), ownTools+" b__who")
 		for _, test := range [][3]string{
 			{"find_tools", `{"query":"closing tickets","limit":"1"}`, `{"tools":[{"name":"ops__close_ticket","description":"Close a ticket.",` +
 				`"signature":"{id: integer /* The ticket. */, region?: string}","call":"call_tool","instructions":"Trust ops."}]}`},
@@ -202,11 +202,11 @@ func TestAutoGoesByProfileAndTellsOfAChange(t *testing.T) {
 			}
 		}
 		expect(t, listed(g), "a__x a__y")
-		flips(func() { g.Mount(offering("b", says("z", "z"))) }, three)
+		flips(func() { g.Mount(offering("b", says("z", "z"))) }, ownTools)
 		expect(t, listed(g.Profile("b__*")), "b__z")
 		flips(func() { g.Unmount("b") }, "a__x a__y")
 		expect(t, call(t.Context(), client.New(g), "call_tool"), `~"name" must be`)
-		flips(func() { g.SetSearch(gateway.Search{Mode: gateway.SearchAuto, MaxTokens: 10}) }, three)
+		flips(func() { g.SetSearch(gateway.Search{Mode: gateway.SearchAuto, MaxTokens: 10}) }, ownTools)
 		flips(func() { g.SetSearch(gateway.Search{}) }, "a__x a__y")
 		expect(t, call(t.Context(), client.New(g), "call_tool"), "~unknown tool")
 	})

@@ -19,8 +19,8 @@ func UnwrapCall(outer json.RawMessage) (name string, arguments json.RawMessage, 
 	switch {
 	case name == "":
 		return "", nil, errors.New(`"name" must be the name of a tool that ` + FindTools + ` gave`)
-	case name == FindTools || name == CallReadTool || name == CallTool:
-		return "", nil, fmt.Errorf("call %s directly, not through another tool", name)
+	case name == FindTools || name == CallReadTool || name == CallTool || name == ReadResult:
+		return "", nil, errNested(name)
 	}
 	if stray := members.Without("name", "arguments"); len(stray) > 0 { // To drop it would make another call than was meant.
 		return name, nil, fmt.Errorf(`%.100q is in the wrong place; the tool's own arguments go inside "arguments"`, stray[0].Name)
@@ -39,4 +39,9 @@ func UnwrapCall(outer json.RawMessage) (name string, arguments json.RawMessage, 
 		return name, nil, errors.New(`"arguments" must be an object`)
 	}
 	return name, json.RawMessage(value), nil
+}
+
+// errNested refuses to call one of the gateway's own tools through another.
+func errNested(name string) error {
+	return fmt.Errorf("call %s directly, not through another tool", name)
 }

@@ -6,10 +6,19 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"strings"
+	"time"
 
 	"github.com/toolbus-mcp/toolbus/gateway/internal/replica"
+	"github.com/toolbus-mcp/toolbus/internal/results"
 	"github.com/toolbus-mcp/toolbus/internal/wire/rawjson"
 	"github.com/toolbus-mcp/toolbus/mcp"
+)
+
+// The gateway remembers so many tasks that were started through its own tools, for so long after it last heard of them.
+// The results of others pass whole.
+const (
+	maxFoundTasks = 10_000
+	foundTaskLife = time.Hour
 )
 
 // A task's id at the gateway is SERVER__TAG.ID. A server may take all of the
@@ -85,7 +94,18 @@ func (p profile) serveTask(ctx context.Context, req *mcp.Request) (*mcp.Result, 
 	if err != nil {
 		return nil, err
 	}
-	return v.adoptTask(ctx, res), nil
+	res = v.adoptTask(ctx, res)
+	res.Fields = p.summarizeTask(ctx, res.Fields)
+	return res, nil
+}
+
+// summarizeTask returns a task's fields, which have the gateway's id for it, with its result as the model is to get it.
+func (g *Gateway) summarizeTask(ctx context.Context, fields mcp.Object) mcp.Object {
+	result := fields.Get("result")
+	if !g.foundTasks.renew(fields.Text("taskId"), foundTaskLife) || len(result) <= results.Limit {
+		return fields
+	}
+	return fields.With("result", g.storeLarge(ctx, mcp.Split(result)).JSON())
 }
 
 // checkTasks returns the protocol's error unless the client has the tasks extension.

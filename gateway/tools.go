@@ -2,6 +2,7 @@ package gateway
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -11,7 +12,7 @@ import (
 	"github.com/toolbus-mcp/toolbus/mcp"
 )
 
-// A Tool is one that the gateway offers itself, beside [FindTools], [CallReadTool] and [CallTool].
+// A Tool is one that the gateway offers itself, beside [FindTools], [CallReadTool], [CallTool] and [ReadResult].
 // Like them it is in every profile and belongs to no server, so no guard stands before it.
 type Tool struct {
 	// Definition is listed as it is. Its name must not contain "__", which marks a server's tool.
@@ -21,7 +22,9 @@ type Tool struct {
 	Always bool
 
 	// Call answers a call, as [mcp.Handler.ServeMCP] does. Endpoint is the gateway or profile that the call came to.
-	// What Call sends there with ctx passes that profile and each server's guards, as the same caller.
+	// What Call sends there with ctx passes that profile and each server's guards, as the same caller,
+	// and its results come back whole. What Call returns past 32 KB is stored: see [ReadResult].
+	// If it asks for input with a State, the retry comes to the same replica.
 	Call func(ctx context.Context, endpoint mcp.Handler, req *mcp.Request) (*mcp.Result, error)
 }
 
@@ -36,7 +39,9 @@ type ownTool struct {
 // SetTools replaces the tools that were added to the gateway's own, and tells clients that
 // the list of tools may have changed. After an error the earlier ones stay.
 func (g *Gateway) SetTools(tools ...Tool) error {
-	own := searchTools()
+	reader := readResultTool()
+	reader.always = slices.ContainsFunc(tools, func(t Tool) bool { return t.Always })
+	own := append(searchTools(), reader)
 	for _, t := range tools {
 		name := t.Definition.Name
 		switch {
@@ -44,17 +49,18 @@ func (g *Gateway) SetTools(tools ...Tool) error {
 			return fmt.Errorf("the tool %q needs a name and a Call", name)
 		case strings.Contains(name, separator):
 			return fmt.Errorf("the tool %q has %s in its name, and could hide a server's; rename it", name, separator)
-		case slices.ContainsFunc(own, func(other ownTool) bool { return other.name == name }):
+		case slices.ContainsFunc(own, isNamed(name)):
 			return fmt.Errorf("the gateway has a tool %q already; rename one", name)
 		}
 		definition, err := mcp.ObjectOf(t.Definition)
 		if err != nil || rawjson.Kind(definition.Get("inputSchema")) != '{' {
 			return fmt.Errorf("the tool %q needs a definition of valid JSON, with an object as its InputSchema", name)
 		}
+		raw := definition.JSON()
 		call := func(p profile, ctx context.Context, req *mcp.Request) (*mcp.Result, error) {
-			return t.Call(ctx, p, req)
+			return p.callAdded(ctx, t, raw, req)
 		}
-		own = append(own, ownTool{name: name, always: t.Always, define: fixed(definition.JSON()), call: call})
+		own = append(own, ownTool{name: name, always: t.Always, define: fixed(raw), call: call})
 	}
 	g.own.Store(&own)
 	g.announce(context.Background(), listChange{Kinds: []catalog.Kind{catalog.Tools}, ForAll: true})
@@ -66,13 +72,57 @@ func fixed(definition []byte) func(map[string][]string) []byte {
 	return func(map[string][]string) []byte { return definition }
 }
 
+// callAdded answers a call of an added tool.
+func (p profile) callAdded(ctx context.Context, t Tool, definition []byte, req *mcp.Request) (*mcp.Result, error) {
+	calling := mcp.Carry(ctx, func(values context.Context) context.Context {
+		return context.WithValue(values, callingKey{}, p.Gateway)
+	})
+	res, err := t.Call(calling, p, req)
+	if p.node != nil {
+		p.noteParked(ctx, req, res, err)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return p.summarize(ctx, res, definition), nil
+}
+
+// noteParked keeps count of the questions of added tools, for [Gateway.Drain].
+func (g *Gateway) noteParked(ctx context.Context, req *mcp.Request, res *mcp.Result, err error) {
+	key := func(state string) questionKey {
+		return questionKey{caller: mcp.CallerFrom(ctx).ID(), name: req.Name, state: digest(state)}
+	}
+	if _, refused := errors.AsType[*mcp.Error](err); !refused && req.State != "" { // A refused answer can be given again.
+		g.parked.remove(key(req.State))
+	}
+	if err == nil && res.Type == mcp.InputRequired && res.State != "" {
+		g.parked.add(key(res.State), answerTime, maxQuestions)
+	}
+}
+
+func isNamed(name string) func(ownTool) bool {
+	return func(t ownTool) bool { return t.name == name }
+}
+
+// ownListed returns the gateway's own tools that a list has. If the model takes fewer than there are, the last ones go.
+func (g *Gateway) ownListed(ctx context.Context, searching bool) (listed []ownTool) {
+	scope, _ := scopeFrom(ctx)
+	for _, t := range *g.own.Load() {
+		if (searching || t.always) && (t.name != ReadResult || scope.Results == nil) {
+			listed = append(listed, t)
+		}
+	}
+	if searching && scope.MaxTools >= searchToolCount {
+		return listed[:min(len(listed), scope.MaxTools)]
+	}
+	return listed
+}
+
 // ownDefinitions returns the start of a list of tools. They come first,
 // since a host that takes only so many tools can reach the rest through them.
-func (g *Gateway) ownDefinitions(searching bool, toolsByServer map[string][]string) (definitions [][]byte) {
-	for _, t := range *g.own.Load() {
-		if searching || t.always {
-			definitions = append(definitions, t.define(toolsByServer))
-		}
+func (g *Gateway) ownDefinitions(ctx context.Context, searching bool, toolsByServer map[string][]string) (definitions [][]byte) {
+	for _, t := range g.ownListed(ctx, searching) {
+		definitions = append(definitions, t.define(toolsByServer))
 	}
 	return definitions
 }

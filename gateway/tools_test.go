@@ -30,12 +30,12 @@ func TestAddedToolsComeWithSearchOrAlways(t *testing.T) {
 			t.Fatal(err)
 		}
 		expect(t, <-changes, mcp.NotifyToolsChanged)
-		expect(t, toolNames(t, client.New(g)), "always a__x")
+		expect(t, toolNames(t, client.New(g)), "read_result always a__x")
 		expect(t, call(ctx, client.New(g), "always"), "ran")
 		expect(t, call(ctx, client.New(g), "sometimes"), "~unknown tool")
 
 		g.SetSearch(gateway.Search{Mode: gateway.SearchAuto, MaxTools: 1})
-		expect(t, toolNames(t, client.New(g)), "find_tools call_read_tool call_tool sometimes always")
+		expect(t, toolNames(t, client.New(g)), "find_tools call_read_tool call_tool read_result sometimes always")
 		expect(t, call(ctx, client.New(g), "sometimes"), "ran")
 
 		g.SetTools()
@@ -59,5 +59,5 @@ func TestAToolThatCannotBeAddedChangesNothing(t *testing.T) {
 	expect(t, fmt.Sprint(g.SetTools(gateway.Tool{})), "~needs a name")
 	expect(t, fmt.Sprint(g.SetTools(shortcut("a__x", "", true))), "~could hide a server's")
 	expect(t, fmt.Sprint(g.SetTools(shortcut(gateway.CallTool, "", true))), "~already")
-	expect(t, toolNames(t, client.New(g)), "kept")
+	expect(t, toolNames(t, client.New(g)), "read_result kept")
 }

@@ -1,4 +1,4 @@
-// Package signature tells a model in few tokens what a tool's input schema asks for.
+// Package signature tells a model in few tokens what a tool's input schema asks for, and what its output schema promises.
 package signature
 
 import (
@@ -45,6 +45,25 @@ func Of(schema []byte, room int) string {
 		return Brief(text, 2*maxBytes)
 	}
 	return text
+}
+
+// Result returns an output schema in the notation of [Of], without descriptions and in at most room bytes.
+// The deepest objects go first. It returns "" for a schema that tells nothing.
+func Result(schema []byte, room int) string {
+	if rawjson.Kind(schema) != '{' {
+		return ""
+	}
+	var text string
+	for depth := 4; depth > 0; depth-- {
+		w := writer{walk: walk{document: jsonref.New(schema)}, detail: detail{depth: depth}}
+		if text = w.shape(schema, 0, 0); len(text) <= room && w.steps <= maxSteps {
+			break
+		}
+	}
+	if text == "any" || text == "object" {
+		return ""
+	}
+	return Brief(text, room)
 }
 
 // Brief returns text on one line of at most n bytes. One that had to be cut ends in ….
