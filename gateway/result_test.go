@@ -15,7 +15,6 @@ import (
 	"github.com/toolbus-mcp/toolbus/gateway"
 	"github.com/toolbus-mcp/toolbus/guard"
 	"github.com/toolbus-mcp/toolbus/internal/budget"
-	"github.com/toolbus-mcp/toolbus/internal/wire/rawjson"
 	"github.com/toolbus-mcp/toolbus/mcp"
 	"github.com/toolbus-mcp/toolbus/mcptest"
 	"github.com/toolbus-mcp/toolbus/server"
@@ -113,12 +112,12 @@ func TestWhatIsStoredAndWhatPassesWhole(t *testing.T) {
 	ctx := t.Context()
 	long := strings.Repeat("word ", 10_000)
 	text := []mcp.Content{mcp.Text(long)}
-	secret := "ghp_" + strings.Repeat("a1B2c3", 6)
+	const hidden = "\U000E0068\U000E0069" // "hi" in tag characters, which a guard reveals
 	s := offering("s",
 		giving("app", `{"ui":{"resourceUri":"ui://a"}}`, mcp.ToolResult{Content: text}),
 		giving("old_app", `{"ui/resourceUri":"ui://a"}`, mcp.ToolResult{Content: text}),
 		giving("fails", "", mcp.ToolResult{Content: text, IsError: true}),
-		giving("leaks", "", mcp.ToolResult{Content: []mcp.Content{mcp.Text(`{"text":"` + long + `","key":"` + secret + `"}`)}}),
+		giving("hides", "", mcp.ToolResult{Content: []mcp.Content{mcp.Text(`{"text":"` + long + `","key":"` + hidden + `"}`)}}),
 	)
 	s.Handler = guard.New(guard.Config{}).Server(guard.Server{Name: "s"})(s.Handler)
 	c := client.New(newGateway(t, searching, s))
@@ -130,12 +129,7 @@ func TestWhatIsStoredAndWhatPassesWhole(t *testing.T) {
 	if got := use(ctx, c, gateway.CallTool, `{"name":"s__fails"}`); !strings.HasPrefix(got, "failed: word") || !strings.Contains(got, "of 50000") {
 		t.Errorf("got %.100s", got)
 	}
-	direct, err := c.CallTool(ctx, "s__leaks", nil)
-	if err != nil {
-		t.Fatal(err)
-	}
-	guarded := rawjson.String(rawjson.Get([]byte(direct.Content[0].Text), "key"))
-	expect(t, readPath(ctx, c, handleOf(t, ctx, c, "s__leaks"), "key"), "~"+guarded+"\n")
+	expect(t, readPath(ctx, c, handleOf(t, ctx, c, "s__hides"), "key"), "~[hidden text: hi")
 }
 
 func TestAHandleIsItsCallersAndExpires(t *testing.T) {
