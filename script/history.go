@@ -14,6 +14,7 @@ const (
 	maxReasonBytes = 200
 	maxNoteBytes   = 600
 	maxNotes       = 8 // of each kind
+	maxToolRemarks = 2 // since a tool may have a new one for each page
 	maxShapes      = 4
 
 	// maxKeptValue is the largest value that is kept, in case its shape is wanted. Of a larger one the shape is kept.
@@ -75,10 +76,14 @@ func (h *history) begin(tool string, arguments json.RawMessage) *record {
 	return c
 }
 
-func (h *history) count() int {
+// discard frees the history, since a run that has expired is kept for its result. It returns the number of calls.
+func (h *history) discard() int {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	return len(h.records)
+	calls := len(h.records)
+	h.records = nil
+	h.samples = nil
+	return calls
 }
 
 func (h *history) rename(c *record, tool string) {
@@ -101,14 +106,14 @@ func (h *history) settle(c *record, s status, reason string) {
 func (h *history) note(c *record, texts []string) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	h.notices.add(c, texts)
+	h.notices.add(c, texts, maxNotes)
 }
 
 // remark keeps what a server said beside a value.
 func (h *history) remark(c *record, texts []string) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	h.remarks.add(c, texts)
+	h.remarks.add(c, texts, maxToolRemarks)
 }
 
 func (h *history) keepShape(source string, value json.RawMessage) {
@@ -131,7 +136,9 @@ type notes struct {
 	dropped int
 }
 
-func (ns *notes) add(c *record, texts []string) {
+// add keeps the notes of a call, and so many in all of its tool.
+func (ns *notes) add(c *record, texts []string, maxOfTool int) {
+	isOfTool := func(n note) bool { return n.first.tool == c.tool }
 	for _, text := range texts {
 		if text == "" {
 			continue
@@ -139,17 +146,20 @@ func (ns *notes) add(c *record, texts []string) {
 		if len(text) > maxNoteBytes {
 			text = fmt.Sprintf("%s (%d bytes in all, which {whole: true} gives)", safetext.Clip(text, maxNoteBytes), len(text))
 		}
-		if i := slices.IndexFunc(ns.kept, func(n note) bool { return n.text == text && n.first.tool == c.tool }); i >= 0 {
+		if i := slices.IndexFunc(ns.kept, func(n note) bool { return n.text == text && isOfTool(n) }); i >= 0 {
 			ns.kept[i].calls++
 			continue
 		}
 		ns.kept = append(ns.kept, note{first: c, text: text, calls: 1})
-		if len(ns.kept) > maxNotes {
-			// A tool that has a new note for each page gives up its own first.
-			oldest := slices.IndexFunc(ns.kept[:maxNotes], func(n note) bool { return n.first.tool == c.tool })
-			oldest = max(oldest, 0)
-			ns.kept = slices.Delete(ns.kept, oldest, oldest+1)
-			ns.dropped++
+		if len(slices.DeleteFunc(slices.Clone(ns.kept), func(n note) bool { return !isOfTool(n) })) > maxOfTool {
+			ns.drop(slices.IndexFunc(ns.kept, isOfTool))
+		} else if len(ns.kept) > maxNotes {
+			ns.drop(0)
 		}
 	}
+}
+
+func (ns *notes) drop(i int) {
+	ns.kept = slices.Delete(ns.kept, i, i+1)
+	ns.dropped++
 }

@@ -13,6 +13,9 @@ import (
 	"github.com/toolbus-mcp/toolbus/script/internal/engine"
 )
 
+// maxMishaps is how many failed calls are listed for a script that has dealt with them.
+const maxMishaps = 10
+
 // report returns the result of a script. Stopped, if not nil, is why it was ended from outside.
 // What the script returned comes first and alone, so that a program can parse it.
 func (x *run) report(outcome engine.Outcome, stopped error) mcp.ToolResult {
@@ -115,22 +118,32 @@ func describeLog(outcome engine.Outcome) string {
 }
 
 func (h *history) describeAll() string {
-	if calls := describeCalls(h.records, succeeded, failed, inFlight, unanswered); calls != "" {
-		return "Calls so far, none of which was undone:\n" + calls
+	if sent := h.except(unsent); len(sent) > 0 {
+		return "Calls so far, none of which was undone:\n" + describeCalls(sent)
 	}
 	return "No tool was called."
 }
 
-// describeMishaps is for a script that ended well, and so may have caught errors or left calls behind.
+// describeMishaps is for a script that ended well, and may have caught errors without a word.
 func (h *history) describeMishaps() string {
-	if calls := describeCalls(h.records, failed, inFlight, unanswered, unsent); calls != "" {
-		return fmt.Sprintf("Of %s, these did not succeed:\n%s", plural(len(h.records), "call"), calls)
+	mishaps := h.except(succeeded)
+	if len(mishaps) == 0 {
+		return ""
 	}
-	return ""
+	heading := fmt.Sprintf("%d of %s did not succeed", len(mishaps), plural(len(h.records), "call"))
+	if len(mishaps) > maxMishaps {
+		heading += fmt.Sprintf(". The first %d", maxMishaps)
+		mishaps = mishaps[:maxMishaps]
+	}
+	return heading + ":\n" + describeCalls(mishaps)
 }
 
-// describeCalls lists the calls that have one of some statuses. Those of one tool that ended alike share a line.
-func describeCalls(records []*record, statuses ...status) string {
+func (h *history) except(s status) []*record {
+	return slices.DeleteFunc(slices.Clone(h.records), func(c *record) bool { return c.status == s })
+}
+
+// describeCalls lists calls. Those of one tool that ended alike share a line.
+func describeCalls(records []*record) string {
 	type group struct {
 		tool   string
 		status status
@@ -139,9 +152,6 @@ func describeCalls(records []*record, statuses ...status) string {
 	var order []group
 	arguments := map[group][]mcp.Object{}
 	for _, c := range records {
-		if !slices.Contains(statuses, c.status) {
-			continue
-		}
 		g := group{c.tool, c.status, c.reason}
 		if arguments[g] == nil {
 			order = append(order, g)

@@ -48,8 +48,9 @@ type run struct {
 	rounds   int
 	progress int
 
-	done   chan struct{} // closed once result is set
-	result mcp.ToolResult
+	done      chan struct{} // closed once result and callsMade are set
+	result    mcp.ToolResult
+	callsMade int
 
 	mu        sync.Mutex
 	route     route
@@ -90,7 +91,7 @@ func (x *run) execute(code string) {
 		x.clock.pause() // A host asks its person unseen from here, and has a time limit of its own that allows for that.
 	}
 	outcome, err := x.engine.Run(x.ctx, code, engine.Host{Call: x.call, Load: x.load})
-	if err != nil && x.ctx.Err() != nil {
+	if x.ctx.Err() != nil { // The script may have caught the error of its last call, and returned before it was killed.
 		err = context.Cause(x.ctx)
 	} else if err != nil {
 		x.logger.ErrorContext(x.ctx, "a script could not run", "script", x.script.ID, "error", err)
@@ -98,6 +99,7 @@ func (x *run) execute(code string) {
 	}
 	x.stop(errEnded)
 	x.result = x.report(outcome, err)
+	x.callsMade = x.history.discard()
 
 	x.mu.Lock()
 	defer x.mu.Unlock()
@@ -132,7 +134,7 @@ func (x *run) attend(ctx context.Context, req *mcp.Request) (*mcp.Result, error)
 		case <-x.done:
 			x.values.Detach()
 			if ctx.Err() != nil { // A transport sends no result now.
-				x.logger.InfoContext(ctx, "a script was cancelled", "script", x.script.ID, "calls", x.history.count())
+				x.logger.InfoContext(ctx, "a script was cancelled", "script", x.script.ID, "calls", x.callsMade)
 			}
 			return mcp.NewResult(x.result)
 		}

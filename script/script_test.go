@@ -49,6 +49,7 @@ func TestWhatCallGives(t *testing.T) {
 		{"a block for each element", `{content: [text('{"a":1}'), text('{"a":2}')]}`, `[{"a":1},{"a":2}]`, ""},
 		{"a wrapped list", `{structuredContent: {result: ["a", "b"]}, content: [text("a"), text("b")]}`, `["a","b"]`, ""},
 		{"wrapped JSON text", `{structuredContent: {result: "[1]"}, content: [text("[1]")]}`, `[1]`, ""},
+		{"a wrapped string of digits", `{structuredContent: {result: "1.10"}, content: [text("1.10")]}`, `"1.10"`, ""},
 		{"a tool's own member result", `{structuredContent: {result: 5}, content: [text('{"result": 5}')]}`, `{"result":5}`, ""},
 		{"JSON and a note", `{content: [text("[1]"), text("More on page 2.")]}`, `[1]`, "Note from db__reply (call 1 of 1): More on page 2."},
 		{"structured content and a note", `{structuredContent: {a: 1}, content: [text("one"), text("More.")]}`, `{"a":1}`, "More."},
@@ -125,6 +126,23 @@ func TestAFailureSaysWhatRan(t *testing.T) {
 	}
 }
 
+func TestCaughtFailuresAreCounted(t *testing.T) {
+	res := run(t, client.New(newFixture(t, script.Limits{})), `await Promise.allSettled(Array.from({length: 50}, () => call("db__fail"))); return "done"`)
+	wantValue(t, res, "done\n50 of 50 calls did not succeed. The first 10:\n- db__fail failed: 10 calls (disk full)")
+}
+
+func TestAPanicCostsOnlyItsCall(t *testing.T) {
+	f := newFixture(t, script.Limits{}, func(next mcp.Handler) mcp.Handler {
+		return mcp.HandlerFunc(func(ctx context.Context, req *mcp.Request) (*mcp.Result, error) {
+			if req.Name == "write" {
+				panic("secret")
+			}
+			return next.ServeMCP(ctx, req)
+		})
+	})
+	wantParts(t, run(t, client.New(f), `await call("db__write")`), true, "db__write failed: {} (internal error)")
+}
+
 func TestCancellingReachesTheServer(t *testing.T) {
 	const code = `await call("db__write", {id: 1}); await call("db__hang", {id: 2})`
 	f := newFixture(t, script.Limits{})
@@ -155,6 +173,7 @@ func TestLimits(t *testing.T) {
 		{script.Limits{}, " ", `"code" must be`},
 		{script.Limits{CodeBytes: 5}, "return 1", "the limit is 5"},
 		{script.Limits{Calls: 3}, `for (;;) await call("db__write").catch(() => {})`, "more than 3 calls"},
+		{script.Limits{Calls: 1}, `await call("db__write"); return await call("db__write").catch(() => 1)`, "more than 1 calls"},
 		{script.Limits{DataBytes: 100}, `for (;;) await call("db__get", {id: 1})`, "more than 100 bytes"},
 		{script.Limits{Time: 20 * time.Millisecond}, `await call("db__hang")`, "longer than 20ms"},
 		{script.Limits{CPU: 50 * time.Millisecond}, `await call("db__write"); for (;;);`, "db__write ran"},

@@ -64,7 +64,10 @@ func (r toolResult) value() (value json.RawMessage, rest []string) {
 		value = members[0].Value
 		switch rawjson.Kind(value) {
 		case '"':
-			value = parseText(rawjson.String(value))
+			// It is declared a string, so "1.10" stays one. But many tools return a document of JSON so.
+			if document, ok := asJSON(rawjson.String(value)); ok && (document[0] == '{' || document[0] == '[') {
+				value = document
+			}
 		case '[':
 			if len(r.texts) > 1 && !bytes.Equal(rawjson.Canonical(value), rawjson.Canonical([]byte(r.texts[0]))) {
 				copies = len(slices.Collect(rawjson.Elements(value))) // Python's SDK sends a block for each element.
