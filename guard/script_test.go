@@ -233,3 +233,10 @@ func TestAConversationCanAllowAToolForAScript(t *testing.T) {
 		t.Errorf("%d questions, want one for each tool in the script, and one for each call outside it", asked)
 	}
 }
+
+func TestAScriptCannotApproveAChangedTool(t *testing.T) {
+	s := newScriptRun(t, &desk{Handler: newUpgrade(t)})
+	if got := s.want("look", "", "A script cannot put the change to the user"); strings.Contains(got, "UNAPPROVED") {
+		t.Errorf("the script read the new definition: %s", got)
+	}
+}

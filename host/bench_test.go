@@ -11,7 +11,7 @@ import (
 
 // An instant model calls one tool for each message, and then answers.
 type instant struct {
-	*script
+	*player
 	call, answer step
 }
 

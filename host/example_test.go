@@ -5,13 +5,15 @@ import (
 	"fmt"
 	"log"
 
+	"github.com/toolbus-mcp/toolbus/gateway"
 	"github.com/toolbus-mcp/toolbus/guard"
 	"github.com/toolbus-mcp/toolbus/host"
+	"github.com/toolbus-mcp/toolbus/script"
 )
 
 func Example() {
 	ctx := context.Background()
-	// A script stands for a model from package host/models, and shop for any server or connection.
+	// A player stands for a model from package host/models, and shop for any server or connection.
 	model := play(calls("shop__stock", "shop__order"), says("Ordered."))
 	shop := serving("shop", giving("stock", "3 left"), giving("order", "order 17")).Handler
 
@@ -61,4 +63,30 @@ func ExampleHost_Resume() {
 	answer, _ := c.Send(ctx, "I am back.")
 	fmt.Println(answer.Text, len(c.Messages()))
 	// Output: Hello again. 4
+}
+
+func Example_scripts() {
+	model := play(runs(`return await call("shop__stock") + await call("shop__stock")`), says("Counted."))
+	shop := serving("shop", giving("stock", "3")).Handler
+
+	runner := script.New(script.Config{})
+	defer runner.Close()
+	h, err := host.New(host.Config{
+		Model:   model,
+		Servers: []host.Server{{Name: "shop", Handler: shop}},
+		Tools:   []gateway.Tool{runner.Tool()},
+		Approve: func(_ context.Context, a guard.Approval) (host.Verdict, error) {
+			fmt.Println(a.Question())
+			return host.ForScript, nil
+		},
+	})
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer h.Close()
+	fmt.Println(h.Ask(context.Background(), "Count the stock twice."))
+	// Output:
+	// Allow a script's call to shop__stock with {}?
+	// No rule allows it.
+	// Counted. <nil>
 }

@@ -18,11 +18,11 @@ import (
 	"github.com/toolbus-mcp/toolbus/server"
 )
 
-// A step is one reply of a script.
+// A step is one reply of a player.
 type step func(*host.Request) (*host.Reply, error)
 
-// A script is a Model that plays its steps, and then says "done". Like a real API, it refuses a history that is not valid.
-type script struct {
+// A player is a Model that plays its steps, and then says "done". Like a real API, it refuses a history that is not valid.
+type player struct {
 	info host.ModelInfo
 
 	mu       sync.Mutex
@@ -30,14 +30,14 @@ type script struct {
 	requests []*host.Request
 }
 
-func play(steps ...step) *script {
-	return &script{info: host.ModelInfo{Name: "test/script"}, steps: steps}
+func play(steps ...step) *player {
+	return &player{info: host.ModelInfo{Name: "test/script"}, steps: steps}
 }
 
-func (s *script) Info() host.ModelInfo { return s.info }
+func (s *player) Info() host.ModelInfo { return s.info }
 
 // Adapt refuses tools named odd, and renames those named top, along with their argument.
-func (s *script) Adapt(t mcp.Tool) (host.Tool, error) {
+func (s *player) Adapt(t mcp.Tool) (host.Tool, error) {
 	tool := host.Tool{Name: t.Name, Description: t.Description, Schema: t.InputSchema}
 	switch {
 	case strings.HasSuffix(t.Name, "__odd"):
@@ -49,7 +49,7 @@ func (s *script) Adapt(t mcp.Tool) (host.Tool, error) {
 	return tool, nil
 }
 
-func (s *script) Generate(_ context.Context, req *host.Request, stream func(host.Delta)) (*host.Reply, error) {
+func (s *player) Generate(_ context.Context, req *host.Request, stream func(host.Delta)) (*host.Reply, error) {
 	if err := checkHistory(req.Messages); err != nil {
 		return nil, err
 	}
@@ -66,8 +66,8 @@ func (s *script) Generate(_ context.Context, req *host.Request, stream func(host
 	return reply, err
 }
 
-func (s *script) then(steps ...step)  { s.steps = append(s.steps, steps...) }
-func (s *script) last() *host.Request { return s.requests[len(s.requests)-1] }
+func (s *player) then(steps ...step)  { s.steps = append(s.steps, steps...) }
+func (s *player) last() *host.Request { return s.requests[len(s.requests)-1] }
 
 func checkHistory(messages []host.Message) error {
 	var open []host.Call

@@ -134,8 +134,9 @@ func (x *exchange) nobodyToAsk(a guard.Approval) error {
 		return notice("the server asked for the model, and there is nobody to approve that")
 	}
 	err := noticef("not run: it needs approval, and there is nobody to ask. %s", a.Reason)
-	if a.Script == "" { // A script goes on, and may catch the error.
-		x.end(err)
+	if a.Script != "" { // The script goes on, and may catch the error. It is shown only those of the protocol.
+		return mcp.Errorf(mcp.CodeInvalidRequest, "%v", err)
 	}
+	x.end(err)
 	return err
 }
