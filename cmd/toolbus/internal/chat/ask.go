@@ -52,17 +52,8 @@ func (c *chat) askApproval(ctx context.Context, a guard.Approval) (host.Verdict,
 	defer tty.Close()
 	d := terminal.Dialog{In: c.In, Out: tty}
 	d.Print("\n" + a.Question() + "\n")
-	choices := "[y]es, once; [a]lways in this conversation; [N]o: "
-	switch {
-	case len(a.Destinations) > 0:
-		choices = "[y]es, once; this [d]estination in this conversation; [N]o: "
-	case a.Flow:
-		choices = "[y]es, once; [N]o: "
-	case a.Change != "":
-		choices = "[y]es; [N]o: "
-	}
 	for {
-		line, err := d.Ask(ctx, choices)
+		line, err := d.Ask(ctx, choicesFor(a))
 		if err != nil && !errors.Is(err, io.EOF) {
 			return host.No, err
 		}
@@ -73,6 +64,10 @@ func (c *chat) askApproval(ctx context.Context, a guard.Approval) (host.Verdict,
 			if !a.Flow {
 				return host.Always, nil
 			}
+		case "s", "script":
+			if a.CanAllowForScript() {
+				return host.ForScript, nil
+			}
 		case "d", "destination":
 			if len(a.Destinations) > 0 {
 				return host.AllowDestinations, nil
@@ -81,6 +76,28 @@ func (c *chat) askApproval(ctx context.Context, a guard.Approval) (host.Verdict,
 			return host.No, nil
 		}
 	}
+}
+
+// choicesFor returns the prompt that lists the answers to an approval.
+func choicesFor(a guard.Approval) string {
+	if a.Change != "" {
+		return "[y]es; [N]o: "
+	}
+	choices := "[y]es, once; "
+	switch {
+	case !a.CanAllowForScript():
+	case a.Flow:
+		choices += "this tool and destination for the rest of this [s]cript; "
+	default:
+		choices += "this tool for the rest of this [s]cript; "
+	}
+	switch {
+	case len(a.Destinations) > 0:
+		choices += "this [d]estination in this conversation; "
+	case !a.Flow:
+		choices += "[a]lways in this conversation; "
+	}
+	return choices + "[N]o: "
 }
 
 // askFor returns a callback of the host that puts a server's question as the other commands do.

@@ -14,6 +14,8 @@ import (
 	"github.com/toolbus-mcp/toolbus/internal/safetext"
 )
 
+const shownPrecision = 100 * time.Microsecond
+
 // A view shows a conversation: the model's text on standard output, and its calls on standard error.
 type view struct {
 	out    *terminal.Output
@@ -27,6 +29,8 @@ type view struct {
 	holding bool
 	held    []string
 	calls   []callReport // unless live
+
+	scriptCalls map[string]int // how many each running script has made, by the ID of its own call
 }
 
 type callReport struct {
@@ -34,10 +38,11 @@ type callReport struct {
 	Arguments json.RawMessage `json:"arguments"`
 	IsError   bool            `json:"isError"`
 	Millis    int64           `json:"ms"`
+	InScript  bool            `json:"inScript,omitzero"`
 }
 
 func newView(out *terminal.Output, display *terminal.Screen, live bool) *view {
-	v := &view{out: out, screen: display, live: live}
+	v := &view{out: out, screen: display, live: live, scriptCalls: map[string]int{}}
 	if out.IsTerminal && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb" {
 		v.styled = &markdown.Stream{Out: out.Writer}
 	}
@@ -63,17 +68,35 @@ func (v *view) hear(e host.Event) {
 			v.screen.Progress(e.Progress)
 		}
 	case host.EventCall:
-		v.note("-> " + e.Tool + " " + terminal.FormatJSON(e.Arguments, false))
+		v.showCall(e)
+	case host.EventScriptCall:
+		v.showScriptCall(e)
+		v.report(e)
 	case host.EventResult:
+		v.endScript(e.ID)
 		outcome := fmt.Sprint(len(e.Text), " bytes")
 		if e.IsError {
 			outcome = "failed: " + e.Text
 		}
-		v.note(fmt.Sprintf("<- %s (%v) %s", e.Tool, e.Duration.Round(100*time.Microsecond), outcome))
-		if !v.live {
-			v.calls = append(v.calls, callReport{e.Tool, e.Arguments, e.IsError, e.Duration.Milliseconds()})
-		}
+		v.note(fmt.Sprintf("<- %s (%v) %s", e.Tool, e.Duration.Round(shownPrecision), outcome))
+		v.report(e)
 	}
+}
+
+// report keeps a call that has ended, for --json.
+func (v *view) report(e host.Event) {
+	if !v.live {
+		v.calls = append(v.calls, callReport{e.Tool, e.Arguments, e.IsError, e.Duration.Milliseconds(), e.Kind == host.EventScriptCall})
+	}
+}
+
+func (v *view) showCall(e host.Event) {
+	if code := scriptCode(e); code != "" {
+		v.note("-> " + e.Tool)
+		v.showCode(code)
+		return
+	}
+	v.note("-> " + e.Tool + " " + terminal.FormatJSON(e.Arguments, false))
 }
 
 func (v *view) write(text string) {
