@@ -9,6 +9,8 @@ import (
 
 	"github.com/landlock-lsm/go-landlock/landlock"
 	ll "github.com/landlock-lsm/go-landlock/landlock/syscall"
+
+	"github.com/toolbus-mcp/toolbus/internal/seccomp"
 )
 
 // Versions of Landlock's ABI, by what they first restrict.
@@ -27,7 +29,7 @@ var kernelABI = ll.LandlockGetABIVersion
 func Available() error {
 	const orElse = `or remove "sandbox" to run the server with all your rights`
 	switch abi, err := kernelABI(); {
-	case auditArch() == 0:
+	case !seccomp.Supported():
 		return fmt.Errorf("the sandbox does not work on %s; use amd64 or arm64, %s", runtime.GOARCH, orElse)
 	case err != nil:
 		return fmt.Errorf("the sandbox needs Landlock, which this kernel or container lacks (%w); enable it, %s", err, orElse)
