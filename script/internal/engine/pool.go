@@ -34,7 +34,7 @@ func (p *pool) take() (*worker, error) {
 
 	if w != nil && !w.ping() { // Something killed it while it waited.
 		p.pending.Add(1)
-		p.discard(w)
+		p.stop(w)
 		w = nil
 	}
 	if w == nil {
@@ -100,8 +100,10 @@ func (p *pool) expire(w *worker) {
 func (p *pool) discard(w *worker) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	delete(p.busy, w)
-	p.stop(w)
+	if _, ok := p.busy[w]; ok { // Else close has stopped it.
+		delete(p.busy, w)
+		p.stop(w)
+	}
 }
 
 // stop ends a worker in the background.
@@ -125,8 +127,9 @@ func (p *pool) close() {
 		p.stop(w)
 	}
 	for w := range p.busy {
-		w.kill()
+		p.stop(w)
 	}
+	clear(p.busy)
 	p.mu.Unlock()
 	p.pending.Wait()
 }

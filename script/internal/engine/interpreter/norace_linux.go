@@ -1,0 +1,5 @@
+//go:build !race && (amd64 || arm64)
+
+package interpreter
+
+const hasRaceDetector = false
