@@ -169,3 +169,15 @@ func TestAScriptLoadsASavedResultAndItsOwnIsSaved(t *testing.T) {
 	m.then(calls(`read_result {"handle":"r2","path":"[0].name"}`, `read_result {"handle":"r1","path":"none"}`))
 	wantResults(t, send(t, c), "toaster", "!rows")
 }
+
+func TestARemoteGatewaysHandlesArePassedOn(t *testing.T) {
+	m := play(calls(`call_tool {"name":"s__rows"}`))
+	c := start(t, host.Config{Model: m, Guarded: remoteGateway(t, serving("s", rows()))})
+	_, rest, _ := strings.Cut(send(t, c)[0].Content[0].Text, `with handle "`)
+	handle, _, _ := strings.Cut(rest, `"`)
+	if handle == "" || handle == "r1" || strings.Count(toolNames(m.last()), "read_result") != 1 || c.LeftOut() != nil {
+		t.Fatalf("the handle is %q, the tools are %s, and left out are %v", handle, toolNames(m.last()), c.LeftOut())
+	}
+	m.then(calls(`read_result {"handle":"`+handle+`","path":"rows[4000].name"}`, `read_result {"handle":"`+handle+`"}`, `read_result {"handle":"r1"}`))
+	wantResults(t, send(t, c), "toaster", `with handle "`+handle+`" and offset`, "!handle")
+}

@@ -250,3 +250,15 @@ func TestAlwaysHoldsOnlyInTheFolderWhereItWasGiven(t *testing.T) {
 	u.press("", "need approval again")
 	u.enter(placeOrder, approvalChoices)
 }
+
+func TestAnAnswerCanCoverTheRestOfAScript(t *testing.T) {
+	setUpChat(t, scriptedModel)
+	os.WriteFile(filepath.Join(os.Getenv("TOOLBUS_HOME"), "toolbus.json"),
+		[]byte(`{"mcpServers": {"desk": {"command": "fixture", "args": ["desk"]}}, "scripts": true}`), 0o600)
+	const orders = `call run_script {"code":"for (const id of 'abc') await call('desk__place_order', {id})"}` + "\r"
+	u, _ := startTypist(t, "chat")
+	u.enter(orders, "| for (const id", "[s]cript", approvalChoices)
+	u.press("s\r", `ok {"id":"c"}`, "<- run_script")
+	u.enter(orders, approvalChoices)
+	u.press("n\r", "did not approve")
+}
