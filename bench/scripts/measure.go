@@ -8,8 +8,6 @@ import (
 	"reflect"
 	"slices"
 	"time"
-
-	"github.com/toolbus-mcp/toolbus/client"
 )
 
 // A way is one way to do a task.
@@ -62,14 +60,6 @@ func (s *stage) measure(ctx context.Context, t task, rounds int, pause time.Dura
 // solve does a task once, and fails unless the answer is right.
 func (s *stage) solve(ctx context.Context, t task, w way) (*model, error) {
 	m := &model{ctx: ctx}
-	run := func(c *client.Client, tool, code string) any {
-		m.callTool = c.CallTool
-		text := m.call(tool, object{"code": code})
-		if json.Valid([]byte(text)) {
-			return json.RawMessage(text)
-		}
-		return text
-	}
 	var answer any
 	switch w {
 	case direct:
@@ -80,11 +70,11 @@ func (s *stage) solve(ctx context.Context, t task, w way) (*model, error) {
 		m.pageByPage = true
 		answer = t.direct(m)
 	case script:
-		answer = run(s.toolbus, "run_script", t.javaScript)
+		answer = m.runScript(s.toolbus, "run_script", t.javaScript)
 	case transform:
-		answer = run(s.transform, "execute", t.python)
+		answer = m.runScript(s.transform, "execute", t.python)
 	case tuned:
-		answer = run(s.tuned, "execute", t.python)
+		answer = m.runScript(s.tuned, "execute", t.python)
 	}
 	if m.err != nil {
 		return nil, m.err

@@ -13,6 +13,7 @@ import (
 
 	"github.com/tiktoken-go/tokenizer/codec"
 
+	"github.com/toolbus-mcp/toolbus/client"
 	"github.com/toolbus-mcp/toolbus/mcp"
 )
 
@@ -73,6 +74,23 @@ func (m *model) send(c call) (string, error) {
 
 // call makes one call in a turn of its own.
 func (m *model) call(name string, arguments object) string { return m.turn(call{name, arguments})[0] }
+
+// runScript returns the value of a script, which is the first block of the result. Notes in later blocks still count as tokens.
+func (m *model) runScript(server *client.Client, tool, code string) any {
+	var value string
+	m.callTool = func(ctx context.Context, name string, arguments any) (*mcp.ToolResult, error) {
+		result, err := server.CallTool(ctx, name, arguments)
+		if err == nil && len(result.Content) > 0 {
+			value = result.Content[0].Text
+		}
+		return result, err
+	}
+	m.call(tool, object{"code": code})
+	if json.Valid([]byte(value)) {
+		return json.RawMessage(value)
+	}
+	return value
+}
 
 // tokens counts the names and arguments that the model wrote, and the results that it read, each once.
 func (m *model) tokens() (int, error) {
