@@ -23,7 +23,7 @@ const RunScript = "run_script"
 
 const description = `Run JavaScript or TypeScript that calls tools, to chain, loop, join or filter in one turn. Only what it returns comes back, so return little.
 const rows = await call("SERVER__NAME", {arg: 1}); return rows.filter(r => r.open).map(r => r.id)
-call gives the structured content, else the text (parsed if JSON), and throws if the tool fails. A third argument {whole: true} gives the raw result, whose image blocks you can return. ` +
+call gives the structured content (x for a mere wrapper {result: x}), else the text (parsed if JSON), and throws if the tool fails. A third argument {whole: true} gives the raw result, whose image blocks you can return. ` +
 	`Promise.all runs calls in parallel. await load(handle) gives a stored result. console.log works. No imports, fetch, files or timers; nothing is kept between scripts.`
 
 const inputSchema = `{"type":"object","properties":{"code":{"type":"string","description":"The body of an async function."}},"required":["code"]}`
