@@ -44,3 +44,6 @@ func (c *clock) resume() {
 		c.timer.Reset(c.left)
 	}
 }
+
+// stop stops the clock for good.
+func (c *clock) stop() { c.pause() }

@@ -86,7 +86,7 @@ func (x *run) execute(code string) {
 	x.clock.start(x.limits.Time, func() {
 		x.stop(fmt.Errorf("it ran for longer than %v; do the work in several scripts", x.limits.Time))
 	})
-	defer x.clock.pause()
+	defer x.clock.stop()
 	if serving.ConversationFrom(x.ctx) != "" {
 		x.clock.pause() // A host asks its person unseen from here, and has a time limit of its own that allows for that.
 	}
