@@ -11,6 +11,7 @@ import (
 	"github.com/toolbus-mcp/toolbus/guard/pin"
 	"github.com/toolbus-mcp/toolbus/internal/files"
 	"github.com/toolbus-mcp/toolbus/internal/names"
+	"github.com/toolbus-mcp/toolbus/internal/serving"
 	"github.com/toolbus-mcp/toolbus/mcp"
 	"github.com/toolbus-mcp/toolbus/store"
 	"github.com/toolbus-mcp/toolbus/store/folder"
@@ -126,7 +127,7 @@ func (c *attendedConn) ServeMCP(ctx context.Context, req *mcp.Request) (*mcp.Res
 	}
 	try := &attempt{Request: req}
 	mute := *req
-	mute.Meta = req.Meta.With(mcp.MetaClientCapabilities, []byte("{}"))
+	mute.Meta = req.Meta.With(mcp.MetaClientCapabilities, guardsCapabilities(ctx))
 	ctx = context.WithValue(ctx, attemptKey{}, try)
 	res, err := c.guarded.ServeMCP(ctx, &mute)
 	if try.held == nil || c.hub.options.Approve == nil {
@@ -139,6 +140,15 @@ func (c *attendedConn) ServeMCP(ctx context.Context, req *mcp.Request) (*mcp.Res
 		return nil, err
 	}
 	return c.guarded.ServeMCP(ctx, &mute)
+}
+
+// guardsCapabilities returns what the guard is told of the client. A script has a way to
+// its person that no server's question takes, so there the guard may ask.
+func guardsCapabilities(ctx context.Context) []byte {
+	if serving.ScriptFrom(ctx) != nil {
+		return []byte(`{"elicitation":{}}`)
+	}
+	return []byte("{}")
 }
 
 // send is below the guard. It gives the server the client's true capabilities.

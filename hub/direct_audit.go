@@ -9,6 +9,7 @@ import (
 	"github.com/toolbus-mcp/toolbus/guard/audit"
 	"github.com/toolbus-mcp/toolbus/guard/redact"
 	"github.com/toolbus-mcp/toolbus/internal/names"
+	"github.com/toolbus-mcp/toolbus/internal/serving"
 	"github.com/toolbus-mcp/toolbus/mcp"
 )
 
@@ -38,6 +39,9 @@ func (c *auditedConn) ServeMCP(ctx context.Context, req *mcp.Request) (*mcp.Resu
 		return nil, err
 	}
 	record := audit.Record{Time: time.Now(), Caller: mcp.CallerFrom(ctx).Subject, Server: c.server.Name, Method: req.Method, Decision: audit.Allow}
+	if script := serving.ScriptFrom(ctx); script != nil {
+		record.Script = script.ID
+	}
 	res, err := c.Conn.ServeMCP(context.WithValue(ctx, decisionKey{}, &record.Decision), req)
 	if err == nil && res.Type == mcp.InputRequired {
 		return res, log.Close()

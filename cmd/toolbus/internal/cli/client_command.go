@@ -45,6 +45,9 @@ type session struct {
 	yes      bool
 	answers  []string
 
+	// approve, if not nil, takes the place of askApproval.
+	approve func(context.Context, guard.Approval) error
+
 	target    target
 	shownName string // the SERVER__TOOL that named the target, if one did
 	hub       *hub.Hub
@@ -152,6 +155,9 @@ func (s *session) open(ctx context.Context, t target, keep *hub.KeepOptions) (er
 	}
 	opts.Keep = keep
 	opts.Approve = s.askApproval
+	if s.approve != nil {
+		opts.Approve = s.approve
+	}
 	opts.Inner = func(_ config.Server, next mcp.Handler) mcp.Handler { return callWatcher{next, &s.callBegan} }
 	s.hub, err = hub.Open(ctx, t.config, opts)
 	return err
@@ -222,21 +228,31 @@ func (s *session) request(ctx context.Context, c *client.Client, req *mcp.Reques
 
 // askApproval has the person at the terminal approve a call.
 func (s *session) askApproval(ctx context.Context, call guard.Approval) error {
-	question := safetext.Block(call.Question()) + "\n"
 	d, err := terminal.OpenDialog(ctx, s.in)
 	if err != nil {
-		return terminal.Usagef("there is no terminal to ask on.\n%sRun the command on a terminal, or again after: %s --call %s",
-			terminal.Indent(question, "  "), s.hub.ApproveCommand(), call.ID)
+		return s.nobodyToAsk(call)
 	}
 	defer d.Close()
-	d.Print(question)
+	d.Print(call.Question() + "\n")
 	switch answer, err := d.Confirm(ctx, "Allow it once?", nil); {
 	case errors.Is(err, io.EOF), err == nil && answer.Action != mcp.Accept:
-		return &terminal.ExitError{Status: terminal.StatusFailed, Err: errors.New("the call was declined, and was not made")}
+		return errDeclined
 	case err != nil:
 		return err
 	}
 	return nil
+}
+
+var errDeclined = &terminal.ExitError{Status: terminal.StatusFailed, Err: errors.New("the call was declined, and was not made")}
+
+// nobodyToAsk returns the error for a call that needs approval when there is no terminal.
+func (s *session) nobodyToAsk(call guard.Approval) error {
+	cure := "Run the command on a terminal, or again after"
+	if call.Script != "" {
+		cure = "Run the script from a file on a terminal. Or run just its remaining calls after"
+	}
+	return terminal.Usagef("there is no terminal to ask on.\n%s%s: %s --call %s",
+		terminal.Indent(safetext.Block(call.Question()), "  "), cure, s.hub.ApproveCommand(), call.ID)
 }
 
 // decode is for results that are shown to a person; --json needs none.

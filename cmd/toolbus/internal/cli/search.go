@@ -88,6 +88,9 @@ func hitsText(found []byte) string {
 		for _, part := range []string{hit.Text("description"), hit.Text("signature"), string(hit.Get("inputSchema"))} {
 			text += terminal.Indent(safetext.Block(part), "    ")
 		}
+		if returns := hit.Text("returns"); returns != "" {
+			text += terminal.Indent("Returns "+safetext.Block(returns), "    ")
+		}
 		if instructions := hit.Text("instructions"); instructions != "" {
 			text += terminal.Indent("Its server says: "+safetext.Block(instructions), "    ")
 		}

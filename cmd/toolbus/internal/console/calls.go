@@ -17,6 +17,7 @@ type loggedCall struct {
 	Caller    string    `json:"caller"`
 	Server    string    `json:"server"`
 	Tool      string    `json:"tool"`
+	Script    string    `json:"script,omitzero"`
 	Decision  string    `json:"decision"`
 	Outcome   string    `json:"outcome"`
 	Millis    float64   `json:"ms"`
@@ -55,7 +56,7 @@ func (l *callLog) after(number int) ([]loggedCall, error) {
 	}
 	for r := range l.reader.Records() {
 		l.count++
-		call := loggedCall{l.count, r.Time, r.Caller, r.Server, r.Tool, r.Decision, r.Outcome, float64(r.Duration.Microseconds()) / 1000, string(r.Arguments)}
+		call := loggedCall{l.count, r.Time, r.Caller, r.Server, r.Tool, r.Script, r.Decision, r.Outcome, float64(r.Duration.Microseconds()) / 1000, string(r.Arguments)}
 		if l.latest = append(l.latest, call); len(l.latest) > maxCalls {
 			l.latest = l.latest[1:]
 		}

@@ -23,7 +23,7 @@ function servers() {
 const callColumns = [['Time', 'time'], ['Tool', 'name'], ['Caller', 'wide'], ['Decision', 'wide'], ['Outcome'], ['Duration', 'number']];
 
 const endedRows = calls => calls.slice(-maxRows).reverse().map(c => row(callColumns, [
-  clock(c.time), [c.tool, c.arguments && h('span.arguments', c.arguments)], c.caller || '–',
+  clock(c.time), [c.tool, c.script && h('span.muted', ` in script ${c.script}`), c.arguments && h('span.arguments', c.arguments)], c.caller || '–',
   c.decision === 'allow' ? h('span.muted', 'allow') : status(c.decision),
   c.outcome === 'none' ? h('span.muted', 'stopped') : status(c.outcome), c.outcome === 'none' ? '–' : duration(c.ms),
 ]));
