@@ -17,8 +17,6 @@ import (
 	"github.com/toolbus-mcp/toolbus/mcphttp"
 )
 
-var teller = goProgram(".", "./peers/teller")
-
 // allowance is how often new__limited may run.
 const allowance = 5
 

@@ -42,6 +42,7 @@ var (
 	cli     = goProgram("..", "./cmd/toolbus")
 	shop    = goProgram("..", "./examples/shop")
 	logbook = goProgram("..", "./examples/logbook")
+	teller  = goProgram(".", "./peers/teller")
 )
 
 // eachPeer runs test for every peer, in parallel.

@@ -30,6 +30,8 @@ type transcript struct {
 type model struct {
 	api    api
 	script []call
+	// beforeCall, if set, runs before each call, and may fill in its arguments.
+	beforeCall func(transcript)
 	// beforeEnd, if set, runs after the last result has come, while the host waits.
 	beforeEnd func()
 
@@ -63,6 +65,9 @@ func (m *model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	turn := m.record(req)
 	if turn < len(m.script) {
+		if m.beforeCall != nil {
+			m.beforeCall(m.transcript())
+		}
 		m.api.call(w, fmt.Sprint("call_", turn), m.script[turn])
 		return
 	}
