@@ -83,7 +83,11 @@ func TestAWindowOutlivesItsKeeper(t *testing.T) {
 			k := u.only()
 			end(u, k)
 			u.awaitEnd(k)
-			wantIn(t, call(t, window, "s__count"), `"1"},{"type":"text","text":"Toolbus: this server was restarted`)
+			next := call(t, window, "s__count")
+			if strings.Contains(next, "the call was interrupted") { // The window had not yet read the end of its socket.
+				next = call(t, window, "s__count")
+			}
+			wantIn(t, next, `"1"},{"type":"text","text":"Toolbus: this server was restarted`)
 			wantIn(t, call(t, u.gateway(), "s__count"), `"2"}]`)
 		})
 	}
