@@ -81,18 +81,18 @@ const (
 
 // An Engine runs scripts, any number at once.
 type Engine struct {
-	limits Limits
-	pool   pool
+	pool pool
 }
 
 // New returns an Engine. It starts no process until the first script.
 func New(limits Limits) *Engine {
-	return &Engine{limits: Limits{
+	limits = Limits{
 		CPU:         cmp.Or(limits.CPU, 10*time.Second),
 		MemoryBytes: cmp.Or(limits.MemoryBytes, 256<<20),
 		LogBytes:    cmp.Or(limits.LogBytes, 16<<10),
 		ResultBytes: cmp.Or(limits.ResultBytes, 16<<20),
-	}}
+	}
+	return &Engine{pool: pool{limits: limits}}
 }
 
 // Run runs code as the body of an async function. What the script does wrong is the Outcome's Failure.
@@ -112,7 +112,7 @@ func (e *Engine) Run(ctx context.Context, code string, host Host) (Outcome, erro
 	}
 	defer e.pool.discard(w)
 
-	s := &session{worker: w, limits: e.limits, host: host, code: code}
+	s := &session{worker: w, limits: e.pool.limits, host: host, code: code}
 	outcome, err := s.run(ctx)
 	switch {
 	case err == nil:

@@ -10,6 +10,8 @@ const spareTime = 5 * time.Minute
 
 // A pool hands out fresh workers, and keeps one ready so that a script need not wait for a process to start.
 type pool struct {
+	limits Limits // of every worker
+
 	mu      sync.Mutex
 	closed  bool
 	spare   *worker
@@ -39,7 +41,7 @@ func (p *pool) take() (*worker, error) {
 	}
 	if w == nil {
 		var err error
-		if w, err = startWorker(); err != nil {
+		if w, err = startWorker(p.limits); err != nil {
 			p.pending.Done()
 			return nil, err
 		}
@@ -74,7 +76,7 @@ func (p *pool) takeSpare() *worker {
 }
 
 func (p *pool) fill() {
-	w, err := startWorker()
+	w, err := startWorker(p.limits)
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.filling = false

@@ -51,13 +51,7 @@ func (s *session) run(ctx context.Context) (Outcome, error) {
 }
 
 func (s *session) converse(ctx context.Context) (Outcome, error) {
-	start := frame.Frame{Kind: frame.Start, Head: rawjson.MustMarshal(frame.Limits{
-		CPUNanoseconds: s.limits.CPU.Nanoseconds(),
-		MemoryBytes:    s.limits.MemoryBytes,
-		LogBytes:       s.limits.LogBytes,
-		ResultBytes:    s.limits.ResultBytes,
-	}), Body: []byte(s.code)}
-	if err := s.worker.conn.Write(start); err != nil {
+	if err := s.worker.conn.Write(frame.Frame{Kind: frame.Start, Body: []byte(s.code)}); err != nil {
 		return Outcome{}, err
 	}
 	for {

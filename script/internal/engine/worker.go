@@ -7,6 +7,7 @@ import (
 	"runtime"
 
 	"github.com/toolbus-mcp/toolbus/internal/child"
+	"github.com/toolbus-mcp/toolbus/internal/wire/rawjson"
 	"github.com/toolbus-mcp/toolbus/script/internal/engine/frame"
 	"github.com/toolbus-mcp/toolbus/script/internal/engine/interpreter"
 )
@@ -18,7 +19,7 @@ type worker struct {
 	conn    *frame.Conn
 }
 
-func startWorker() (*worker, error) {
+func startWorker(limits Limits) (*worker, error) {
 	path, err := executable()
 	if err != nil {
 		return nil, fmt.Errorf("cannot find this program, which is needed to run a script: %w", err)
@@ -34,6 +35,13 @@ func startWorker() (*worker, error) {
 		return nil, fmt.Errorf("no process to run the script: %w", err)
 	}
 	w.conn = frame.NewConn(w.process.Stdout, w.process.Stdin)
+	// If the process has died already, its script finds out.
+	w.conn.Write(frame.Frame{Kind: frame.Prepare, Body: rawjson.MustMarshal(frame.Limits{
+		CPUNanoseconds: limits.CPU.Nanoseconds(),
+		MemoryBytes:    limits.MemoryBytes,
+		LogBytes:       limits.LogBytes,
+		ResultBytes:    limits.ResultBytes,
+	})})
 	return w, nil
 }
 
@@ -60,6 +68,6 @@ func (w *worker) stop() {
 // crash describes a process that stopped speaking the protocol.
 func (w *worker) crash(cause error) *Failure {
 	w.stop()
-	message := fmt.Sprintf("the script's process ended without a result (%v; %v)", cause, w.cmd.ProcessState)
+	message := fmt.Sprintf("the script's process ended without a result (%v; %v); it was killed, or its code or data is too large or too deeply nested", cause, w.cmd.ProcessState)
 	return &Failure{Kind: FailureCrash, Message: message}
 }

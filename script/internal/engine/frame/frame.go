@@ -14,8 +14,9 @@ type Kind byte
 
 // What the engine sends.
 const (
-	Ping    Kind = iota + 1 // needs no answer
-	Start                   // Head is the [Limits], and Body the code
+	Prepare Kind = iota + 1 // comes first: Body is the [Limits]
+	Ping                    // needs no answer
+	Start                   // Body is the code
 	Resolve                 // Body is the JSON that answers request Number
 	Reject                  // Body is the text of the error that answers request Number
 )

@@ -44,12 +44,12 @@ type machine struct {
 	outOfTime atomic.Bool
 }
 
-func newMachine(conn *frame.Conn) (*machine, error) {
+func newMachine(conn *frame.Conn, limits frame.Limits) (*machine, error) {
 	vm, err := quickjs.NewVM()
 	if err != nil {
 		return nil, err
 	}
-	m := &machine{conn: conn, vm: vm}
+	m := &machine{conn: conn, vm: vm, limits: limits}
 	vm.SetModuleLoader(func(*quickjs.VM, string) (string, error) { return "", errors.New(source.NoModules) }, nil)
 	err = errors.Join(
 		vm.RegisterHostFunc("$request", m.request),
@@ -80,10 +80,9 @@ func newMachine(conn *frame.Conn) (*machine, error) {
 }
 
 // run returns the frame that says how the script ended.
-func (m *machine) run(code string, limits frame.Limits) frame.Frame {
-	m.limits = limits
-	m.vm.SetMemoryLimit(uintptr(limits.MemoryBytes))
-	go m.watchCPU(cpuTime() + time.Duration(limits.CPUNanoseconds))
+func (m *machine) run(code string) frame.Frame {
+	m.vm.SetMemoryLimit(uintptr(m.limits.MemoryBytes))
+	go m.watchCPU(cpuTime() + time.Duration(m.limits.CPUNanoseconds))
 
 	var err error
 	if m.program, err = source.Compile(code); err != nil {

@@ -7,6 +7,7 @@ import (
 	"math"
 	"os"
 	"runtime"
+	"runtime/debug"
 	"time"
 
 	"github.com/toolbus-mcp/toolbus/internal/wire/rawjson"
@@ -16,6 +17,9 @@ import (
 
 // ProcessName is the only argument of a script's process, in the place of the program's name.
 const ProcessName = "toolbus-script"
+
+// maxStackBytes bounds esbuild's parser, which has no limit on nesting. QuickJS's own limit comes well before it.
+const maxStackBytes = 128 << 20
 
 func init() {
 	if len(os.Args) != 1 || os.Args[0] != ProcessName {
@@ -31,23 +35,28 @@ func init() {
 // serve does all that it can before the script comes, since a spare process has the time.
 func serve(conn *frame.Conn) error {
 	runtime.GOMAXPROCS(2) // The script, and what watches it.
+	debug.SetMaxStack(maxStackBytes)
 	time.Local = time.UTC
-	m, err := newMachine(conn)
+
+	f, err := conn.Read(math.MaxInt)
+	if err != nil {
+		return err
+	}
+	var limits frame.Limits
+	if err := rawjson.Unmarshal(f.Body, &limits); err != nil {
+		return err
+	}
+	confine(limits)
+	m, err := newMachine(conn, limits)
 	if err != nil {
 		return err
 	}
 	source.Compile("return 0") // esbuild makes its tables at first use.
 
-	var start frame.Frame
-	for start.Kind != frame.Start {
-		if start, err = conn.Read(math.MaxInt); err != nil {
+	for f.Kind != frame.Start {
+		if f, err = conn.Read(math.MaxInt); err != nil {
 			return err
 		}
 	}
-	var limits frame.Limits
-	if err := rawjson.Unmarshal(start.Head, &limits); err != nil {
-		return err
-	}
-	confine(limits)
-	return conn.Write(m.run(string(start.Body), limits))
+	return conn.Write(m.run(string(f.Body)))
 }
