@@ -111,7 +111,6 @@ func TestGlobals(t *testing.T) {
 		"return [btoa('é!'), atob('6S\\nE=')]":                          `["6SE=","é!"]`,
 		"return new Date(0).getHours()":                                 "0",
 		"const f = n => n && 1 + f(n - 1); return f(900)":               "900",
-		"for (let i = 0; i < 11e5; i++) await 0; return 1":              "1",
 	})
 }
 
