@@ -81,6 +81,12 @@ func (r *Runner) newRun(ctx context.Context, endpoint mcp.Handler, req *mcp.Requ
 	return x
 }
 
+// An owner's scripts may follow each other in one process.
+type owner struct {
+	caller       share.Caller
+	conversation string
+}
+
 // execute runs the script to its end, and sets the result.
 func (x *run) execute(code string) {
 	x.clock.start(x.limits.Time, func() {
@@ -90,7 +96,7 @@ func (x *run) execute(code string) {
 	if serving.ConversationFrom(x.ctx) != "" {
 		x.clock.pause() // A host asks its person unseen from here, and has a time limit of its own that allows for that.
 	}
-	outcome, err := x.engine.Run(x.ctx, code, engine.Host{Call: x.call, Load: x.load})
+	outcome, err := x.engine.Run(x.ctx, code, engine.Host{Call: x.call, Load: x.load, Owner: owner{x.caller, serving.ConversationFrom(x.ctx)}})
 	if x.ctx.Err() != nil { // The script may have caught the error of its last call, and returned before it was killed.
 		err = context.Cause(x.ctx)
 	} else if err != nil {

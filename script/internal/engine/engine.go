@@ -1,7 +1,8 @@
 // Package engine runs a JavaScript or TypeScript script in a child process, where it can do nothing but call its [Host].
 //
 // The child is the program's own executable, which package interpreter takes over before main.
-// Each child runs one script, so nothing is left for the next.
+// Each script has a new JavaScript runtime, so nothing is left for the next. A child runs one script at a time,
+// and runs another only for the same [Host.Owner], after one that ended well.
 package engine
 
 import (
@@ -40,6 +41,10 @@ type Host struct {
 
 	// Load serves load(handle).
 	Load func(ctx context.Context, handle string) (json.RawMessage, error)
+
+	// Owner is a comparable value that says whose script this is. Scripts with equal owners may follow
+	// each other in one process, which saves its start. With nil, the script has a process to itself.
+	Owner any
 }
 
 // CallOptions are the third argument of call.
@@ -92,7 +97,7 @@ func New(limits Limits) *Engine {
 		LogBytes:    cmp.Or(limits.LogBytes, 16<<10),
 		ResultBytes: cmp.Or(limits.ResultBytes, 16<<20),
 	}
-	return &Engine{pool: pool{limits: limits}}
+	return &Engine{pool: pool{limits: limits, busy: map[*worker]struct{}{}}}
 }
 
 // Run runs code as the body of an async function. What the script does wrong is the Outcome's Failure.
@@ -106,14 +111,18 @@ func (e *Engine) Run(ctx context.Context, code string, host Host) (Outcome, erro
 		message := fmt.Sprintf("the script has %d bytes, and the limit is %d; get large data from a tool or with load()", len(code), MaxCodeBytes)
 		return Outcome{Failure: &Failure{Kind: FailureSyntax, Message: message}}, nil
 	}
-	w, err := e.pool.take()
+	w, err := e.readyWorker(ctx, host.Owner)
 	if err != nil {
 		return Outcome{}, err
 	}
-	defer e.pool.discard(w)
 
 	s := &session{worker: w, limits: e.pool.limits, host: host, code: code}
 	outcome, err := s.run(ctx)
+	if err == nil && outcome.Failure == nil && ctx.Err() == nil && host.Owner != nil {
+		e.pool.keep(w, host.Owner)
+		return outcome, nil
+	}
+	defer e.pool.discard(w)
 	switch {
 	case err == nil:
 		return outcome, nil
@@ -124,6 +133,23 @@ func (e *Engine) Run(ctx context.Context, code string, host Host) (Outcome, erro
 	}
 	outcome.Failure = w.crash(err)
 	return outcome, nil
+}
+
+// readyWorker passes over the workers that have retired, or were killed while they waited.
+func (e *Engine) readyWorker(ctx context.Context, owner any) (*worker, error) {
+	for {
+		w, isNew, err := e.pool.take(owner)
+		if err != nil {
+			return nil, err
+		}
+		if w.awaitReady(ctx) || isNew { // If a new one is dead too, the script reports the crash.
+			return w, nil
+		}
+		e.pool.discard(w)
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
+	}
 }
 
 // Close kills every script that still runs, and waits for the processes to end.

@@ -13,6 +13,7 @@ import (
 
 // host has tools that fail, that name themselves, and that return their arguments.
 var host = engine.Host{
+	Owner: "tests",
 	Call: func(_ context.Context, name string, arguments json.RawMessage, options engine.CallOptions) (json.RawMessage, error) {
 		switch name {
 		case "fail":
@@ -121,6 +122,7 @@ func TestDataCrossesWhole(t *testing.T) {
 		`return await load("9007199254740993") === 9007199254740993`:           "true",
 		`return call("text", {id: 9007199254740993, s: " 9007199254740993"})`:  `"{\"id\":9007199254740993,\"s\":\" 9007199254740993\"}"`,
 		`return JSON.stringify(JSON.parse("[9007199254740993]"))`:              `"[9007199254740993]"`,
+		`return load('["\\\\", "\\"", 9007199254740993]')`:                     `["\\","\"",9007199254740993]`,
 		`return 2e18 / 1000000000000000000`:                                    "2",
 		`return [new Map([["a", new Set([1])]]), new Map([[1, 1], ["1", 2]])]`: `[{"a":[1]},[[1,1],["1",2]]]`,
 		`return [new Map([[1, 2]]).keys(), new Uint8Array(1), /a/g]`:           `[[1],[0],"/a/g"]`,
@@ -151,6 +153,9 @@ func TestFailures(t *testing.T) {
 		{"require('fs')", engine.FailureThrown, "1:", "no modules"},
 		{"await fetch('x')", engine.FailureThrown, "1:", "no network"},
 		{"await new Promise(r => setTimeout(r, 1))", engine.FailureThrown, "1:", "no clock"},
+		{"structuredClone({})", engine.FailureThrown, "1:", "to copy data"},
+		{"new URL('x')", engine.FailureThrown, "1:", "URL is not defined: use"},
+		{"new TextEncoder()", engine.FailureThrown, "1:", "UTF-8"},
 		{"return process.env", engine.FailureThrown, "1:8", "no environment"},
 		{"```ts\ntype A = {\n  b: any\n}\nconst a: A = {} as A; '😀'; a.b.c\n```", engine.FailureThrown, "5:31", "'c' of undefined"},
 		{"const a: number = 1\n\nconst b: string = await call('fail')", engine.FailureThrown, "3:25", "Error: no such issue"},

@@ -114,14 +114,6 @@ func TestForgottenAwait(t *testing.T) {
 	}
 }
 
-func TestNothingIsLeftForTheNextScript(t *testing.T) {
-	e := newEngine(t, engine.Limits{})
-	run(t, e, "globalThis.left = 1")
-	if got := run(t, e, "typeof left"); string(got.Value) != `"undefined"` {
-		t.Errorf("got %s", got.Value)
-	}
-}
-
 func killChildren() {
 	for _, id := range child.Running() {
 		if process, err := os.FindProcess(id); err == nil {
@@ -158,7 +150,7 @@ func TestEndFromOutside(t *testing.T) {
 func rows(bytes int, id int64) engine.Host {
 	row := fmt.Sprintf(`{"id":%d,"title":"A title of an ordinary length, with an é","open":true,"labels":["bug","ui"]},`, id)
 	list := json.RawMessage("[" + strings.Repeat(row, bytes/len(row)) + "null]")
-	return engine.Host{Load: func(context.Context, string) (json.RawMessage, error) { return list, nil }}
+	return engine.Host{Owner: "tests", Load: func(context.Context, string) (json.RawMessage, error) { return list, nil }}
 }
 
 func TestLargeValueCrossesBothWays(t *testing.T) {

@@ -41,7 +41,7 @@ func (s *session) run(ctx context.Context) (Outcome, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	outcome, err := s.converse(ctx)
 	cancel()
-	if s.held.Load() > 0 {
+	if err != nil || outcome.Failure != nil {
 		s.worker.kill() // An answer may be stuck in the pipe.
 	}
 	s.requests.Wait()

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"os/exec"
@@ -12,7 +13,7 @@ import (
 	"github.com/toolbus-mcp/toolbus/script/internal/engine/interpreter"
 )
 
-// A worker is a child process that runs one script.
+// A worker is a child process that runs scripts, one at a time.
 type worker struct {
 	process *child.Process
 	cmd     *exec.Cmd
@@ -53,8 +54,12 @@ func executable() (string, error) {
 	return os.Executable()
 }
 
-// ping reports whether the process still has its input open.
-func (w *worker) ping() bool { return w.conn.Write(frame.Frame{Kind: frame.Ping}) == nil }
+// awaitReady reports whether the process has a new runtime for a script, and still has its input open.
+func (w *worker) awaitReady(ctx context.Context) bool {
+	defer context.AfterFunc(ctx, w.kill)()
+	f, err := w.conn.Read(0)
+	return err == nil && f.Kind == frame.Ready && w.conn.Write(frame.Frame{Kind: frame.Ping}) == nil
+}
 
 func (w *worker) kill() { w.cmd.Process.Kill() }
 

@@ -21,7 +21,7 @@ const (
 	Reject                  // Body is the text of the error that answers request Number
 )
 
-// What the script's process sends. Return and Fail are its last word.
+// What the script's process sends. Return or Fail ends a script. After Return, the process exits or is Ready again.
 const (
 	Call      Kind = iota + 16 // request Number: Head is the tool's name, and Body the arguments
 	CallWhole                  // likewise, for the whole result
@@ -29,6 +29,7 @@ const (
 	Log                        // Body is an entry of the log, less Number bytes that were past the limit
 	Return                     // Body is the result's JSON, or empty for undefined
 	Fail                       // Body is a [Failure]
+	Ready                      // a new runtime waits for Start
 )
 
 // A Frame is one message.

@@ -88,12 +88,13 @@ function start() {
  * @param {number} number of the request
  * @param {boolean} succeeded
  * @param {string} text the JSON, or the error's message
+ * @param {boolean} hasLongInteger
  */
-function settle(number, succeeded, text) {
+function settle(number, succeeded, text, hasLongInteger) {
   const { resolve, reject, error } = waiting.get(number);
   waiting.delete(number);
   if (succeeded) {
-    resolve(text === "" ? undefined : parse(text));
+    resolve(text === "" ? undefined : hasLongInteger ? parseExactly(text) : nativeParse(text));
   } else {
     reject(Object.defineProperty(error, "message", { value: text, writable: true, configurable: true }));
   }

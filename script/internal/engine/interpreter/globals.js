@@ -42,6 +42,9 @@ const absent = {
   "there is no clock to wait on": ["setTimeout", "setInterval", "setImmediate", "sleep"],
   "there are no files and no environment": ["process", "fs", "Deno", "Bun", "window", "document"],
   "for base64, use atob and btoa": ["Buffer"],
+  "to copy data, use JSON.parse(JSON.stringify(value))": ["structuredClone"],
+  "use encodeURIComponent, decodeURIComponent and regular expressions": ["URL", "URLSearchParams"],
+  "for the bytes of UTF-8, use unescape(encodeURIComponent(text)), and decodeURIComponent(escape(bytes)) to go back": ["TextEncoder", "TextDecoder"],
 };
 
 /**

@@ -24,7 +24,16 @@ const hasLongInteger = takeGlobal("$hasLongInteger");
  */
 function parse(text, reviver) {
   text = String(text);
-  if (text.length < 16 || !hasLongInteger(text)) return nativeParse(text, reviver);
+  return text.length >= 16 && hasLongInteger(text) ? parseExactly(text, reviver) : nativeParse(text, reviver);
+}
+
+/**
+ * The slow way of parse, for a text that has a long integer.
+ * @param {string} text
+ * @param {Function} [reviver]
+ * @returns {unknown}
+ */
+function parseExactly(text, reviver) {
   return nativeParse(text, function (key, value, context) {
     if (typeof value === "number" && !Number.isSafeInteger(value) && /^-?\d+$/.test(context.source)) value = BigInt(context.source);
     return typeof reviver === "function" ? reviver.call(this, key, value, context) : value;

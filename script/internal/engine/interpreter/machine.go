@@ -1,7 +1,6 @@
 package interpreter
 
 import (
-	_ "embed"
 	"errors"
 	"fmt"
 	"math"
@@ -20,16 +19,11 @@ import (
 	"github.com/toolbus-mcp/toolbus/script/internal/engine/source"
 )
 
-var (
-	//go:embed json.js
-	jsonJS string
-	//go:embed globals.js
-	globalsJS string
-	//go:embed driver.js
-	driverJS string
-)
+// firstCollectionBytes is how large the heap grows before QuickJS first looks for cycles.
+// Its own 256 KiB would have it walk a large result many times while it is parsed.
+const firstCollectionBytes = 16 << 20
 
-// A machine runs one script. It frees no JavaScript value, since the process ends with the script.
+// A machine is a JavaScript runtime, which runs one script.
 type machine struct {
 	conn *frame.Conn
 	vm   *quickjs.VM
@@ -56,17 +50,17 @@ func newMachine(conn *frame.Conn, limits frame.Limits) (*machine, error) {
 		vm.RegisterHostFunc("$log", m.log),
 		vm.RegisterHostFunc("$return", m.returned),
 		vm.RegisterHostFunc("$fail", m.failed),
-		vm.RegisterHostFunc("$hasLongInteger", hasLongInteger),
-		trackRejections(vm),
+		vm.RegisterHostFunc("$hasLongInteger", func(args []any) (any, error) { return hasLongInteger(text(args[0])), nil }),
 	)
 	if err != nil {
 		return nil, err
 	}
-	// An indirect eval has a file name of its own, which keeps the prelude's frames apart from the script's in a stack trace.
-	driver, err := vm.CallValue("eval", `(() => {"use strict";`+jsonJS+globalsJS+driverJS+"return [start, settle, poll]})()")
+	trackRejections(vm)
+	driver, err := runPrelude(vm)
 	if err != nil {
 		return nil, err
 	}
+	defer driver.Free()
 	for i, function := range []*quickjs.Value{&m.start, &m.settle, &m.poll} {
 		index, err := vm.NewAtom(strconv.Itoa(i))
 		if err != nil {
@@ -79,10 +73,22 @@ func newMachine(conn *frame.Conn, limits frame.Limits) (*machine, error) {
 	return m, nil
 }
 
+// close frees the runtime, with all that the script left in it.
+func (m *machine) close() error {
+	m.start.Free()
+	m.settle.Free()
+	m.poll.Free()
+	return m.vm.Close()
+}
+
 // run returns the frame that says how the script ended.
 func (m *machine) run(code string) frame.Frame {
 	m.vm.SetMemoryLimit(uintptr(m.limits.MemoryBytes))
-	go m.watchCPU(cpuTime() + time.Duration(m.limits.CPUNanoseconds))
+	m.vm.SetGCThreshold(uintptr(min(m.limits.MemoryBytes/8, firstCollectionBytes)))
+	limit := cpuTime() + time.Duration(m.limits.CPUNanoseconds)
+	ended := make(chan struct{})
+	go m.watchCPU(limit, ended)
+	defer func() { ended <- struct{}{} }() // It waits for the watcher, which must not outlive the script.
 
 	var err error
 	if m.program, err = source.Compile(code); err != nil {
@@ -114,7 +120,8 @@ func (m *machine) loop() error {
 		if err != nil {
 			return err
 		}
-		if _, err := m.settle.Call(quickjs.UndefinedValue, answer.Number, answer.Kind == frame.Resolve, string(answer.Body)); err != nil {
+		text := string(answer.Body)
+		if _, err := m.settle.Call(quickjs.UndefinedValue, answer.Number, answer.Kind == frame.Resolve, text, hasLongInteger(text)); err != nil {
 			return err
 		}
 	}
@@ -132,14 +139,26 @@ func (m *machine) runJobs() error {
 
 // watchCPU ends the script once the process has used that much time. An interrupt gives the
 // line that was running, but some built-in functions never look for one.
-func (m *machine) watchCPU(limit time.Duration) {
+func (m *machine) watchCPU(limit time.Duration, ended <-chan struct{}) {
 	const grace = 100 * time.Millisecond
+	endsWithin := func(d time.Duration) bool {
+		select {
+		case <-ended:
+			return true
+		case <-time.After(d):
+			return false
+		}
+	}
 	for left := limit - cpuTime(); left > 0; left = limit - cpuTime() {
-		time.Sleep(max(left, 10*time.Millisecond))
+		if endsWithin(max(left, 10*time.Millisecond)) {
+			return
+		}
 	}
 	m.outOfTime.Store(true)
 	m.vm.Interrupt()
-	time.Sleep(grace)
+	if endsWithin(grace) {
+		return
+	}
 	m.conn.Write(failure(frame.FailureCPU, m.cpuMessage(), source.Position{}))
 	os.Exit(0)
 }
@@ -232,16 +251,24 @@ func text(arg any) string {
 	return s
 }
 
-// hasLongInteger is $hasLongInteger(json), which reports whether a number may have 16 digits or more before any point.
-func hasLongInteger(args []any) (any, error) {
-	json := text(args[0])
+// hasLongInteger reports whether JSON has a number with 16 digits or more before any point.
+func hasLongInteger(json string) bool {
 	digits := 0
-	for i := range len(json) {
-		if json[i] < '0' || json[i] > '9' {
+	inString := false
+	for i := 0; i < len(json); i++ {
+		switch c := json[i]; {
+		case c == '"':
+			inString = !inString
+		case c == '\\':
+			i++
+		case inString:
+		case c < '0' || c > '9':
 			digits = 0
-		} else if digits++; digits == 16 && (i < digits || json[i-digits] != '.' && json[i-digits] != '"') {
-			return true, nil
+		default:
+			if digits++; digits == 16 && (i < digits || json[i-digits] != '.') {
+				return true
+			}
 		}
 	}
-	return false, nil
+	return false
 }

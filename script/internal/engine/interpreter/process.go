@@ -1,4 +1,4 @@
-// Package interpreter is the process that runs a script. A program that links it becomes that
+// Package interpreter is the process that runs scripts. A program that links it becomes that
 // process when it is started under [ProcessName], and never reaches its own main.
 package interpreter
 
@@ -8,6 +8,7 @@ import (
 	"os"
 	"runtime"
 	"runtime/debug"
+	"runtime/metrics"
 	"time"
 
 	"github.com/toolbus-mcp/toolbus/internal/wire/rawjson"
@@ -21,6 +22,13 @@ const ProcessName = "toolbus-script"
 // maxStackBytes bounds esbuild's parser, which has no limit on nesting. QuickJS's own limit comes well before it.
 const maxStackBytes = 128 << 20
 
+// A process retires once it has used this much. So an idle one is small, and the system's
+// limits, which count over its whole life, leave every script its full allowance.
+const (
+	retirementCPU   = time.Second
+	retirementBytes = 48 << 20 // of Go's memory: QuickJS's goes back to the system with the runtime
+)
+
 func init() {
 	if len(os.Args) != 1 || os.Args[0] != ProcessName {
 		return
@@ -32,7 +40,7 @@ func init() {
 	os.Exit(0)
 }
 
-// serve does all that it can before the script comes, since a spare process has the time.
+// serve does all that it can before a script comes, since an idle process has the time.
 func serve(conn *frame.Conn) error {
 	runtime.GOMAXPROCS(2) // The script, and what watches it.
 	debug.SetMaxStack(maxStackBytes)
@@ -47,16 +55,40 @@ func serve(conn *frame.Conn) error {
 		return err
 	}
 	confine(limits)
-	m, err := newMachine(conn, limits)
-	if err != nil {
-		return err
-	}
 	source.Compile("return 0") // esbuild makes its tables at first use.
 
-	for f.Kind != frame.Start {
-		if f, err = conn.Read(math.MaxInt); err != nil {
+	for {
+		m, err := newMachine(conn, limits)
+		if err != nil {
+			return err
+		}
+		code, err := awaitScript(conn)
+		if err != nil {
+			return err
+		}
+		ending := m.run(code)
+		if err := conn.Write(ending); err != nil || ending.Kind != frame.Return || shouldRetire() {
+			return err
+		}
+		if err := m.close(); err != nil {
 			return err
 		}
 	}
-	return conn.Write(m.run(string(f.Body)))
+}
+
+func awaitScript(conn *frame.Conn) (code string, err error) {
+	if err := conn.Write(frame.Frame{Kind: frame.Ready}); err != nil {
+		return "", err
+	}
+	for {
+		if f, err := conn.Read(math.MaxInt); err != nil || f.Kind == frame.Start {
+			return string(f.Body), err
+		}
+	}
+}
+
+func shouldRetire() bool {
+	memory := []metrics.Sample{{Name: "/memory/classes/total:bytes"}}
+	metrics.Read(memory)
+	return cpuTime() > retirementCPU || memory[0].Value.Uint64() > retirementBytes
 }

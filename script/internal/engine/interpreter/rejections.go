@@ -13,20 +13,18 @@ import (
 // is rejected with no handler, and when it gets one later. JavaScript itself cannot see that.
 //
 // Package quickjs does not offer this hook, so it is set on the translated C library below it.
-func trackRejections(vm *quickjs.VM) error {
-	name, err := libc.CString("$rejection")
-	if err != nil {
-		return err
-	}
-	rejectionHook = name
-	runtime := uintptr(reflect.ValueOf(vm).Elem().FieldByName("runtime").Elem().FieldByName("cRuntime").Uint())
+func trackRejections(vm *quickjs.VM) {
 	tracker := onRejection
 	// To the translated C, a function pointer is the word that a Go func value holds.
-	lib.XJS_SetHostPromiseRejectionTracker(nil, runtime, *(*uintptr)(unsafe.Pointer(&tracker)), 0)
-	return nil
+	lib.XJS_SetHostPromiseRejectionTracker(nil, runtimeOf(vm), *(*uintptr)(unsafe.Pointer(&tracker)), 0)
 }
 
-var rejectionHook uintptr // its name, as a C string
+// runtimeOf returns the JSRuntime of the translated C library.
+func runtimeOf(vm *quickjs.VM) uintptr {
+	return uintptr(reflect.ValueOf(vm).Elem().FieldByName("runtime").Elem().FieldByName("cRuntime").Uint())
+}
+
+const rejectionHook = "$rejection\x00" // a C string
 
 func onRejection(tls *libc.TLS, ctx uintptr, promise, reason lib.TJSValue, handled int32, _ uintptr) {
 	args := [...]lib.TJSValue{promise, reason, lib.XNewInt32(tls, ctx, handled)}
@@ -36,7 +34,7 @@ func onRejection(tls *libc.TLS, ctx uintptr, promise, reason lib.TJSValue, handl
 	copy(libc.GoBytes(argv, size), unsafe.Slice((*byte)(unsafe.Pointer(&args)), size))
 
 	global := lib.XJS_GetGlobalObject(tls, ctx)
-	hook := lib.XJS_GetPropertyStr(tls, ctx, global, rejectionHook)
+	hook := lib.XJS_GetPropertyStr(tls, ctx, global, uintptr(unsafe.Pointer(unsafe.StringData(rejectionHook))))
 	lib.XFreeValue(tls, ctx, lib.XJS_Call(tls, ctx, hook, global, int32(len(args)), argv))
 	lib.XFreeValue(tls, ctx, hook)
 	lib.XFreeValue(tls, ctx, global)
