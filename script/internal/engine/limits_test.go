@@ -69,7 +69,7 @@ func TestMemoryLimit(t *testing.T) {
 }
 
 func TestDeepNesting(t *testing.T) {
-	e := newEngine(t, engine.Limits{})
+	e := newEngine(t, engine.Limits{CPU: time.Minute})
 	for _, code := range []string{
 		"let a = []; for (let i = 0; i < 1e5; i++) a = [a]; return a",
 		"JSON.parse('['.repeat(1e6))",

@@ -52,12 +52,14 @@ function call(name, args, options) {
  */
 function namespace(path) {
   const name = path.join("__");
+  const members = new Map();
   return new Proxy(() => {}, {
     // The language itself looks for these members, and must not call a tool by doing so.
     get(_, key) {
       if (key === Symbol.toPrimitive) return () => ["tools", ...path].join(".");
       if (typeof key === "symbol" || key === "then" || key === "toJSON") return undefined;
-      return namespace([...path, key]);
+      if (!members.has(key)) members.set(key, namespace([...path, key]));
+      return members.get(key);
     },
     apply: (_, __, [args, options]) => call(name, args, options),
     ownKeys() {

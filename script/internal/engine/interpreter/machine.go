@@ -212,6 +212,8 @@ func (m *machine) describe(kind frame.FailureKind, message, stack string) frame.
 	case m.outOfTime.Load():
 		kind = frame.FailureCPU
 		message = m.cpuMessage()
+	case message == "null" && regexp.MustCompile(`throw null\b|reject\(null\)`).MatchString(m.program.JavaScript):
+		message = "the script threw null"
 	case strings.HasPrefix(message, "InternalError: out of memory"), strings.HasPrefix(message, "InternalError: string too long"),
 		message == "null", message == "": // QuickJS throws null when it has no room for an Error.
 		kind = frame.FailureMemory

@@ -17,7 +17,8 @@ type statement struct {
 }
 
 // returnResult gives a result to a script that does not end in a return statement. That is, in this order:
-// its last expression, its default export, a main function that nothing calls, or the variable that it declares last.
+// its last expression (also within a last try block), its default export, a main function that nothing calls,
+// or the variable that it declares last.
 func returnResult(javaScript, entry string) (string, insertions) {
 	lines := strings.Split(javaScript, "\n")
 	start := slices.Index(lines, opening)
@@ -41,6 +42,9 @@ func returnResult(javaScript, entry string) (string, insertions) {
 	if last.keyword == "return" {
 		return javaScript, nil
 	}
+	if last.keyword == "try" {
+		last = lastInTry(lines, last)
+	}
 	isIdle := func(name string) bool { return mentions(lines[start+1:end], name) == 1 }
 	if entry == "" || !isIdle(entry) {
 		entry = idleMain(all, last.line == 0, isIdle)
@@ -55,6 +59,20 @@ func returnResult(javaScript, entry string) (string, insertions) {
 		return strings.Join(lines, "\n"), insertions{{Position{last.line + 1, 1}, len("return")}}
 	}
 	return strings.Join(lines, "\n"), nil
+}
+
+// lastInTry returns the expression that ends the block of a try statement, or else that statement.
+func lastInTry(lines []string, try statement) statement {
+	last := try
+	for i := try.line + 1; i < len(lines) && !strings.HasPrefix(lines[i], indent+"}"); i++ {
+		if s, ok := parseStatement(strings.TrimPrefix(lines[i], indent)); ok {
+			last = try
+			if s.keyword == "" {
+				last = statement{line: i}
+			}
+		}
+	}
+	return last
 }
 
 // idleMain returns the name of the function that the script is plainly meant to run, though it does not.
