@@ -4,7 +4,7 @@
 // returns reaches the model. Each of its calls passes the gateway's profile and the servers' guards,
 // as the caller who sent the script. When a call needs an answer from the client, the script waits.
 //
-// A script has no files, network or environment. It runs in a child process of its own, within [Limits].
+// A script has no files, network or environment. It runs in a child process, within [Limits].
 // That child is the program's own executable, which this package takes over while it is initialized,
 // so there is nothing to install.
 package script
