@@ -1,4 +1,6 @@
 // Runs the script, and its calls. The Go side calls start, and then poll and settle in turn.
+/* global takeGlobal, nativeParse, parseExactly, encode, log, show, explainAbsence, $script, tools, load */
+/* exported start, settle, poll */
 
 const sendRequest = takeGlobal("$request");
 const sendReturn = takeGlobal("$return");

@@ -1,4 +1,5 @@
 // The globals that a script has beside the language's own and those of driver.js.
+/* global takeGlobal, encode */
 
 const log = takeGlobal("$log");
 
