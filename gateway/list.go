@@ -68,7 +68,7 @@ func (p profile) list(ctx context.Context, req *mcp.Request, k catalog.Kind) (*m
 	if err != nil {
 		return nil, err
 	}
-	if s := p.search.Load(); k == catalog.Tools && p.searches(ctx, s, offerings) {
+	if s := p.search.Load(); k == catalog.Tools && !p.isAddedToolCalling(ctx) && p.searches(ctx, s, offerings) {
 		return listResult(k, p.searchListing(ctx, s, offerings)), nil
 	}
 	var raws [][]byte

@@ -5,8 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/toolbus-mcp/toolbus/internal/budget"
+	"github.com/toolbus-mcp/toolbus/internal/catalog"
 	"github.com/toolbus-mcp/toolbus/internal/results"
 	"github.com/toolbus-mcp/toolbus/internal/wire/rawjson"
 	"github.com/toolbus-mcp/toolbus/mcp"
@@ -22,6 +24,9 @@ var errNoResult = errors.New("no result has this handle: it is mistyped, or the 
 
 // callingKey marks the context of an added [Tool]'s call. Its value is the gateway.
 type callingKey struct{}
+
+// isAddedToolCalling reports whether a request comes from one of g's added tools, which is no model, and needs nothing kept short.
+func (g *Gateway) isAddedToolCalling(ctx context.Context) bool { return ctx.Value(callingKey{}) == g }
 
 // LoadResult returns the whole text of a stored result, from whichever replica has it. It is for a [Tool]'s Call,
 // with the context that Call got or an [mcp.Detach] of it. Its error is meant for the model.
@@ -58,6 +63,10 @@ func (p profile) readResult(ctx context.Context, req *mcp.Request) (*mcp.Result,
 	if text, ok := p.resultHere(ctx, query.Handle); ok {
 		excerpt = results.Read(text, query, room)
 	} else if excerpt, err = p.readElsewhere(ctx, query, room); err != nil {
+		if readers := p.innerReaders(ctx); err == errNoResult && readers != nil {
+			return toolFailure(fmt.Sprintf("This gateway has no result with this handle. If it came from a gateway behind this one, call %s with the same arguments.",
+				strings.Join(readers, " or ")), "Otherwise, "+err.Error())
+		}
 		return toolFailure(err.Error())
 	}
 	answer := mcp.ToolResult{IsError: excerpt.IsError}
@@ -68,6 +77,29 @@ func (p profile) readResult(ctx context.Context, req *mcp.Request) (*mcp.Result,
 	return mcp.NewResult(answer)
 }
 
+// innerReaders returns the names under which the caller sees the [ReadResult] of gateways behind this one. It starts no server.
+// The query is not passed on unasked, since any server can have a tool of that name.
+func (p profile) innerReaders(ctx context.Context) (shown []string) {
+	scope, _ := scopeFrom(ctx)
+	for _, u := range p.mounted.Load().sorted {
+		if !p.reaches(u) || slices.Contains(scope.Off, u.Name) {
+			continue
+		}
+		v := u.view(ctx)
+		c := v.Known()
+		if c == nil {
+			continue
+		}
+		for _, e := range c.Lists[catalog.Tools].Entries {
+			isReader := e.Own == ReadResult || strings.HasSuffix(e.Own, separator+ReadResult)
+			if isReader && p.shows(u, e) && !slices.Contains(v.Withheld(catalog.Tools), e.Own) {
+				shown = append(shown, e.Shown)
+			}
+		}
+	}
+	return shown
+}
+
 // summarizes reports whether a large result of the tool with this definition is to be stored. It is not where an App
 // draws it, where the model could not read it back, or where it goes to an added Tool, which is no model.
 func (g *Gateway) summarizes(ctx context.Context, definition []byte) bool {
@@ -75,7 +107,7 @@ func (g *Gateway) summarizes(ctx context.Context, definition []byte) bool {
 	if rawjson.Get(meta, "ui", "resourceUri") != nil || rawjson.Get(meta, "ui/resourceUri") != nil {
 		return false
 	}
-	return ctx.Value(callingKey{}) != g && slices.ContainsFunc(g.ownListed(ctx, true), isNamed(ReadResult))
+	return !g.isAddedToolCalling(ctx) && slices.ContainsFunc(g.ownListed(ctx, true), isNamed(ReadResult))
 }
 
 // summarize returns a tool's result as the model is to get it.

@@ -69,6 +69,20 @@ func loader() gateway.Tool {
 	return tool
 }
 
+func TestTheHandleOfAnInnerGatewayLeadsToItsReader(t *testing.T) {
+	inner := newGateway(t, searching, offering("s", server.Tool("orders", listOrders).Describe("List orders.")))
+	c := client.New(newGateway(t, searching, gateway.Server{Name: "inner", Handler: mcptest.Stdio(t, inner, mcp.Versions()[0])}))
+	summary := use(t.Context(), c, gateway.CallTool, `{"name":"inner__call_tool","arguments":{"name":"s__orders"}}`)
+	handle := handlePattern.FindStringSubmatch(summary)[1]
+	if got := readPath(t.Context(), c, handle, "orders[7].item"); !strings.Contains(got, "call inner__read_result with the same arguments") {
+		t.Errorf("the outer gateway said %s", got)
+	}
+	got := use(t.Context(), c, gateway.CallTool, `{"name":"inner__read_result","arguments":{"handle":"`+handle+`","path":"orders[7].item"}}`)
+	if !strings.Contains(got, "pear 7") {
+		t.Errorf("the inner gateway said %s", got)
+	}
+}
+
 func TestALargeResultIsStoredAndRead(t *testing.T) {
 	g := newGateway(t, searching, offering("s", server.Tool("orders", listOrders).Describe("List orders.")))
 	g.SetTools(loader(), shortcut("short", "s__orders", true))

@@ -23,7 +23,8 @@ type Tool struct {
 
 	// Call answers a call, as [mcp.Handler.ServeMCP] does. Endpoint is the gateway or profile that the call came to.
 	// What Call sends there with ctx passes that profile and each server's guards, as the same caller,
-	// and its results come back whole. What Call returns past 32 KB is stored: see [ReadResult].
+	// and its results come back whole, as does a list of tools while search is on.
+	// What Call returns past 32 KB is stored: see [ReadResult].
 	// If it asks for input with a State, the retry comes to the same replica.
 	Call func(ctx context.Context, endpoint mcp.Handler, req *mcp.Request) (*mcp.Result, error)
 }

@@ -4,6 +4,7 @@ package signature
 import (
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/toolbus-mcp/toolbus/internal/jsonref"
 	"github.com/toolbus-mcp/toolbus/internal/safetext"
@@ -49,21 +50,43 @@ func Of(schema []byte, room int) string {
 
 // Result returns an output schema in the notation of [Of], without descriptions and in at most room bytes.
 // The deepest objects go first. It returns "" for a schema that tells nothing.
+// Of a mere wrapper {result: T} it returns T, which is what the tool's text holds and a script gets.
 func Result(schema []byte, room int) string {
 	if rawjson.Kind(schema) != '{' {
 		return ""
 	}
+	value := schema
+	wrapped := wrappedSchema(schema)
+	if wrapped != nil {
+		value = wrapped
+	}
 	var text string
 	for depth := 4; depth > 0; depth-- {
 		w := writer{walk: walk{document: jsonref.New(schema)}, detail: detail{depth: depth}}
-		if text = w.shape(schema, 0, 0); len(text) <= room && w.steps <= maxSteps {
+		if text = w.shape(value, 0, 0); len(text) <= room && w.steps <= maxSteps {
 			break
 		}
 	}
-	if text == "any" || text == "object" {
+	if text == "any" || text == "object" || wrapped != nil && text == "string" { // Such a string often holds JSON, which a script gets parsed.
 		return ""
 	}
 	return Brief(text, room)
+}
+
+// wrappedSchema returns the T of a schema {result: T} that an SDK has marked as its wrapper, or nil.
+// FastMCP has a keyword for that, and Python's SDK names the wrapper after the tool's function, as in list_itemsOutput.
+func wrappedSchema(schema []byte) []byte {
+	for name := range rawjson.Members(rawjson.Get(schema, "properties")) {
+		if string(name) != "result" {
+			return nil
+		}
+	}
+	function, isOutput := strings.CutSuffix(rawjson.String(rawjson.Get(schema, "title")), "Output")
+	isAfterFunction := isOutput && function != "" && !unicode.IsUpper(rune(function[0]))
+	if !isAfterFunction && rawjson.Kind(rawjson.Get(schema, "x-fastmcp-wrap-result")) != 't' {
+		return nil
+	}
+	return rawjson.Get(schema, "properties", "result")
 }
 
 // Brief returns text on one line of at most n bytes. One that had to be cut ends in ….
