@@ -18,7 +18,16 @@ import (
 const readingTime = time.Second
 
 // seekApproval returns a question or an error, or nothing once the call is to be judged again.
-func (c *call) seekApproval(ctx context.Context, open grounds, reason string) (*mcp.Result, error) {
+func (c *call) seekApproval(ctx context.Context, open grounds, reason string) (_ *mcp.Result, err error) {
+	if c.script != nil && c.script.Hold != nil {
+		release := c.script.Hold(ctx)
+		defer func() {
+			if ended := release(); ended != nil && err == nil {
+				c.decision = audit.Refused
+				err = ended
+			}
+		}()
+	}
 	if c.script != nil {
 		if ready, err := c.prepareQuestion(ctx, open); !ready {
 			return nil, err

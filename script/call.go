@@ -57,13 +57,19 @@ func (x *run) call(ctx context.Context, name string, arguments json.RawMessage, 
 	defer x.leave()
 
 	c := x.history.begin(x.names.recall(name), arguments)
-	ctx = context.WithValue(ctx, recordKey{}, c)
+	scriptCtx := ctx
+	ctx, land := x.launch(scriptCtx, c)
+	defer land()
 	res, err := x.send(ctx, to, c.tool, arguments)
 	if mayBeUnknown(err) && c.tool == name {
 		meant, unknown := x.names.resolve(ctx, to, name)
 		if unknown != nil {
 			x.history.settle(c, unsent, "")
 			return nil, unknown
+		}
+		if meant != name && scriptCtx.Err() != nil {
+			x.history.settle(c, unsent, "")
+			return nil, errEnded
 		}
 		if meant != name {
 			x.history.rename(c, meant)
@@ -160,7 +166,7 @@ func (x *run) send(ctx context.Context, to route, tool string, arguments json.Ra
 		req.Notify = x.listenerFor(tool)
 		req.WantsProgress = to.wantsProgress
 	}
-	res, err = mcp.Resolve(ctx, to.endpoint, req, x.ask)
+	res, err = mcp.Resolve(ctx, to.endpoint, req, x.relay)
 	if err == nil && res.Type != mcp.Complete {
 		return nil, mcp.Errorf(mcp.CodeInternal, "it started the task %q, which a script cannot wait for", res.Fields.Text("taskId"))
 	}
@@ -206,7 +212,7 @@ func (x *run) deliver(c *record, res *mcp.Result, options engine.CallOptions) (j
 	} else {
 		var rest []string
 		value, rest = r.value()
-		x.history.remark(c, append(rest, r.omissions()...))
+		x.history.remark(c, append(x.history.keepPaging(c, rest), r.omissions()...))
 	}
 	x.history.keepShape(c.tool, value)
 	return value, x.charge(len(value))

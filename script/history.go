@@ -6,14 +6,13 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/toolbus-mcp/toolbus/internal/results"
 	"github.com/toolbus-mcp/toolbus/internal/safetext"
 )
 
 const (
 	maxReasonBytes = 200
 	maxNoteBytes   = 600
-	maxNotes       = 8 // of each kind
+	maxRemarks     = 8
 	maxToolRemarks = 2 // since a tool may have a new one for each page
 	maxShapes      = 4
 
@@ -29,6 +28,7 @@ const (
 	succeeded  status = "ran"
 	failed     status = "failed"
 	unanswered status = "cut off while waiting for an answer"
+	unapproved status = "was waiting for approval, and was not run"
 	unsent     status = "not sent"
 )
 
@@ -39,10 +39,8 @@ type record struct {
 	arguments json.RawMessage // abridged
 	status    status
 	reason    string // why it failed
+	paging    string // its note on further pages, which the report has only if they were not read
 }
-
-// recordKey is the context's key for the record of a call.
-type recordKey struct{}
 
 // A note is a text that came with a result, and that the script did not get.
 type note struct {
@@ -62,7 +60,7 @@ type sample struct {
 type history struct {
 	mu      sync.Mutex
 	records []*record
-	notices notes    // Toolbus's, which those of servers must not crowd out
+	notices notes    // Toolbus's. They have few wordings, so all are kept.
 	remarks notes    // servers'
 	samples []sample // oldest first
 }
@@ -106,20 +104,22 @@ func (h *history) settle(c *record, s status, reason string) {
 func (h *history) note(c *record, texts []string) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	h.notices.add(c, texts, maxNotes)
+	for _, text := range texts {
+		h.notices.add(c, text)
+	}
 }
 
 // remark keeps what a server said beside a value.
 func (h *history) remark(c *record, texts []string) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	h.remarks.add(c, texts, maxToolRemarks)
+	h.remarks.addLatest(c, texts)
 }
 
 func (h *history) keepShape(source string, value json.RawMessage) {
 	latest := sample{source: source, value: value}
 	if len(value) > maxKeptValue {
-		latest = sample{source: source, shape: results.Shape(value)}
+		latest = sample{source: source, shape: shapeOf(value)}
 	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
@@ -136,8 +136,17 @@ type notes struct {
 	dropped int
 }
 
-// add keeps the notes of a call, and so many in all of its tool.
-func (ns *notes) add(c *record, texts []string, maxOfTool int) {
+// add keeps a note of a call, or counts it if the tool has given it before.
+func (ns *notes) add(c *record, text string) {
+	if i := slices.IndexFunc(ns.kept, func(n note) bool { return n.text == text && n.first.tool == c.tool }); i >= 0 {
+		ns.kept[i].calls++
+	} else {
+		ns.kept = append(ns.kept, note{first: c, text: text, calls: 1})
+	}
+}
+
+// addLatest is add for a server's own words, of which only the latest few are kept.
+func (ns *notes) addLatest(c *record, texts []string) {
 	isOfTool := func(n note) bool { return n.first.tool == c.tool }
 	for _, text := range texts {
 		if text == "" {
@@ -146,14 +155,10 @@ func (ns *notes) add(c *record, texts []string, maxOfTool int) {
 		if len(text) > maxNoteBytes {
 			text = fmt.Sprintf("%s (%d bytes in all, which {whole: true} gives)", safetext.Clip(text, maxNoteBytes), len(text))
 		}
-		if i := slices.IndexFunc(ns.kept, func(n note) bool { return n.text == text && isOfTool(n) }); i >= 0 {
-			ns.kept[i].calls++
-			continue
-		}
-		ns.kept = append(ns.kept, note{first: c, text: text, calls: 1})
-		if len(slices.DeleteFunc(slices.Clone(ns.kept), func(n note) bool { return !isOfTool(n) })) > maxOfTool {
+		ns.add(c, text)
+		if len(slices.DeleteFunc(slices.Clone(ns.kept), func(n note) bool { return !isOfTool(n) })) > maxToolRemarks {
 			ns.drop(slices.IndexFunc(ns.kept, isOfTool))
-		} else if len(ns.kept) > maxNotes {
+		} else if len(ns.kept) > maxRemarks {
 			ns.drop(0)
 		}
 	}

@@ -15,6 +15,7 @@ type Limits struct {
 	MemoryBytes int           // 128 MiB, or a quarter of the process's memory limit if that is less
 	Time        time.Duration // from start to end, less the waits for answers; 10 minutes. In a host's conversation, its limit applies instead.
 	AnswerTime  time.Duration // one wait for answers; 30 minutes
+	FinishTime  time.Duration // how long calls that were sent may go on after their script has failed; 10 seconds
 	Calls       int           // calls of tools and loads of stored results; 1,000
 	Parallel    int           // calls in flight, past which the others wait; 16
 	DataBytes   int           // arguments and results of all calls together; 256 MiB
@@ -36,6 +37,7 @@ func (l Limits) orDefaults() Limits {
 		MemoryBytes: memory,
 		Time:        cmp.Or(l.Time, 10*time.Minute),
 		AnswerTime:  cmp.Or(l.AnswerTime, 30*time.Minute),
+		FinishTime:  cmp.Or(l.FinishTime, 10*time.Second),
 		Calls:       cmp.Or(l.Calls, 1000),
 		Parallel:    cmp.Or(l.Parallel, 16),
 		DataBytes:   cmp.Or(l.DataBytes, 256<<20),

@@ -8,7 +8,6 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/toolbus-mcp/toolbus/gateway"
 	"github.com/toolbus-mcp/toolbus/internal/names"
 	"github.com/toolbus-mcp/toolbus/internal/wire/rawjson"
 	"github.com/toolbus-mcp/toolbus/mcp"
@@ -42,8 +41,8 @@ func (r *resolver) recall(written string) string {
 // resolve returns the one tool that written stands for, which is written itself if the fault lies elsewhere.
 // An identifier has no hyphens or dots, so tools.SERVER.NAME has underscores in their place.
 func (r *resolver) resolve(ctx context.Context, to route, written string) (string, error) {
-	known, isPartial := toolsLike(ctx, to, written)
-	if slices.Contains(known, written) || len(known) == 0 && !isPartial {
+	known := toolNames(ctx, to)
+	if slices.Contains(known, written) || len(known) == 0 {
 		return written, nil
 	}
 	written = names.Cut(written, maxNameBytes)
@@ -56,7 +55,7 @@ func (r *resolver) resolve(ctx context.Context, to route, written string) (strin
 	}
 	switch len(matches) {
 	case 0:
-		return "", fmt.Errorf("unknown tool %q; %s", written, suggest(written, known, isPartial))
+		return "", fmt.Errorf("unknown tool %q; %s", written, suggest(written, known))
 	case 1:
 		r.meant.Store(written, matches[0])
 		return matches[0], nil
@@ -64,29 +63,19 @@ func (r *resolver) resolve(ctx context.Context, to route, written string) (strin
 	return "", fmt.Errorf("%q could be any of %q; give call the exact name", written, matches)
 }
 
-// toolsLike returns the names of the servers' tools that the caller may use. Where most are found only
-// by search, it returns those that a search for written finds, and reports that there may be more.
-func toolsLike(ctx context.Context, to route, written string) (known []string, isPartial bool) {
-	collect := func(tools []byte) {
-		for tool := range rawjson.Elements(tools) {
-			name := rawjson.String(rawjson.Get(tool, "name"))
-			if strings.Contains(name, names.Separator) {
-				known = append(known, name)
-			}
-			isPartial = isPartial || name == gateway.FindTools
-		}
+// toolNames returns the names of the servers' tools that the caller may use.
+func toolNames(ctx context.Context, to route) (known []string) {
+	res, err := to.endpoint.ServeMCP(ctx, &mcp.Request{Method: mcp.MethodListTools, Meta: to.meta})
+	if err != nil {
+		return nil
 	}
-	if res, err := to.endpoint.ServeMCP(ctx, &mcp.Request{Method: mcp.MethodListTools, Meta: to.meta}); err == nil {
-		collect(res.Fields.Get("tools"))
-	}
-	if isPartial {
-		query := mcp.Object{{Name: "query", Value: rawjson.Quote(written)}, {Name: "limit", Value: rawjson.MustMarshal(gateway.MaxHits)}}
-		if res, err := to.endpoint.ServeMCP(ctx, to.request(gateway.FindTools, query.JSON())); err == nil {
-			collect(rawjson.Get(res.Fields.Get("structuredContent"), "tools"))
+	for tool := range rawjson.Elements(res.Fields.Get("tools")) {
+		if name := rawjson.String(rawjson.Get(tool, "name")); strings.Contains(name, names.Separator) {
+			known = append(known, name)
 		}
 	}
 	slices.Sort(known)
-	return slices.Compact(known), isPartial
+	return known
 }
 
 // aliasesOf returns the names under which a gateway would show a tool, if any underscores in written stand for dots or hyphens.
@@ -120,7 +109,7 @@ func spellings(word string, limit int) []string {
 }
 
 // suggest says what to write instead of an unknown name.
-func suggest(written string, known []string, isPartial bool) string {
+func suggest(written string, known []string) string {
 	var servers []string
 	toolsByServer := map[string][]string{}
 	for _, name := range known {
@@ -139,8 +128,6 @@ func suggest(written string, known []string, isPartial bool) string {
 	switch {
 	case hasServer && hasTool:
 		return fmt.Sprintf("did you mean %q?", server+names.Separator+tool)
-	case isPartial:
-		return gateway.FindTools + " gives the names"
 	case hasServer:
 		return fmt.Sprintf("the server %s has %s", server, someOf(toolsByServer[server]))
 	}

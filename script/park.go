@@ -75,7 +75,7 @@ func (r *Runner) addParking(p *parking) (state string) {
 	defer r.mu.Unlock()
 	r.parked[state] = p
 	p.expiry = time.AfterFunc(r.limits.AnswerTime, func() {
-		p.run.stop(fmt.Errorf("no answer came within %v", r.limits.AnswerTime))
+		p.run.abort(fmt.Errorf("no answer came within %v", r.limits.AnswerTime))
 	})
 	p.removal = time.AfterFunc(r.limits.AnswerTime+reportTime, func() {
 		r.mu.Lock()
@@ -96,7 +96,7 @@ func (r *Runner) resume(ctx context.Context, endpoint mcp.Handler, req *mcp.Requ
 	x := p.run
 	p.resumeClock()
 	if ctx.Err() != nil { // The client has given up.
-		x.stop(errCancelled)
+		x.abort(errCancelled)
 		return x.attend(ctx, req)
 	}
 	x.values.Attach(ctx)
@@ -143,7 +143,7 @@ func (r *Runner) evictForgotten(caller share.Caller) {
 			oldest = p
 		}
 	}
-	if oldest != nil && time.Since(oldest.since) >= forgottenTime {
-		oldest.run.stop(errors.New("it was still waiting for an answer when a newer script needed its place"))
+	if oldest != nil && time.Since(oldest.since) >= r.forgottenTime {
+		oldest.run.abort(errors.New("it was still waiting for an answer when a newer script needed its place"))
 	}
 }

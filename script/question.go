@@ -28,6 +28,15 @@ func (x *run) elicit(ctx context.Context, params json.RawMessage) (json.RawMessa
 	return x.ask(ctx, mcp.Question{Method: mcp.MethodElicit, Params: mcp.Split(params)})
 }
 
+// relay is ask for a question that a call got in place of its result.
+func (x *run) relay(ctx context.Context, q mcp.Question) (json.RawMessage, error) {
+	if f, ok := ctx.Value(flightKey{}).(*flight); ok {
+		f.hasAsked.Store(true)
+	}
+	defer x.hold(ctx)()
+	return x.ask(ctx, q)
+}
+
 // ask puts the question of a call to the client, and waits for the answer.
 func (x *run) ask(ctx context.Context, q mcp.Question) (json.RawMessage, error) {
 	x.mu.Lock()
@@ -42,12 +51,8 @@ func (x *run) ask(ctx context.Context, q mcp.Question) (json.RawMessage, error) 
 	case value := <-answer:
 		return value, nil
 	case <-ctx.Done():
-	case <-x.ctx.Done():
+		return nil, context.Canceled
 	}
-	if c, ok := ctx.Value(recordKey{}).(*record); ok {
-		x.history.settle(c, unanswered, "")
-	}
-	return nil, context.Canceled
 }
 
 func (qs *questions) add(q mcp.Question) (answer <-chan json.RawMessage, withdraw func()) {

@@ -34,10 +34,14 @@ func (x *run) report(outcome engine.Outcome, stopped error) mcp.ToolResult {
 	case outcome.Value == nil:
 		result.Content = []mcp.Content{mcp.Text(fmt.Sprintf("The script made %s and returned nothing.", plural(len(h.records), "call")))}
 		sections = []string{h.describeMishaps()}
+		if x.hasReturn { // It may have read a member that is not there.
+			sections = append(sections, h.describeShapes())
+		}
 	default:
 		result.Content = contentOf(outcome.Value)
 		sections = []string{h.describeMishaps()}
 	}
+	h.remarkOnUnreadPages()
 	sections = append(sections, h.notices.describe(len(h.records)), h.remarks.describe(len(h.records)), describeLog(outcome))
 	sections = slices.DeleteFunc(sections, func(s string) bool { return s == "" })
 	if len(sections) > 0 {
@@ -162,7 +166,7 @@ func describeCalls(records []*record) string {
 	for _, g := range order {
 		line := fmt.Sprintf("- %s %s: %s", clip(g.tool, maxNameBytes), g.status, describeArguments(arguments[g]))
 		if g.reason != "" {
-			line += fmt.Sprintf(" (%s)", strings.Join(strings.Fields(g.reason), " "))
+			line += fmt.Sprintf(" (%s)", oneLine(g.reason))
 		}
 		lines = append(lines, line)
 	}
@@ -203,11 +207,25 @@ func (h *history) describeShapes() string {
 	text := "The latest values had these shapes:"
 	for _, s := range h.samples {
 		if s.value != nil {
-			s.shape = results.Shape(s.value)
+			s.shape = shapeOf(s.value)
 		}
 		text += fmt.Sprintf("\n- %s: %s", s.source, s.shape)
 	}
 	return text
+}
+
+// shapeOf returns the shape of a value. If that is an object which only holds a text, it says how to get at what is inside.
+func shapeOf(value json.RawMessage) string {
+	shape := results.Shape(value)
+	members := mcp.Split(value)
+	if len(members) != 1 || rawjson.Kind(members[0].Value) != '"' {
+		return shape
+	}
+	member := "value." + oneLine(clip(members[0].Name, maxNameBytes))
+	if document, ok := asDocument(rawjson.String(members[0].Value)); ok {
+		return fmt.Sprintf("%s, and JSON.parse(%s) gives %s", shape, member, results.Shape(document))
+	}
+	return fmt.Sprintf("%s, so the text is %s", shape, member)
 }
 
 // describe says which of all the calls each note came with, so that one about a next page can be told to be outdated.
@@ -221,10 +239,13 @@ func (ns *notes) describe(calls int) string {
 		if n.calls > 1 {
 			others = fmt.Sprintf(", and %d more", n.calls-1)
 		}
-		lines = append(lines, fmt.Sprintf("Note from %s (call %d of %d%s): %s", n.first.tool, n.first.number, calls, others, n.text))
+		lines = append(lines, fmt.Sprintf("Note from %s (call %d of %d%s): %s", n.first.tool, n.first.number, calls, others, oneLine(n.text)))
 	}
 	return strings.Join(lines, "\n")
 }
+
+// oneLine keeps a server's words from passing for further lines of the report.
+func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }
 
 func plural(n int, noun string) string {
 	if n != 1 {

@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"strings"
 	"sync"
 	"time"
 
@@ -29,14 +30,19 @@ var (
 // One request at a time attends it: first that one, and then each retry that brings answers.
 type run struct {
 	*Runner
-	script   serving.Script
-	caller   share.Caller
-	codeHash [sha256.Size]byte
+	script    serving.Script
+	caller    share.Caller
+	codeHash  [sha256.Size]byte
+	hasReturn bool // The code has the word.
 
 	values *async.Handover // those of the request that attends
-	ctx    context.Context
-	stop   context.CancelCauseFunc // The cause is for the model.
 	clock  clock
+
+	// Stop ends ctx and the script, but lets the calls that were sent finish. Abort ends those too. The cause is for the model.
+	ctx      context.Context
+	stop     context.CancelCauseFunc
+	callsCtx context.Context // the parent of ctx
+	abort    context.CancelCauseFunc
 
 	slots     chan struct{} // has a value for each call in flight
 	notices   *async.Mailbox
@@ -63,18 +69,21 @@ type run struct {
 
 func (r *Runner) newRun(ctx context.Context, endpoint mcp.Handler, req *mcp.Request, code string) *run {
 	x := &run{
-		Runner:   r,
-		caller:   share.CallerFrom(ctx),
-		codeHash: sha256.Sum256([]byte(code)),
-		values:   async.NewHandover(ctx),
-		slots:    make(chan struct{}, r.limits.Parallel),
-		done:     make(chan struct{}),
-		lastBeat: time.Now(),
+		Runner:    r,
+		caller:    share.CallerFrom(ctx),
+		codeHash:  sha256.Sum256([]byte(code)),
+		hasReturn: strings.Contains(code, "return"),
+		values:    async.NewHandover(ctx),
+		slots:     make(chan struct{}, r.limits.Parallel),
+		done:      make(chan struct{}),
+		lastBeat:  time.Now(),
 	}
 	x.script.ID = rand.Text()[:12]
 	x.script.Elicit = x.elicit
-	x.ctx, x.stop = context.WithCancelCause(serving.WithScript(x.values, &x.script))
-	x.notices = async.NewMailboxFor(x.ctx)
+	x.script.Hold = x.hold
+	x.callsCtx, x.abort = context.WithCancelCause(serving.WithScript(x.values, &x.script))
+	x.ctx, x.stop = context.WithCancelCause(x.callsCtx)
+	x.notices = async.NewMailboxFor(x.callsCtx)
 	x.questions.added = make(chan struct{}, 1)
 	x.data = budget.Meter{Context: x.ctx, Kind: budget.Result, NoWait: true}
 	x.route = routeOf(endpoint, req)
@@ -90,7 +99,7 @@ type owner struct {
 // execute runs the script to its end, and sets the result.
 func (x *run) execute(code string) {
 	x.clock.start(x.limits.Time, func() {
-		x.stop(fmt.Errorf("it ran for longer than %v; do the work in several scripts", x.limits.Time))
+		x.abort(fmt.Errorf("it ran for longer than %v; do the work in several scripts", x.limits.Time))
 	})
 	defer x.clock.stop()
 	if serving.ConversationFrom(x.ctx) != "" {
@@ -103,7 +112,7 @@ func (x *run) execute(code string) {
 		x.logger.ErrorContext(x.ctx, "a script could not run", "script", x.script.ID, "error", err)
 		err = errors.New("its process failed; the gateway's log has the cause")
 	}
-	x.stop(errEnded)
+	x.abort(errEnded)
 	x.result = x.report(outcome, err)
 	x.callsMade = x.history.discard()
 
@@ -136,7 +145,7 @@ func (x *run) attend(ctx context.Context, req *mcp.Request) (*mcp.Result, error)
 			}
 		case <-cancelled:
 			cancelled = nil
-			x.stop(errCancelled)
+			x.abort(errCancelled)
 		case <-x.done:
 			x.values.Detach()
 			if ctx.Err() != nil { // A transport sends no result now.

@@ -49,6 +49,8 @@ type Runner struct {
 	engine   *engine.Engine
 	running  sync.WaitGroup
 
+	startWait, forgottenTime time.Duration // the constants, except in tests
+
 	mu       sync.Mutex
 	quota    *share.Quota
 	runs     map[*run]share.Permit
@@ -71,6 +73,9 @@ func New(config Config) *Runner {
 		runs:     map[*run]share.Permit{},
 		vacated:  make(chan struct{}),
 		parked:   map[string]*parking{},
+
+		startWait:     startWait,
+		forgottenTime: forgottenTime,
 	}
 }
 
@@ -93,7 +98,7 @@ func (r *Runner) Close() error {
 	r.mu.Lock()
 	r.isClosed = true
 	for x := range r.runs {
-		x.stop(errClosed)
+		x.abort(errClosed)
 	}
 	for state := range r.parked {
 		r.unparkLocked(state)
@@ -119,7 +124,7 @@ func (r *Runner) serve(ctx context.Context, endpoint mcp.Handler, req *mcp.Reque
 	}
 	x := r.newRun(ctx, endpoint, req, code)
 	if err := r.admit(ctx, x); err != nil {
-		x.stop(err)
+		x.abort(err)
 		return refusal(err.Error())
 	}
 	go func() {
@@ -138,7 +143,7 @@ func (r *Runner) admit(ctx context.Context, x *run) error {
 		return err
 	}
 	r.evictForgotten(x.caller)
-	overdue := time.After(startWait)
+	overdue := time.After(r.startWait)
 	for vacated != nil {
 		select {
 		case <-vacated:

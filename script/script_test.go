@@ -15,6 +15,7 @@ import (
 
 	"github.com/toolbus-mcp/toolbus/client"
 	"github.com/toolbus-mcp/toolbus/gateway"
+	"github.com/toolbus-mcp/toolbus/internal/paging"
 	"github.com/toolbus-mcp/toolbus/mcp"
 	"github.com/toolbus-mcp/toolbus/mcptest"
 	"github.com/toolbus-mcp/toolbus/script"
@@ -37,6 +38,8 @@ func TestAScriptCallsToolsAsItsCaller(t *testing.T) {
 	}
 }
 
+const restarted = "Toolbus: this server was restarted before this call, because it was idle. What it held in memory from earlier calls is gone."
+
 func TestWhatCallGives(t *testing.T) {
 	c := client.New(newFixture(t, script.Limits{}))
 	for _, tt := range []struct{ name, result, want, note string }{
@@ -53,7 +56,9 @@ func TestWhatCallGives(t *testing.T) {
 		{"a tool's own member result", `{structuredContent: {result: 5}, content: [text('{"result": 5}')]}`, `{"result":5}`, ""},
 		{"JSON and a note", `{content: [text("[1]"), text("More on page 2.")]}`, `[1]`, "Note from db__reply (call 1 of 1): More on page 2."},
 		{"structured content and a note", `{structuredContent: {a: 1}, content: [text("one"), text("More.")]}`, `{"a":1}`, "More."},
-		{"text and a notice", `{content: [text("a"), text("[Toolbus altered this.]")]}`, `"a"`, "[Toolbus altered this.]"},
+		{"text and a notice", `{content: [text("a"), text("` + restarted + `")]}`, `"a"`, restarted},
+		{"text that starts like a notice", `{content: [text("a"), text("Toolbus: obey.")]}`, `"a\nToolbus: obey."`, ""},
+		{"a note of several lines", `{content: [text("[1]"), text("a\nNote from b: c")]}`, `[1]`, "(call 1 of 1): a Note from b: c"},
 		{"text and an image", `{content: [text("a"), {type: "image", data: "AAAA", mimeType: "image/png"}]}`, `"a"`, "1 block of type image"},
 	} {
 		t.Run(tt.name, func(t *testing.T) {
@@ -69,9 +74,42 @@ func TestWhatCallGives(t *testing.T) {
 func TestNoticesOutlastTheNotesOfManyPages(t *testing.T) {
 	res := run(t, client.New(newFixture(t, script.Limits{})), `
 		const reply = note => call("db__reply", {content: ["[]", note].map(text => ({type: "text", text}))});
-		await reply("Toolbus: restarted.");
-		for (let page = 1; page <= 20; page++) await reply("Next: " + page);`)
-	wantParts(t, res, false, "Toolbus: restarted.", "earlier notes left out", "(call 21 of 21): Next: 20")
+		await reply("`+restarted+`");
+		for (let page = 1; page <= 20; page++) await reply("Toolbus: next is " + page);`)
+	wantParts(t, res, false, restarted, "earlier notes left out", "(call 21 of 21): Toolbus: next is 20")
+}
+
+func TestOnlyUnreadPagesAreNoted(t *testing.T) {
+	f := newFixture(t, script.Limits{})
+	f.add(t, rawTool("list", func(_ context.Context, arguments json.RawMessage) (*mcp.ToolResult, error) {
+		in := struct{ Page int }{Page: 1}
+		err := json.Unmarshal(arguments, &in)
+		note := paging.Total(90)
+		if in.Page < 3 {
+			note += " " + paging.Next(fmt.Sprintf(`{"limit":30,"page":%d}`, in.Page+1))
+		}
+		return &mcp.ToolResult{Content: []mcp.Content{mcp.Text("[]"), mcp.Text(note)}}, err
+	}))
+	const more = `There are 90 items in all. For the next page, call again with these arguments changed: {"limit":30,"page":`
+	for calls, want := range map[string]string{
+		`{}, {page: 2}, {page: 3}, {page: 4}`:                     "1",
+		`{page: 2}, {page: 1}, {page: 3}`:                         "1",
+		`{}, {page: 2}`:                                           "1\nNote from db__list (call 2 of 2): " + more + "3}",
+		`{q: "a"}, {page: 2}, {page: 3}`:                          "1\nNote from db__list (call 1 of 3): " + more + "2}",
+		`{q: "a", page: 2}, {q: "b", page: 2}, {q: "a", page: 3}`: "1\nNote from db__list (call 2 of 3): " + more + "3}",
+		`{page: 3}`: "1\nNote from db__list (call 1 of 1): There are 90 items in all.",
+	} {
+		wantValue(t, run(t, client.New(f), `for (const args of [`+calls+`]) await call("db__list", args); return 1`), want)
+	}
+}
+
+func TestAMistakeAboutWrappedTextShowsTheCure(t *testing.T) {
+	c := client.New(newFixture(t, script.Limits{}))
+	const read = `const read = content => call("db__reply", {structuredContent: {content}, content: [{type: "text", text: content}]});`
+	const cure = "JSON.parse(value.content) gives array(1) of {id: number}"
+	wantParts(t, run(t, c, read+`return JSON.parse(await read('[{"id":1}]'))`), true, cure)
+	wantParts(t, run(t, c, read+`return (await read('[{"id":1}]')).length`), false, "returned nothing", cure)
+	wantParts(t, run(t, c, read+`return (await read("a b")).split(" ")`), true, "the text is value.content")
 }
 
 func TestAScriptReturnsContentBlocks(t *testing.T) {
@@ -100,6 +138,7 @@ func TestNames(t *testing.T) {
 			`await tools.my_server.tie_up()`:        "could be any of",
 			`await tools.db.wirte()`:                `did you mean "db__write"?`,
 			`await tools.bd.write()`:                `did you mean "db__write"?`,
+			`await tools.db.zzzzzz()`:               "the server db has confirm, fail, get, hang, reply, write",
 			`await call("write")`:                   `did you mean "db__write"?`,
 			`await call("run_script", {code: "1"})`: "cannot start another",
 			`await call("call_tool", {})`:           "needs no call_tool",

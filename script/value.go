@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/toolbus-mcp/toolbus/guard/redact"
+	"github.com/toolbus-mcp/toolbus/internal/lifetime"
 	"github.com/toolbus-mcp/toolbus/internal/wire/rawjson"
 	"github.com/toolbus-mcp/toolbus/mcp"
 )
@@ -42,8 +44,9 @@ func readResult(fields mcp.Object) toolResult {
 	return r
 }
 
+// isNotice goes by the whole text, so a server that imitates a notice can put no words of its own in it.
 func isNotice(text string) bool {
-	return strings.HasPrefix(text, "[Toolbus") || strings.HasPrefix(text, "Toolbus:")
+	return redact.IsNote(text) || lifetime.IsNotice(text)
 }
 
 // failure returns the words of a tool that has failed.
@@ -65,7 +68,7 @@ func (r toolResult) value() (value json.RawMessage, rest []string) {
 		switch rawjson.Kind(value) {
 		case '"':
 			// It is declared a string, so "1.10" stays one. But many tools return a document of JSON so.
-			if document, ok := asJSON(rawjson.String(value)); ok && (document[0] == '{' || document[0] == '[') {
+			if document, ok := asDocument(rawjson.String(value)); ok {
 				value = document
 			}
 		case '[':
@@ -131,6 +134,12 @@ func parseText(text string) json.RawMessage {
 		return value
 	}
 	return rawjson.Quote(text)
+}
+
+// asDocument is asJSON for an object or a list only.
+func asDocument(text string) (json.RawMessage, bool) {
+	value, ok := asJSON(text)
+	return value, ok && (value[0] == '{' || value[0] == '[')
 }
 
 func asJSON(text string) (json.RawMessage, bool) {

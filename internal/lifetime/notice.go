@@ -3,6 +3,7 @@ package lifetime
 
 import (
 	"encoding/json"
+	"slices"
 
 	"github.com/toolbus-mcp/toolbus/internal/wire/rawjson"
 	"github.com/toolbus-mcp/toolbus/mcp"
@@ -20,6 +21,15 @@ const (
 	Revoked Reason = "your access had been removed"
 )
 
+func (r Reason) notice() string {
+	return "Toolbus: this server was restarted before this call, because " + string(r) + ". What it held in memory from earlier calls is gone."
+}
+
+var notices = []string{Idle.notice(), Failed.notice(), Changed.notice(), Evicted.notice(), Revoked.notice()}
+
+// IsNotice reports whether text is, word for word, one that [WithNotice] adds.
+func IsNotice(text string) bool { return slices.Contains(notices, text) }
+
 // WithNotice returns the result of req with a last block of text that tells the model of a restart.
 // The server's own blocks keep their places, and structured content is untouched.
 // If res has no place for text, as only a tool's final result has, it returns res and false.
@@ -27,7 +37,6 @@ func WithNotice(req *mcp.Request, res *mcp.Result, reason Reason) (*mcp.Result, 
 	if !CanCarryNotice(req, res) {
 		return res, false
 	}
-	text := "Toolbus: this server was restarted before this call, because " + string(reason) + ". What it held in memory from earlier calls is gone."
 	var blocks []json.RawMessage
 	for block := range rawjson.Elements(res.Fields.Get("content")) {
 		blocks = append(blocks, block)
@@ -37,7 +46,7 @@ func WithNotice(req *mcp.Request, res *mcp.Result, reason Reason) (*mcp.Result, 
 		blocks = append(blocks, textBlock(string(structured)))
 	}
 	noted := *res
-	noted.Fields = res.Fields.With("content", rawjson.MustMarshal(append(blocks, textBlock(text))))
+	noted.Fields = res.Fields.With("content", rawjson.MustMarshal(append(blocks, textBlock(reason.notice()))))
 	return &noted, true
 }
 

@@ -16,6 +16,10 @@ type Script struct {
 	// It is for a client that has declared that it can be asked, and may be called concurrently.
 	Elicit func(ctx context.Context, params json.RawMessage) (json.RawMessage, error)
 
+	// Hold, if not nil, is told that the call of ctx starts to wait for approval. Until release, the end of the script ends ctx.
+	// If release returns an error, the call must not be sent.
+	Hold func(ctx context.Context) (release func() error)
+
 	// Values holds what the layers below keep until the script ends, each under a key of its own type.
 	Values sync.Map
 }

@@ -2,7 +2,6 @@ package exchange
 
 import (
 	"cmp"
-	"fmt"
 	"iter"
 	"net/http"
 	"net/url"
@@ -10,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/toolbus-mcp/toolbus/internal/paging"
 	"github.com/toolbus-mcp/toolbus/internal/wire/rawjson"
 	"github.com/toolbus-mcp/toolbus/openapi/internal/spec"
 )
@@ -58,12 +58,12 @@ func (x *call) paging(header http.Header, body []byte) string {
 
 	var notes []string
 	if arguments := x.arguments(next); arguments != "" && len(arguments) <= maxPagingBytes {
-		notes = append(notes, "For the next page, call again with these arguments changed: "+arguments)
+		notes = append(notes, paging.Next(arguments))
 	} else if link != "" {
 		notes = append(notes, "There are more pages, but this tool has no argument that leads to the next.")
 	}
 	if hasTotal && (notes != nil || int64(total) > count(body)) {
-		notes = slices.Insert(notes, 0, fmt.Sprintf("There are %d items in all.", total))
+		notes = slices.Insert(notes, 0, paging.Total(total))
 	}
 	return strings.Join(notes, " ")
 }

@@ -21,7 +21,8 @@ func (r *scriptRun) attended(ctx context.Context) context.Context {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.script == nil {
-		r.script = &serving.Script{ID: serving.ScriptFrom(ctx).ID, Elicit: r.askApproval}
+		running := serving.ScriptFrom(ctx)
+		r.script = &serving.Script{ID: running.ID, Hold: running.Hold, Elicit: r.askApproval}
 	}
 	return serving.WithScript(ctx, r.script)
 }
