@@ -22,6 +22,16 @@ type LeftOut struct {
 // LeftOut returns the tools that could not be adapted to the model, or are more than it takes.
 func (c *Conversation) LeftOut() []LeftOut { return slices.Clone(c.snapshot().LeftOut) }
 
+// BuiltIn returns the names of the tools that the model is offered and that belong to no server, such as [ReadResultTool].
+func (c *Conversation) BuiltIn() (tools []string) {
+	for _, t := range c.snapshot().Tools {
+		if !strings.Contains(t.Source.Name, names.Separator) {
+			tools = append(tools, t.Source.Name)
+		}
+	}
+	return tools
+}
+
 // A listedTool is a tool as the gateway listed it, and as the model is offered it.
 type listedTool struct {
 	Source  mcp.Tool `json:"source"`

@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/toolbus-mcp/toolbus/cmd/toolbus/internal/terminal"
-	"github.com/toolbus-mcp/toolbus/host"
 )
 
 // summaryWidth is how much of a prompt's description /help shows.
@@ -122,7 +121,9 @@ func (c *chat) showTools(context.Context, []string) error {
 			c.Screen.Show(terminal.OneLine(name))
 		}
 	}
-	c.Screen.Show(host.ReadResultTool + " (built in)")
+	for _, name := range c.talk.BuiltIn() {
+		c.Screen.Show(terminal.OneLine(name) + " (built in)")
+	}
 	for _, t := range c.talk.LeftOut() {
 		c.Screen.Show(terminal.OneLine(t.Tool + " is left out: " + t.Reason))
 	}

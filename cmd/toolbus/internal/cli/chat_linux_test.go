@@ -257,6 +257,7 @@ func TestAnAnswerCanCoverTheRestOfAScript(t *testing.T) {
 		[]byte(`{"mcpServers": {"desk": {"command": "fixture", "args": ["desk"]}}, "scripts": true}`), 0o600)
 	const orders = `call run_script {"code":"for (const id of 'abc') await call('desk__place_order', {id})"}` + "\r"
 	u, _ := startTypist(t, "chat")
+	u.enter("/tools\r", "run_script (built in)")
 	u.enter(orders, "| for (const id", "[s]cript", approvalChoices)
 	u.press("s\r", `ok {"id":"c"}`, "<- run_script")
 	u.enter(orders, approvalChoices)
