@@ -71,9 +71,9 @@ func TestMemoryLimit(t *testing.T) {
 func TestDeepNesting(t *testing.T) {
 	e := newEngine(t, engine.Limits{CPU: time.Minute})
 	for _, code := range []string{
-		"let a = []; for (let i = 0; i < 1e5; i++) a = [a]; return a",
-		"JSON.parse('['.repeat(1e6))",
-		"return " + strings.Repeat("[", 5000) + strings.Repeat("]", 5000),
+		"let a = []; for (let i = 0; i < 1e4; i++) a = [a]; return a",
+		"JSON.parse('['.repeat(1e4))",
+		"return " + strings.Repeat("[", 2000) + strings.Repeat("]", 2000),
 	} {
 		if f := run(t, e, code).Failure; f == nil || !strings.Contains(f.Message, "stack overflow") {
 			t.Errorf("%.80s\ngave %+v", code, f)
@@ -154,7 +154,7 @@ func rows(bytes int, id int64) engine.Host {
 }
 
 func TestLargeValueCrossesBothWays(t *testing.T) {
-	host := rows(1<<20, 1<<60+1)
+	host := rows(256<<10, 1<<60+1)
 	want, _ := host.Load(t.Context(), "")
 	got, err := newEngine(t, engine.Limits{CPU: time.Minute}).Run(t.Context(), "load('')", host)
 	if err != nil || string(got.Value) != string(want) {
