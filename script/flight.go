@@ -18,7 +18,7 @@ type flight struct {
 type flightKey struct{}
 
 // launch returns the context in which to send a call. Land must follow.
-func (x *run) launch(scriptCtx context.Context, c *record) (ctx context.Context, land func()) {
+func (x *run) launch(scriptCtx context.Context, c *record) (_ context.Context, land func()) {
 	ctx, cancel := context.WithCancel(x.callsCtx)
 	stop := context.AfterFunc(scriptCtx, func() {
 		select {
