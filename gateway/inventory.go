@@ -33,7 +33,7 @@ func (g *Gateway) Features(ctx context.Context) (iter.Seq[Feature], error) {
 	}
 	return func(yield func(Feature) bool) {
 		for _, o := range offerings {
-			for k := range catalog.Kinds {
+			for _, k := range []catalog.Kind{catalog.Tools, catalog.Prompts, catalog.Resources, catalog.Templates} {
 				for _, e := range o.Lists[k].Entries {
 					if !yield(Feature{o.Name, k.Noun(), e.Own, e.Raw, e.Repairs, e.Aliases}) {
 						return

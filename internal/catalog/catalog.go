@@ -16,7 +16,7 @@ import (
 	"github.com/toolbus-mcp/toolbus/mcp"
 )
 
-// An Entry is one tool, prompt, resource or template.
+// An Entry is one tool, prompt, resource, template or skill.
 type Entry struct {
 	Own   string // its server's name or URI for it
 	Shown string // the gateway's
@@ -24,6 +24,7 @@ type Entry struct {
 
 	Repairs []string           // what was changed in it; not known while it is cached
 	Aliases definition.Aliases // of a tool's arguments
+	UI      mcp.ToolUI         // of a tool; its Page is the server's own URI
 }
 
 // A Catalog is all that one server offers to one caller. It is replaced, never changed.
@@ -57,6 +58,9 @@ func (l *List) add(server string, k Kind, r definition.Repaired) {
 		e.Raw = mcp.Split(r.Entry).With("name", rawjson.Quote(e.Shown)).JSON()
 	} else {
 		e.Raw = r.Entry
+	}
+	if k == Tools {
+		e.UI = mcp.UIOf(mcp.Split(rawjson.Get(r.Entry, "_meta")))
 	}
 	l.put(server, e)
 }
@@ -158,7 +162,7 @@ func (c *Catalog) isStateless() bool {
 // fetch lists one kind of a server's features through h. Only a failure to list tools fails the whole server.
 func (c *Catalog) fetch(ctx context.Context, h mcp.Handler, server string, k Kind, logger *slog.Logger) error {
 	c.Lists[k] = List{}
-	if k != Tools && !c.Declares(k.Capability()) { // Some servers have tools without declaring them.
+	if k != Tools && !k.DeclaredIn(rawjson.Get(c.discovery, "capabilities")) { // Some servers have tools without declaring them.
 		return nil
 	}
 	entries, err := Read(ctx, h, k, logger)

@@ -2,7 +2,7 @@ package catalog
 
 import "github.com/toolbus-mcp/toolbus/mcp"
 
-// A Kind is one of the four things that a server lists. Replicas exchange its number.
+// A Kind is one of the things that a server lists. Replicas exchange its number.
 type Kind int
 
 // The kinds.
@@ -11,6 +11,7 @@ const (
 	Prompts
 	Resources
 	Templates
+	Skills // by the URI of each SKILL.md
 
 	// Kinds is how many there are, to range over.
 	Kinds
@@ -21,6 +22,7 @@ var kinds = [Kinds]struct{ noun, method, member, key, capability, notice string 
 	Prompts:   {"prompt", mcp.MethodListPrompts, "prompts", "name", "prompts", mcp.NotifyPromptsChanged},
 	Resources: {"resource", mcp.MethodListResources, "resources", "uri", "resources", mcp.NotifyResourcesChanged},
 	Templates: {"template", mcp.MethodListTemplates, "resourceTemplates", "uriTemplate", "resources", mcp.NotifyResourcesChanged},
+	Skills:    {"skill", mcp.MethodListSkills, "skills", "uri", "resources", mcp.NotifyResourcesChanged}, // They have no notice of their own.
 }
 
 // KindOf returns the kind that a method lists, if it lists one.
@@ -45,8 +47,16 @@ func (k Kind) Member() string { return kinds[k].member }
 // Key is the member that identifies an entry.
 func (k Kind) Key() string { return kinds[k].key }
 
-// Capability is what a server declares if it has the list.
+// Capability is the one that says whether the list's changes are announced.
 func (k Kind) Capability() string { return kinds[k].capability }
+
+// DeclaredIn reports whether a server with these capabilities has the list.
+func (k Kind) DeclaredIn(capabilities []byte) bool {
+	if k == Skills {
+		return declares(capabilities, "extensions", mcp.ExtensionSkills)
+	}
+	return declares(capabilities, k.Capability())
+}
 
 // Notice is the method of the notification that the list has changed.
 func (k Kind) Notice() string { return kinds[k].notice }

@@ -17,6 +17,15 @@ import (
 // tools for other capabilities, and neither must depend on who asked first.
 var Capabilities = json.RawMessage(`{"elicitation":{"form":{},"url":{}},"sampling":{}}`)
 
+// PageCapabilities take the place of [Capabilities] for clients that draw the pages of Apps. Servers list other tools for those.
+var PageCapabilities = mcp.Split(Capabilities).With("extensions",
+	json.RawMessage(`{"`+mcp.ExtensionUI+`":{"mimeTypes":["`+mcp.PageMIMEType+`"]}}`)).JSON()
+
+// DrawsPages reports whether a client with these capabilities draws the pages of Apps.
+func DrawsPages(capabilities []byte) bool {
+	return mcp.ClientCapabilities{Extensions: mcp.Split(rawjson.Get(capabilities, "extensions"))}.DrawsPages()
+}
+
 // The bounds on one list of one server.
 const (
 	MaxEntries = 50_000

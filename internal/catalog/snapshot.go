@@ -40,7 +40,7 @@ func takeSnapshot(ctx context.Context, server mcp.Handler, logger *slog.Logger, 
 	discovered()
 	s := &Snapshot{discovery: found, stamp: filters.stamp(ctx)}
 	for k := range Kinds {
-		if k != Tools && !s.declares(k.Capability()) { // Some servers have tools without declaring them.
+		if k != Tools && !k.DeclaredIn(found.Fields.Get("capabilities")) { // Some servers have tools without declaring them.
 			continue
 		}
 		if s.lists[k], err = wholeList(ctx, server, k, logger); err != nil && !LacksMethod(err) {
@@ -64,10 +64,6 @@ func wholeList(ctx context.Context, server mcp.Handler, k Kind, logger *slog.Log
 		return nil, err
 	}
 	return &mcp.Result{Meta: first.Meta, Fields: first.Fields.Without("nextCursor").With(k.Member(), rawjson.Array(entries))}, nil
-}
-
-func (s *Snapshot) declares(capability ...string) bool {
-	return declares(s.discovery.Fields.Get("capabilities"), capability...)
 }
 
 // answer returns the server's answer to a discovery, or to a request for a list.

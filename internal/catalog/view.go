@@ -220,7 +220,7 @@ func (v *View) ForListing(ctx context.Context, k Kind) (done <-chan struct{}, un
 	case running && k == Resources: // These come and go, mostly without notice.
 		return v.refresh(Resources), time.Now().Add(wait / 5)
 	case running && time.Since(c.fetched) > catalogLife:
-		v.refresh(Tools, Prompts, Resources, Templates)
+		v.refresh(Tools, Prompts, Resources, Templates, Skills)
 	case !running && time.Since(c.fetched) > cacheLife:
 		v.start(false)
 	}

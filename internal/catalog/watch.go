@@ -228,7 +228,7 @@ func (v *View) outdate() {
 		v.queue.Lock()
 		defer v.queue.Unlock()
 		v.renew = true
-		v.renewal = v.refreshLocked(Tools, Prompts, Resources, Templates)
+		v.renewal = v.refreshLocked(Tools, Prompts, Resources, Templates, Skills)
 	}
 }
 
