@@ -3,7 +3,6 @@ package server
 import (
 	"maps"
 	"slices"
-	"sync"
 
 	"github.com/toolbus-mcp/toolbus/internal/names"
 	"github.com/toolbus-mcp/toolbus/mcp"
@@ -25,15 +24,16 @@ type catalog struct {
 
 	toolByName    map[string]*tool // and by alias
 	promptByName  map[string]*prompt
-	resourceByURI map[string]*resource
-	bySpecificity []*resource // templates, in the order they are tried
-	templateIndex uri.Index   // of bySpecificity
-	listers       []*resource // templates that list their instances
-	encodedTools  []item      // like tools, or nil if every caller sees them all
+	resourceByURI map[string]*resource // and the pages, which are in no list
+	bySpecificity []*resource          // templates, in the order they are tried
+	templateIndex uri.Index            // of bySpecificity
+	listers       []*resource          // templates that list their instances
 
 	hidesPrompts, hidesResources, hidesTemplates bool // from some callers
 
-	toolList, promptList, resourceList, templateList *list
+	toolsWithPages, toolsWithoutPages *toolList // by whether the client draws pages
+
+	promptList, resourceList, templateList *list
 }
 
 func (s *Server) catalog() *catalog {
@@ -44,18 +44,17 @@ func (s *Server) catalog() *catalog {
 	defer s.mu.Unlock()
 	if s.current.Load() == nil {
 		s.serving = true
-		s.current.Store(newCatalog(s.declared, s.config.ListCache, listMistakes(s.mistakes)))
+		s.current.Store(newCatalog(s.declared, s.pages, s.config.ListCache, listMistakes(s.mistakes)))
 	}
 	return s.current.Load()
 }
 
-func newCatalog(d declared, cache Cache, err error) *catalog {
+func newCatalog(d declared, pages map[string]page, cache Cache, err error) *catalog {
 	listers := slices.DeleteFunc(slices.Clone(d.templates), func(r *resource) bool { return r.list == nil })
-	var encodedTools []item
-	if slices.ContainsFunc(d.tools, func(t *tool) bool { return t.visible != nil }) {
-		for _, t := range d.tools {
-			encodedTools = append(encodedTools, &encodedOnce{t, sync.OnceValues(t.encode)})
-		}
+	toolsWithPages, toolsWithoutPages := newToolLists(d.tools, cache)
+	resourceByURI := index(d.resources)
+	for uri, tools := range toolsByPage(d.tools) {
+		resourceByURI[uri] = pages[uri].resource(tools, cache)
 	}
 	hidesPrompts := slices.ContainsFunc(d.prompts, func(p *prompt) bool { return p.visible != nil })
 	hidesResources := slices.ContainsFunc(d.resources, (*resource).variesByCaller)
@@ -73,17 +72,18 @@ func newCatalog(d declared, cache Cache, err error) *catalog {
 
 		toolByName:    indexWithAliases(d.tools),
 		promptByName:  index(d.prompts),
-		resourceByURI: index(d.resources),
+		resourceByURI: resourceByURI,
 		bySpecificity: bySpecificity,
 		templateIndex: templateIndex,
 		listers:       listers,
-		encodedTools:  encodedTools,
 		hidesPrompts:  hidesPrompts,
 
 		hidesResources: hidesResources,
 		hidesTemplates: hidesTemplates,
 
-		toolList:     newList("tools", d.tools, cache.privateIf(encodedTools != nil)),
+		toolsWithPages:    toolsWithPages,
+		toolsWithoutPages: toolsWithoutPages,
+
 		promptList:   newList("prompts", d.prompts, cache.privateIf(hidesPrompts)),
 		resourceList: newList("resources", d.resources, cache.privateIf(hidesResources || len(listers) > 0)),
 		templateList: newList("resourceTemplates", d.templates, cache.privateIf(hidesTemplates)),
@@ -132,21 +132,4 @@ func (cat *catalog) promptsOf(c *call) map[string]*prompt {
 
 func (cat *catalog) visiblePrompts(c *call) []*prompt {
 	return slices.DeleteFunc(slices.Clone(cat.prompts), func(p *prompt) bool { return p.visible != nil && !p.visible(c) })
-}
-
-// listTools lists the tools that the caller may see.
-func (cat *catalog) listTools(c *call) (*mcp.Result, error) {
-	if cat.encodedTools == nil {
-		return cat.toolList.page(c)
-	}
-	shown := make([]item, 0, len(cat.tools))
-	for i, t := range cat.tools {
-		if !t.hiddenFrom(c) {
-			shown = append(shown, cat.encodedTools[i])
-		}
-	}
-	if len(shown) == len(cat.tools) {
-		return cat.toolList.page(c)
-	}
-	return newList(cat.toolList.member, shown, cat.toolList.cache).page(c)
 }

@@ -26,6 +26,7 @@ type declaration struct {
 	identity
 	name     string // as its author wrote it
 	aliases  []string
+	page     *page // of a tool that has one
 	mistakes []error
 	add      func(*declared)
 }
@@ -61,7 +62,7 @@ func (s *Server) add(features []Feature, replacing bool) (subjects []string, mis
 		if replacing {
 			old = s.predecessor(d)
 		}
-		d.mistakes = slices.Concat(d.mistakes, s.clashes(d, old))
+		d.mistakes = slices.Concat(d.mistakes, s.clashes(d, old), s.pageClashes(d, replacing))
 		for _, mistake := range d.mistakes {
 			mistakes = append(mistakes, fmt.Errorf("%s %q: %w", d.kind, d.name, mistake))
 		}
@@ -74,6 +75,9 @@ func (s *Server) add(features []Feature, replacing bool) (subjects []string, mis
 			if s.serving {
 				added = append(added, d.identity)
 			}
+			if d.page != nil && s.keepPage(*d.page) {
+				added = append(added, identity{"page", d.page.uri})
+			}
 		}
 		// At start-up a faulty feature holds its name too, so that its duplicate is listed at once.
 		if len(d.mistakes) == 0 || !s.serving {
@@ -81,6 +85,9 @@ func (s *Server) add(features []Feature, replacing bool) (subjects []string, mis
 				s.taken[identity{d.kind, key}] = d.key
 			}
 		}
+	}
+	if replacing {
+		s.dropUnusedPages()
 	}
 	if !s.serving {
 		s.mistakes = append(s.mistakes, mistakes...)

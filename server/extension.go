@@ -76,10 +76,14 @@ func isCoreMethod(method string) bool {
 
 // declared returns the extensions of the server's capabilities.
 func (x *extensions) declared(tools []*tool) mcp.Object {
-	if slices.ContainsFunc(tools, func(t *tool) bool { return t.makesTasks() }) {
-		return x.settings.With(mcp.ExtensionTasks, rawjson.MustMarshal(struct{}{}))
+	settings := x.settings
+	if slices.ContainsFunc(tools, (*tool).makesTasks) {
+		settings = settings.With(mcp.ExtensionTasks, rawjson.MustMarshal(struct{}{}))
 	}
-	return x.settings
+	if settings.Get(mcp.ExtensionUI) == nil && slices.ContainsFunc(tools, (*tool).isPartOfApp) {
+		settings = settings.With(mcp.ExtensionUI, rawjson.MustMarshal(struct{}{}))
+	}
+	return settings
 }
 
 func (x *extensions) serve(c *call) (*mcp.Result, error) {

@@ -38,6 +38,7 @@ func (s *Server) edit(remove func() []identity) int {
 	s.mu.Lock()
 	removed := remove()
 	s.release(removed...)
+	s.dropUnusedPages()
 	subjects := s.changed(removed)
 	s.mu.Unlock()
 	s.announce(subjects...)
@@ -85,6 +86,8 @@ func (s *Server) changed(features []identity) (subjects []string) {
 			subjects = append(subjects, mcp.NotifyToolsChanged)
 		case "prompt":
 			subjects = append(subjects, mcp.NotifyPromptsChanged)
+		case "page":
+			subjects = append(subjects, resourceSubject(id.key))
 		case "resource":
 			subjects = append(subjects, mcp.NotifyResourcesChanged, resourceSubject(id.key))
 		}

@@ -23,6 +23,7 @@ import (
 
 // A Server answers requests with the features that were added to it. Its methods are safe for concurrent use.
 type Server struct {
+	name      string
 	config    Config
 	docs      Docs
 	types     schema.Set
@@ -43,6 +44,7 @@ type Server struct {
 	mu       sync.Mutex
 	declared declared
 	taken    map[identity]string // to the key of the feature that answers to it, which differs for an alias
+	pages    map[string]page     // those that some tool has, by URI
 	schemas  map[schemaKey]lazySchema
 	mistakes []error // those made before the first request
 	serving  bool
@@ -50,7 +52,7 @@ type Server struct {
 
 // New returns a server with no features. Hosts may show its name.
 func New(name string, options ...Option) *Server {
-	s := &Server{taken: map[identity]string{}, schemas: map[schemaKey]lazySchema{}}
+	s := &Server{name: name, pages: map[string]page{}, taken: map[identity]string{}, schemas: map[schemaKey]lazySchema{}}
 	s.types.WarnOfMessage = s.warnOfMessage
 	for _, option := range options {
 		option.apply(s)
@@ -102,7 +104,7 @@ func (s *Server) dispatch(c *call) (*mcp.Result, error) {
 	case mcp.MethodGetPrompt:
 		return c.converse(catalog.getPrompt, promptFailure)
 	case mcp.MethodListTools:
-		return catalog.listTools(c)
+		return catalog.toolsOf(c).page(c)
 	case mcp.MethodListResources:
 		return catalog.listResources(c)
 	case mcp.MethodListTemplates:

@@ -26,9 +26,11 @@ type ToolDef struct {
 	task      TaskMode
 	asksFirst bool
 	aliases   []string
+	pageDef   *PageDef
 
 	noOutputSchema bool
 	extraArguments bool
+	forPagesOnly   bool
 }
 
 // Tool declares a function that a model can call. In is a struct with a field
@@ -58,6 +60,7 @@ func bindTool[In, Out any](s *Server, t *tool, fn func(context.Context, In) (Out
 	encode, output := toolEncoder[Out](s, &t.draft)
 	t.input = input
 	t.output = output
+	t.returnsNothing = reflect.TypeFor[Out]() == reflect.TypeFor[struct{}]()
 	t.checkArguments = func(arguments json.RawMessage) error { return input.Decode(arguments, new(In)) }
 	t.run = func(c *call) (*mcp.Result, error) {
 		var in In
@@ -215,8 +218,9 @@ func (d *ToolDef) declare(s *Server) declaration {
 		t.mistake("AsksFirst is for a tool that becomes a task: call Task too")
 	}
 	t.shareHeadersWithAliases()
+	t.declareUI(s)
 	add := func(d *declared) { d.tools = append(d.tools, t) }
-	return declaration{identity: identity{"tool", name}, name: name, aliases: t.aliases, mistakes: t.mistakes, add: add}
+	return declaration{identity: identity{"tool", name}, name: name, aliases: t.aliases, page: t.page, mistakes: t.mistakes, add: add}
 }
 
 // A tool is a ToolDef that a server has taken.
@@ -226,6 +230,8 @@ type tool struct {
 	inputSchema, outputSchema lazySchema
 	run                       func(*call) (*mcp.Result, error)
 	checkArguments            func(json.RawMessage) error // refuses what run would, and runs nothing
+	returnsNothing            bool
+	page                      *page // nil if it has none
 }
 
 func (t *tool) key() string { return t.spec.Name }
@@ -258,10 +264,13 @@ func (t *tool) makesTasks() bool { return t.task != 0 }
 func (cat *catalog) callTool(c *call) (*mcp.Result, error) {
 	t, ok := cat.toolByName[c.req.Name]
 	if !ok || t.hiddenFrom(c) {
-		others := index(cat.tools)
+		others := index(cat.toolsOf(c).tools)
 		maps.DeleteFunc(others, func(name string, t *tool) bool { return name == c.req.Name || t.hiddenFrom(c) })
 		_, err := find(c, "tool", others)
 		return nil, err
+	}
+	if t.forPagesOnly && !DrawsPages(c) {
+		return nil, mcp.Errorf(mcp.CodeInvalidParams, "unknown tool %q: it is for pages only, and this client has not declared that it draws them", c.req.Name)
 	}
 	c.feature = t.spec.Name
 	if len(t.scopes) > 0 {
