@@ -16,7 +16,7 @@ import (
 
 // The doc comments in these files are the descriptions that a model reads.
 //
-//go:embed server.go handover.go
+//go:embed server.go chart.go handover.go
 var source embed.FS
 
 // A desk is what the operator on shift has at hand.
@@ -33,6 +33,9 @@ func newServer(logbook *book.Book, tracker ticket.Tracker, config server.Config,
 	s.Add(
 		server.Tool("search_logbook", d.search).ReadOnly(),
 		server.Tool("close_ticket", d.closeTicket).RequireScopes(writeScopes...),
+		server.Tool("chart_logbook", d.chart).ReadOnly().Page(server.Page("chart", chartHTML).Border(true)),
+		server.Tool("list_entries", d.listEntries).ReadOnly().ForPagesOnly(),
+		server.Tool("open_entry", d.openEntry).ReadOnly().ForPagesOnly(),
 		server.Resource("ticket://{ticket_id}", d.readTicket).Name("ticket").MIMEType(markdown).
 			List(d.listTickets).Complete("ticket_id", d.completeTicket),
 		server.Prompt("shift_handover", d.handover),

@@ -58,7 +58,7 @@ func (b *Book) AddEntries(ctx context.Context, entries iter.Seq2[sheet.Entry, er
 // first. If there are more than limit, it returns the newest of them.
 func (b *Book) Latest(ctx context.Context, span time.Duration, limit int) ([]sheet.Entry, error) {
 	// An entry dated past tomorrow is a plan or a typo, and would hide the real last shift.
-	entries, err := collect(ctx, b.db, func(e *sheet.Entry) []any { return []any{&e.Date, &e.Author, &e.Text} }, `
+	entries, err := collect(ctx, b.db, entryFields, `
 		WITH
 			newest AS (SELECT max(date) AS until FROM entries WHERE date < date('now', '+2 days')),
 			span AS (SELECT until, strftime('%Y-%m-%dT%H:%M:%S', until, -?1 || ' seconds') AS since FROM newest)
@@ -66,8 +66,17 @@ func (b *Book) Latest(ctx context.Context, span time.Duration, limit int) ([]she
 		WHERE date BETWEEN date(since) AND until AND (date >= since OR date = date(since))
 		ORDER BY date DESC, id DESC LIMIT ?2`, int64(span.Seconds()), limit)
 	for i, e := range entries {
-		entries[i].Author, entries[i].Text = unsegment(e.Author), unsegment(e.Text)
+		entries[i] = asWritten(e)
 	}
 	slices.Reverse(entries)
 	return entries, err
+}
+
+func entryFields(e *sheet.Entry) []any { return []any{&e.Date, &e.Author, &e.Text} }
+
+// asWritten undoes what was done to a stored entry for the sake of search.
+func asWritten(e sheet.Entry) sheet.Entry {
+	e.Author = unsegment(e.Author)
+	e.Text = unsegment(e.Text)
+	return e
 }
