@@ -60,13 +60,13 @@ func TestByKeyboardAlone(t *testing.T) {
 	b.press("/close" + kb.ArrowDown + kb.Enter + "OPS-1" + kb.Enter)
 	b.see("dialog", `{"ticket_id":"OPS-1"}`)
 	b.press(kb.Enter) // A stray Enter answers nothing.
-	b.press(kb.Tab + kb.Tab)
+	b.press(kb.Tab)
 	if focus := eval[string](b, "document.activeElement.textContent"); focus != "Accept" {
 		t.Fatalf("the focus is on %q", focus)
 	}
 	b.press(kb.Enter)
 	b.see("dialog[not(contains(., 'Rule 1'))]", "OPS-1") // The server asks too.
-	b.press(kb.Tab + "y" + kb.Tab + kb.Enter)
+	b.press(kb.Tab + kb.Enter)
 	b.see("div[h3='Result']", "ok")
 	b.press(kb.Escape + "1")
 	b.see("tr[td/span[.='approved']]", "logbook__close_ticket")

@@ -96,6 +96,7 @@ func (b formTab) refuses(selector string) {
 // sends presses a button, and checks what the server gets.
 func (b formTab) sends(button, want string) {
 	b.t.Helper()
+	eval[any](b.tab, "document.querySelector('.output h3')?.remove()") // The last result must not pass for this one.
 	b.click("form//button", button)
 	select {
 	case got := <-b.received:
@@ -106,6 +107,13 @@ func (b formTab) sends(button, want string) {
 		b.t.Fatalf("the server got nothing, want %s", want)
 	}
 	b.see("h3", "Result")
+}
+
+// clear empties the form, and drops its result.
+func (b tab) clear() {
+	b.t.Helper()
+	b.click("form//button[not(@aria-disabled)]", "Clear")
+	b.see("section[not(.//h3)]//form", "Clear")
 }
 
 func (b formTab) switchView() {
@@ -132,6 +140,7 @@ func TestSwitchingViewsKeepsTheArguments(t *testing.T) {
 		map[string]string{"text": `"a\r\nb"`, "count": "1.0", "note": "5"},
 	}} {
 		b.click("button", "every_kind")
+		b.clear()
 		b.fill("text", "old")
 		b.switchView()
 		b.set(rawJSON, c.typed)

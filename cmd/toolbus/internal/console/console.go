@@ -50,10 +50,10 @@ type Config struct {
 
 type console struct {
 	Config
-	entrance  entrance
-	calls     callLog
-	reviews   shownReviews
-	questions openQuestions
+	entrance entrance
+	calls    callLog
+	reviews  shownReviews
+	trials   trials
 }
 
 // operator is the caller of all that the console lists and tries. No token or login has its issuer.
@@ -65,6 +65,7 @@ func operator(ctx context.Context) context.Context {
 func Serve(ctx context.Context, l net.Listener, config Config) error {
 	c := &console{Config: config}
 	c.entrance.open("http://"+l.Addr().String(), config.Announce, config.Guard.AddSecrets)
+	c.trials.life = ctx
 	c.calls.open(config.AuditPath)
 	defer c.calls.close()
 	web := &http.Server{
@@ -88,8 +89,11 @@ func (c *console) routes() http.Handler {
 	api.Handle("POST /api/review", endpoint(c, c.review))
 	api.Handle("POST /api/approve-pins", endpoint(c, c.approvePins))
 	api.Handle("POST /api/approve-call", endpoint(c, c.approveCall))
-	api.Handle("POST /api/answer", endpoint(c, c.questions.answer))
-	api.HandleFunc("POST /api/try", c.try)
+	api.Handle("POST /api/answer", endpoint(c, c.trials.answer))
+	api.Handle("POST /api/try", endpoint(c, c.try))
+	api.Handle("POST /api/trials", endpoint(c, c.trials.news))
+	api.Handle("POST /api/cancel-trial", endpoint(c, c.trials.cancel))
+	api.Handle("POST /api/forget-trial", endpoint(c, c.trials.forget))
 
 	page, _ := fs.Sub(files, "page") // The name is valid.
 	mux := http.NewServeMux()

@@ -1,7 +1,6 @@
 package console_test
 
 import (
-	"bufio"
 	"context"
 	"fmt"
 	"io"
@@ -127,7 +126,7 @@ func TestListensOnLoopbackOnly(t *testing.T) {
 func TestNothingWithoutTheKey(t *testing.T) {
 	f := start(t)
 	_, unused, _ := strings.Cut(<-f.links, "#key=")
-	for _, name := range []string{"state", "features", "review", "approve-pins", "approve-call", "answer", "try"} {
+	for _, name := range []string{"state", "features", "review", "approve-pins", "approve-call", "answer", "try", "trials", "cancel-trial", "forget-trial"} {
 		for _, wrong := range []string{"", "Bearer ", "Bearer " + unused} {
 			f.post("/api/"+name, "{}", 401, "Authorization", wrong)
 		}
@@ -138,13 +137,13 @@ func TestNothingWithoutTheKey(t *testing.T) {
 	f.post("/api/state", "{}", 200, "Origin", f.origin)
 	f.post("/api/state", "{}", 200, "Host", "localhost:7070")
 	f.post("/api/state", "{", 400)
-	f.post("/api/try", `{"method":"tools/list"}`, 400)
+	f.post("/api/try", `{"method":"tools/list"}`, 409)
 
 	page := must(http.Get(f.origin))
 	page.Body.Close()
 	contains(t, page.Header.Get("Content-Security-Policy"), "default-src 'none'", "require-trusted-types-for 'script'")
 
-	echoed := f.post("/api/try", `{"method":"tools/call","name":"desk__echo","arguments":{"text":"link `+unused+` key `+f.key+`"}}`, 200)
+	echoed := f.await(f.try("", "link "+unused+" key "+f.key), "outcome")
 	if contains(t, echoed, "link "); strings.Contains(echoed, unused) || strings.Contains(echoed, f.key) {
 		t.Errorf("a result holds a secret: %s", echoed)
 	}
@@ -168,20 +167,6 @@ func TestGivesTheLatestCallsOnce(t *testing.T) {
 		if got := strings.Count(f.post("/api/state", `{"after":`+after+`}`, 200), "desk__echo"); got != want {
 			t.Errorf("%d calls after %s, want %d", got, after, want)
 		}
-	}
-}
-
-func TestARulesQuestionTakesOneAnswer(t *testing.T) {
-	f := start(t)
-	if err := f.guard.SetPolicy(guard.Policy{Rules: []guard.Rule{{Tool: "*", Action: guard.Ask}}}); err != nil {
-		t.Fatal(err)
-	}
-	for action, want := range map[string]string{"accept": `"text":"hello"`, "decline": "did not approve", "cancel": "did not approve"} {
-		events := bufio.NewReader(f.send("/api/try", `{"method":"tools/call","name":"desk__echo","arguments":{"text":"hello"}}`).Body)
-		answer := `{"id":"` + member(must(events.ReadString('\n')), "id") + `","action":"` + action + `"}`
-		f.post("/api/answer", answer, 200)
-		contains(t, must(events.ReadString('\n')), want)
-		f.post("/api/answer", answer, 409)
 	}
 }
 

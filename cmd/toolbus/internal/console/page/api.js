@@ -1,6 +1,8 @@
 // Talks to the console's process. The key is in localStorage, which unlike a cookie belongs to one port.
 import { parse } from './json.js';
 
+const patienceMillis = 4000;
+
 // Locked is the error of a request whose key is missing or from an earlier run.
 export class Locked extends Error {}
 
@@ -26,13 +28,15 @@ const send = (name, body, signal) => post(`/api/${name}`, localStorage.getItem('
 
 export const call = async (name, body = {}) => (await send(name, body)).json();
 
-// stream yields each line of an answer as it arrives.
-export async function* stream(name, body, signal) {
-  const reader = (await send(name, body, signal)).body.pipeThrough(new TextDecoderStream()).getReader();
-  for (let pending = '', part; !(part = await reader.read()).done;) {
-    const lines = part.value.split('\n');
-    lines[0] = pending + lines[0];
-    pending = lines.pop();
-    yield* lines.map(parse);
-  }
+/**
+ * check is call for what the process answers at once. It fails if that takes long, as when the process is suspended.
+ * @param {string} name
+ * @param {object} body
+ * @param {{exact?: boolean}} [options] With exact, numbers keep every digit.
+ */
+export async function check(name, body, { exact } = {}) {
+  const late = new AbortController();
+  const timer = setTimeout(() => late.abort(), patienceMillis);
+  const response = await send(name, body, late.signal).finally(() => clearTimeout(timer));
+  return exact ? parse(await response.text()) : response.json();
 }

@@ -1,18 +1,19 @@
 // A list of tools, resources or prompts, beside the one that is chosen.
 import { el, fill, h } from './dom.js';
 import { data, watch } from './store.js';
-import { trial } from './trial.js';
+import { slotOf, trial } from './trial.js';
 import { button, count, counted, empty, filter, matcher } from './widgets.js';
 
 const pageSize = 100;
-
-const identity = f => f && `${f.server}\n${f.kind}\n${f.name}`;
 
 export function catalog(...kinds) {
   const [noun] = kinds;
   const [list, total] = [h('div.list'), el('span.muted', { role: 'status' })];
   const detail = el('section.panel.detail', { tabindex: -1 }, empty(`Choose a ${noun} to see it and try it.`));
-  let [chosen, limit, byCost] = [null, pageSize, false];
+  let chosen = sessionStorage.getItem(noun); // a slot
+  let shown = null; // what detail was drawn from
+  let limit = pageSize;
+  let byCost = false;
 
   const search = filter(`Filter ${noun}s`, () => {
     limit = pageSize;
@@ -23,16 +24,26 @@ export function catalog(...kinds) {
     draw();
   }, { 'aria-pressed': 'false' });
 
+  function drawDetail() {
+    if (!chosen || !data.features) return;
+    const feature = data.features.find(f => slotOf(f) === chosen);
+    if (shown?.slot === chosen && shown.definition === feature?.definition) return;
+    shown?.view.abort();
+    shown = { slot: chosen, definition: feature?.definition, view: new AbortController() };
+    fill(detail, feature ? trial(feature, shown.view.signal) : empty(`The ${noun} that you chose is no longer offered.`));
+  }
+
   function choose(feature) {
-    chosen = feature;
-    fill(detail, trial(feature));
+    chosen = slotOf(feature);
+    sessionStorage.setItem(noun, chosen);
+    drawDetail();
     draw();
     // Never the button, or a second Enter would call a tool that takes no arguments.
     (detail.querySelector('form :is(input, select, textarea)') ?? detail).focus();
   }
 
   function row(feature) {
-    const current = identity(feature) === identity(chosen);
+    const current = slotOf(feature) === chosen;
     return el('button.row', { type: 'button', tabindex: -1, 'aria-current': current && 'true', onclick: () => choose(feature) },
       h('span.name', h('span.muted', feature.server, ' '), feature.name),
       h('span.cost', feature.tokens && count(feature.tokens)),
@@ -69,8 +80,7 @@ export function catalog(...kinds) {
   }
 
   watch(['features'], () => {
-    const now = chosen && data.features.find(f => identity(f) === identity(chosen));
-    if (now && now.definition !== chosen.definition) fill(detail, trial(chosen = now));
+    drawDetail();
     draw();
   });
   detail.addEventListener('keydown', event => event.key === 'Escape' && (list.querySelector('[aria-current]') ?? search).focus());

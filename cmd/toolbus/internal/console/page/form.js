@@ -99,11 +99,12 @@ function field(name, { schema, required, alwaysSent }, value) {
  * @param {object} options
  * @param {boolean} [options.raw] The values can also be typed as one JSON object.
  * @param {boolean} [options.sendsDefaults] A default is put in for what is left out, as in the answer to a question.
+ * @param {Record<string, unknown>} [options.values] What it starts with, in place of the defaults.
  * @param {Node | Node[]} options.buttons
  * @param {(values: Record<string, unknown>) => void} options.submit
  * @returns {HTMLFormElement}
  */
-export function schemaForm(schema, { raw, sendsDefaults = false, buttons, submit }) {
+export function schemaForm(schema, { raw, sendsDefaults = false, values: given, buttons, submit }) {
   const root = plain(schema, schema);
   const properties = propertiesOf(root, schema, sendsDefaults);
   const body = h('div.fields');
@@ -155,7 +156,7 @@ export function schemaForm(schema, { raw, sendsDefaults = false, buttons, submit
   }, body, h('div.actions', buttons, toggle));
 
   const alwaysSent = [...properties].filter(([, property]) => property.alwaysSent);
-  showFields(new Map(alwaysSent.map(([name, property]) => [name, property.schema.default])));
+  showFields(new Map(given ? Object.entries(given) : alwaysSent.map(([name, property]) => [name, property.schema.default])));
   if (raw && !fields.length && (root.oneOf || root.anyOf || root.allOf || root.additionalProperties)) switchView();
   return form;
 }

@@ -4,7 +4,9 @@ import { approvals } from './approvals.js';
 import { catalog } from './catalog.js';
 import { el, fill, h } from './dom.js';
 import { overview } from './overview.js';
+import { putQuestions } from './question.js';
 import { data, loadFeatures, poll, watch } from './store.js';
+import { pollTrials } from './trials.js';
 import { count, problem } from './widgets.js';
 
 const pollMillis = 1000;
@@ -50,6 +52,7 @@ function start() {
   addEventListener('hashchange', loadFeatures);
   addEventListener('keydown', shortcut);
   route();
+  putQuestions();
 }
 
 function lock(title, text) {
@@ -66,6 +69,7 @@ async function run() {
   await enter();
   for (;;) {
     try {
+      await pollTrials();
       await poll();
       if (!nav.firstChild) start();
       showLink('good', 'live');
