@@ -104,7 +104,7 @@ func (p profile) serverOf(name string) *upstream {
 func (p profile) sendNamed(ctx context.Context, req mcp.Request, k catalog.Kind, name string, rename renamer) (*mcp.Result, view, error) {
 	u := p.serverOf(name)
 	if u == nil {
-		return nil, view{}, mcp.Errorf(mcp.CodeInvalidParams, "unknown %s %.200q; names here have the form SERVER__NAME", k.Noun(), name)
+		return nil, view{}, errNoPrefix(k, name)
 	}
 	v := u.view(ctx)
 	res, err := v.send(ctx, &req, func() error {
@@ -120,6 +120,10 @@ func (p profile) sendNamed(ctx context.Context, req mcp.Request, k catalog.Kind,
 	return res, v, err
 }
 
+func errNoPrefix(k catalog.Kind, name string) error {
+	return mcp.Errorf(mcp.CodeInvalidParams, "unknown %s %.200q; names here have the form SERVER__NAME", k.Noun(), name)
+}
+
 func setName(req *mcp.Request, _ *upstream, e catalog.Entry) error {
 	req.Name = e.Own
 	if e.Aliases != nil {
@@ -133,7 +137,7 @@ func (p profile) unknown(v view, k catalog.Kind, name string) error {
 	var known []string
 	withheld := v.Withheld(k)
 	for _, e := range v.Known().Lists[k].Entries {
-		if p.shows(v.upstream, e) && !slices.Contains(withheld, e.Own) {
+		if p.shows(v.upstream, e) && (k != catalog.Tools || uiOf(e).ForModel) && !slices.Contains(withheld, e.Own) {
 			known = append(known, e.Shown)
 		}
 	}

@@ -68,13 +68,10 @@ func (p profile) list(ctx context.Context, req *mcp.Request, k catalog.Kind) (*m
 	if err != nil {
 		return nil, err
 	}
-	if s := p.search.Load(); k == catalog.Tools && !p.isAddedToolCalling(ctx) && p.searches(ctx, s, offerings) {
-		return listResult(k, p.searchListing(ctx, s, offerings)), nil
+	if k == catalog.Tools {
+		return listResult(k, p.toolListing(ctx, req, offerings)), nil
 	}
 	var raws [][]byte
-	if k == catalog.Tools {
-		raws = p.ownDefinitions(ctx, false, nil)
-	}
 	owners := map[string]string{}
 	for _, o := range offerings {
 		for _, e := range o.Lists[k].Entries {
@@ -106,7 +103,7 @@ func (g *Gateway) reportCollision(uri, owner, hidden string) {
 	}
 }
 
-func (p profile) discover(ctx context.Context) (*mcp.Result, error) {
+func (p profile) discover(ctx context.Context, req *mcp.Request) (*mcp.Result, error) {
 	offerings, err := p.offerings(ctx, catalog.Tools)
 	if err != nil {
 		return nil, err
@@ -124,7 +121,7 @@ func (p profile) discover(ctx context.Context) (*mcp.Result, error) {
 	s := p.search.Load()
 	searching := p.searches(ctx, s, offerings)
 	if searching { // The other servers' instructions come with their tools.
-		sections, offerings = []string{searchInstructions}, p.inView(s, offerings)
+		sections, offerings = []string{searchInstructions}, p.inView(s, offerings, p.drawsPages(ctx, req))
 	}
 	if slices.ContainsFunc(p.ownListed(ctx, searching), isNamed(runScript)) {
 		sections = append(sections, scriptInstructions)

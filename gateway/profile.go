@@ -57,7 +57,7 @@ func (p profile) dispatch(ctx context.Context, req *mcp.Request) (*mcp.Result, e
 	case mcp.MethodListen:
 		return p.listen(ctx, req)
 	case mcp.MethodDiscover:
-		return p.discover(ctx)
+		return p.discover(ctx, req)
 	}
 	if k, ok := catalog.KindOf(req.Method); ok {
 		return p.list(ctx, req, k)

@@ -92,7 +92,7 @@ func (p profile) innerReaders(ctx context.Context) (shown []string) {
 		}
 		for _, e := range c.Lists[catalog.Tools].Entries {
 			isReader := e.Own == ReadResult || strings.HasSuffix(e.Own, separator+ReadResult)
-			if isReader && p.shows(u, e) && !slices.Contains(v.Withheld(catalog.Tools), e.Own) {
+			if isReader && p.showsModel(u, e) && !slices.Contains(v.Withheld(catalog.Tools), e.Own) {
 				shown = append(shown, e.Shown)
 			}
 		}
@@ -103,8 +103,7 @@ func (p profile) innerReaders(ctx context.Context) (shown []string) {
 // summarizes reports whether a large result of the tool with this definition is to be stored. It is not where an App
 // draws it, where the model could not read it back, or where it goes to an added Tool, which is no model.
 func (g *Gateway) summarizes(ctx context.Context, definition []byte) bool {
-	meta := rawjson.Get(definition, "_meta")
-	if rawjson.Get(meta, "ui", "resourceUri") != nil || rawjson.Get(meta, "ui/resourceUri") != nil {
+	if mcp.UIOf(mcp.Split(rawjson.Get(definition, "_meta"))).Page != "" {
 		return false
 	}
 	return !g.isAddedToolCalling(ctx) && slices.ContainsFunc(g.ownListed(ctx, true), isNamed(ReadResult))

@@ -101,12 +101,12 @@ func (p profile) searches(ctx context.Context, s *Search, offerings []offering) 
 	return size/catalog.BytesPerToken > s.MaxTokens
 }
 
-// tools yields each tool that the profile shows, with the place of its offering.
+// tools yields each tool that the profile shows to a model, with the place of its offering.
 func (p profile) tools(offerings []offering) iter.Seq2[int, catalog.Entry] {
 	return func(yield func(int, catalog.Entry) bool) {
 		for i, o := range offerings {
 			for _, e := range o.Lists[catalog.Tools].Entries {
-				if p.shows(o.upstream, e) && !yield(i, e) {
+				if p.showsModel(o.upstream, e) && !yield(i, e) {
 					return
 				}
 			}
@@ -114,8 +114,14 @@ func (p profile) tools(offerings []offering) iter.Seq2[int, catalog.Entry] {
 	}
 }
 
-func (s *Search) keeps(u *upstream, e catalog.Entry) bool {
-	return profile{patterns: s.Keep}.shows(u, e)
+// showsModel reports whether the profile has a tool, and the tool is not for pages only.
+func (p profile) showsModel(u *upstream, e catalog.Entry) bool {
+	return uiOf(e).ForModel && p.shows(u, e)
+}
+
+// staysListed reports whether a tool is listed in spite of search. A host draws a page only for a tool that it has in its list.
+func (s *Search) staysListed(u *upstream, e catalog.Entry, drawsPages bool) bool {
+	return drawsPages && uiOf(e).Page != "" || profile{patterns: s.Keep}.shows(u, e)
 }
 
 // reads reports whether a person or a preset has marked a tool read-only.

@@ -27,11 +27,14 @@ func (p profile) callFound(ctx context.Context, req *mcp.Request) (*mcp.Result, 
 	inner.Name, inner.Params = name, req.Params.With("arguments", arguments)
 	var tool catalog.Entry
 	res, err := p.callTool(ctx, &inner, func(sent *mcp.Request, u *upstream, e catalog.Entry) error {
+		if err := setUndrawnName(sent, u, e); err != nil {
+			return err
+		}
 		if req.Name == CallReadTool && !p.search.Load().reads(u, e) {
 			return mcp.Errorf(mcp.CodeInvalidParams, "not run: nobody has marked %s read-only; call it with %s", e.Shown, CallTool)
 		}
 		tool = e
-		return setName(sent, u, e)
+		return nil
 	})
 	if res, err = explainFailure(tool, arguments, res, err); err != nil {
 		return nil, err
@@ -74,7 +77,7 @@ func (p profile) refuseArguments(ctx context.Context, name string, cause error) 
 	if u := p.serverOf(name); u != nil {
 		v := u.view(ctx)
 		if c := v.Known(); c != nil {
-			if e, ok := c.Lists[catalog.Tools].Find(name); ok && p.shows(u, e) && !slices.Contains(v.Withheld(catalog.Tools), e.Own) {
+			if e, ok := c.Lists[catalog.Tools].Find(name); ok && p.showsModel(u, e) && !slices.Contains(v.Withheld(catalog.Tools), e.Own) {
 				texts = append(texts, schemaNote(e))
 			}
 		}

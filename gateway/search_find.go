@@ -59,7 +59,11 @@ func (p profile) findTools(ctx context.Context, req *mcp.Request) (*mcp.Result, 
 	}
 	hits := []hit{}
 	for i, t := range x.find(ctx, offerings, query, limit) {
-		hits = append(hits, s.describe(offerings[t.offering], t.Entry, i == 0, t.Shown == query))
+		h := s.describe(offerings[t.offering], t.Entry, i == 0, t.Shown == query)
+		if uiOf(t.Entry).Page != "" && p.drawsPages(ctx, req) { // It is listed, and only a direct call is drawn.
+			h.Call = t.Shown
+		}
+		hits = append(hits, h)
 	}
 	found := rawjson.MustMarshal(map[string][]hit{"tools": hits})
 	result := mcp.ToolResult{Content: []mcp.Content{mcp.Text(string(found))}, StructuredContent: found}

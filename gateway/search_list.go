@@ -56,22 +56,20 @@ func defineFindTools(toolsByServer map[string][]string) []byte {
 	return fmt.Appendf(nil, findDefinition, rawjson.Quote(description+nameServers(toolsByServer)+nameTools(toolsByServer)))
 }
 
-// searchListing returns the gateway's own tools and those that are kept in view. A search is now likely, so it has the index built.
-func (p profile) searchListing(ctx context.Context, s *Search, offerings []offering) [][]byte {
-	var kept [][]byte
+// prepareSearch returns the names of the tools that a search finds, by server, and tells the scope of those that are not listed.
+// A search is now likely, so it has the index built.
+func (p profile) prepareSearch(ctx context.Context, s *Search, offerings []offering, isListed func(*upstream, catalog.Entry) bool) map[string][]string {
 	scope, _ := scopeFrom(ctx)
 	toolsByServer := map[string][]string{}
 	for i, e := range p.tools(offerings) {
 		server := offerings[i].Name
 		toolsByServer[server] = append(toolsByServer[server], e.Shown)
-		if s.keeps(offerings[i].upstream, e) {
-			kept = append(kept, e.Raw)
-		} else if scope.Unlisted != nil {
+		if scope.Unlisted != nil && !isListed(offerings[i].upstream, e) {
 			scope.Unlisted(e.Shown)
 		}
 	}
 	p.index(ctx, s, offerings)
-	return append(p.ownDefinitions(ctx, true, toolsByServer), kept...)
+	return toolsByServer
 }
 
 // nameServers names the servers that have the most tools, and counts the rest.
@@ -121,8 +119,10 @@ func nameTools(toolsByServer map[string][]string) string {
 }
 
 // inView returns the offerings that have a tool which stays listed.
-func (p profile) inView(s *Search, offerings []offering) []offering {
+func (p profile) inView(s *Search, offerings []offering, drawsPages bool) []offering {
 	return slices.DeleteFunc(offerings, func(o offering) bool {
-		return !slices.ContainsFunc(o.Lists[catalog.Tools].Entries, func(e catalog.Entry) bool { return s.keeps(o.upstream, e) && p.shows(o.upstream, e) })
+		return !slices.ContainsFunc(o.Lists[catalog.Tools].Entries, func(e catalog.Entry) bool {
+			return p.showsModel(o.upstream, e) && s.staysListed(o.upstream, e, drawsPages)
+		})
 	})
 }

@@ -138,5 +138,33 @@ func (p profile) serveTool(ctx context.Context, req *mcp.Request) (*mcp.Result, 
 			return t.call(p, ctx, req)
 		}
 	}
+	switch {
+	case !p.drawsPages(ctx, req):
+		return p.callTool(ctx, req, setUndrawnName)
+	case p.serverOf(req.Name) == nil:
+		return p.callBare(ctx, req)
+	}
 	return p.callTool(ctx, req, setName)
+}
+
+// toolListing returns the definitions that a list of tools has for the client of req.
+func (p profile) toolListing(ctx context.Context, req *mcp.Request, offerings []offering) [][]byte {
+	s := p.search.Load()
+	searching := !p.isAddedToolCalling(ctx) && p.searches(ctx, s, offerings)
+	draws := p.drawsPages(ctx, req)
+	isListed := func(u *upstream, e catalog.Entry) bool { return !searching || s.staysListed(u, e, draws) }
+	var toolsByServer map[string][]string
+	if searching {
+		toolsByServer = p.prepareSearch(ctx, s, offerings, isListed)
+	}
+	listed := p.ownDefinitions(ctx, searching, toolsByServer)
+	if draws && slices.ContainsFunc(offerings, p.isApp) {
+		return p.appListing(offerings, listed, isListed)
+	}
+	for i, e := range p.tools(offerings) {
+		if isListed(offerings[i].upstream, e) {
+			listed = append(listed, e.Raw)
+		}
+	}
+	return listed
 }

@@ -75,7 +75,9 @@ func (c *Conversation) list(ctx context.Context, off []string) error {
 	if err != nil {
 		return fmt.Errorf("listing tools: %w", err)
 	}
-	tools = slices.DeleteFunc(tools, func(t mcp.Tool) bool { return t.Name == ReadResultTool || owner(t.Name, off) != "" })
+	tools = slices.DeleteFunc(tools, func(t mcp.Tool) bool {
+		return t.Name == ReadResultTool || owner(t.Name, off) != "" || !mcp.UIOf(t.Meta).ForModel
+	})
 	instructions, _, err := c.discover(ctx, off)
 	if err != nil {
 		return fmt.Errorf("reading the servers' instructions: %w", err)
