@@ -24,17 +24,18 @@ var (
 	pagesOnly = json.RawMessage(`["app"]`)
 )
 
-func uiOf(e catalog.Entry) mcp.ToolUI { return mcp.UIOf(mcp.Split(rawjson.Get(e.Raw, "_meta"))) }
-
 // drawsPages reports whether the result of a request goes to a host that draws pages. That of a script's call does not.
 func (g *Gateway) drawsPages(ctx context.Context, req *mcp.Request) bool {
 	return req.Capabilities().DrawsPages() && !g.isAddedToolCalling(ctx)
 }
 
+// isWithheld reports whether only the names of a tool are known. A call of it goes to the guard, which says why.
+func isWithheld(e catalog.Entry) bool { return e.Raw == nil }
+
 // isApp reports whether the profile shows a tool of the server that has a page.
 func (p profile) isApp(o offering) bool {
 	return slices.ContainsFunc(o.Lists[catalog.Tools].Entries, func(e catalog.Entry) bool {
-		return uiOf(e).Page != "" && p.shows(o.upstream, e)
+		return e.UI.Page != "" && p.shows(o.upstream, e)
 	})
 }
 
@@ -52,7 +53,7 @@ func (g *Gateway) isTaken(name string) bool {
 	return hasPrefix && g.mounted.Load().byPrefix[prefix] != nil || slices.ContainsFunc(*g.own.Load(), isNamed(name))
 }
 
-// A pageTool is a tool that an App's page may call. Of one that is withheld only the names are known.
+// A pageTool is a tool that an App's page may call.
 type pageTool struct {
 	server *upstream
 	catalog.Entry
@@ -74,7 +75,7 @@ func (p profile) pageTools(offerings []offering) map[string][]pageTool {
 			continue
 		}
 		for _, e := range o.Lists[catalog.Tools].Entries {
-			if uiOf(e).ForPages {
+			if e.UI.ForPages {
 				add(o.upstream, e)
 			}
 		}
@@ -101,7 +102,7 @@ func (p profile) callBare(ctx context.Context, req *mcp.Request) (*mcp.Result, e
 	prefixed := *req
 	prefixed.Name = tools[0].Shown
 	return p.callTool(ctx, &prefixed, func(sent *mcp.Request, u *upstream, e catalog.Entry) error {
-		if !uiOf(e).ForPages { // The catalog above may have come from the cache.
+		if !e.UI.ForPages && !isWithheld(e) { // The catalog above may have come from the cache.
 			return errNoPrefix(catalog.Tools, req.Name)
 		}
 		return setName(sent, u, e)
@@ -120,12 +121,11 @@ func errAmbiguous(name string, tools []pageTool) error {
 
 // setUndrawnName is [setName] for a call that no page can have made, and whose result no host will draw.
 func setUndrawnName(req *mcp.Request, u *upstream, e catalog.Entry) error {
-	ui := uiOf(e)
-	if !ui.ForModel {
+	if !e.UI.ForModel && !isWithheld(e) {
 		return mcp.Errorf(mcp.CodeInvalidParams, "not run: %s is only for its App's page to call", e.Shown)
 	}
 	// Other tools keep the capability, since a legacy server runs once for each set of them and would lose its state.
-	if ui.Page != "" && req.Capabilities().DrawsPages() {
+	if e.UI.Page != "" && req.Capabilities().DrawsPages() {
 		capabilities := mcp.Split(req.Meta.Get(mcp.MetaClientCapabilities))
 		extensions := mcp.Split(capabilities.Get("extensions")).Without(mcp.ExtensionUI)
 		req.Meta = req.Meta.With(mcp.MetaClientCapabilities, capabilities.With("extensions", extensions.JSON()).JSON())
@@ -147,18 +147,17 @@ func (p profile) appListing(offerings []offering, own [][]byte, isListed func(*u
 			if !p.shows(o.upstream, e) {
 				continue
 			}
-			ui := uiOf(e)
 			if !isApp {
-				if ui.ForModel && isListed(o.upstream, e) {
+				if e.UI.ForModel && isListed(o.upstream, e) {
 					listed = append(listed, withVisibility(mcp.Split(e.Raw), modelOnly))
 				}
 				continue
 			}
 			// Its visibility stays, since some pages learn their prefix from the host and call the listed names.
-			if !ui.ForModel || isListed(o.upstream, e) {
+			if !e.UI.ForModel || isListed(o.upstream, e) {
 				listed = append(listed, e.Raw)
 			}
-			if name := o.bareName(e.Own); ui.ForPages && len(pageTools[name]) == 1 && pageTools[name][0].Shown == e.Shown {
+			if name := o.bareName(e.Own); e.UI.ForPages && len(pageTools[name]) == 1 && pageTools[name][0].Shown == e.Shown {
 				bare = append(bare, withVisibility(mcp.Split(e.Raw).With("name", rawjson.Quote(name)), pagesOnly))
 			}
 		}

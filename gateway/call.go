@@ -137,7 +137,7 @@ func (p profile) unknown(v view, k catalog.Kind, name string) error {
 	var known []string
 	withheld := v.Withheld(k)
 	for _, e := range v.Known().Lists[k].Entries {
-		if p.shows(v.upstream, e) && (k != catalog.Tools || uiOf(e).ForModel) && !slices.Contains(withheld, e.Own) {
+		if p.shows(v.upstream, e) && (k != catalog.Tools || e.UI.ForModel) && !slices.Contains(withheld, e.Own) {
 			known = append(known, e.Shown)
 		}
 	}

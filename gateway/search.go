@@ -116,12 +116,12 @@ func (p profile) tools(offerings []offering) iter.Seq2[int, catalog.Entry] {
 
 // showsModel reports whether the profile has a tool, and the tool is not for pages only.
 func (p profile) showsModel(u *upstream, e catalog.Entry) bool {
-	return uiOf(e).ForModel && p.shows(u, e)
+	return e.UI.ForModel && p.shows(u, e)
 }
 
 // staysListed reports whether a tool is listed in spite of search. A host draws a page only for a tool that it has in its list.
 func (s *Search) staysListed(u *upstream, e catalog.Entry, drawsPages bool) bool {
-	return drawsPages && uiOf(e).Page != "" || profile{patterns: s.Keep}.shows(u, e)
+	return drawsPages && e.UI.Page != "" || profile{patterns: s.Keep}.shows(u, e)
 }
 
 // reads reports whether a person or a preset has marked a tool read-only.

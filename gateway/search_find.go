@@ -60,7 +60,7 @@ func (p profile) findTools(ctx context.Context, req *mcp.Request) (*mcp.Result, 
 	hits := []hit{}
 	for i, t := range x.find(ctx, offerings, query, limit) {
 		h := s.describe(offerings[t.offering], t.Entry, i == 0, t.Shown == query)
-		if uiOf(t.Entry).Page != "" && p.drawsPages(ctx, req) { // It is listed, and only a direct call is drawn.
+		if t.UI.Page != "" && p.drawsPages(ctx, req) { // It is listed, and only a direct call is drawn.
 			h.Call = t.Shown
 		}
 		hits = append(hits, h)
