@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/toolbus-mcp/toolbus/internal/wire/rawjson"
+	"github.com/toolbus-mcp/toolbus/internal/yamljson"
 )
 
 const (
@@ -68,8 +69,8 @@ func (r *reader) load(name string) *file {
 		f = &file{err: err}
 	}
 	r.bytesLeft -= max(len(saved), len(f.json))
-	if errors.Is(err, errAliases) {
-		r.bytesLeft -= aliasAllowance
+	if errors.Is(err, yamljson.ErrAliases) {
+		r.bytesLeft -= yamljson.AliasAllowance
 	}
 	return f
 }
