@@ -24,7 +24,7 @@ const (
 var outdates = map[string][]string{
 	mcp.NotifyToolsChanged:     {mcp.MethodListTools},
 	mcp.NotifyPromptsChanged:   {mcp.MethodListPrompts},
-	mcp.NotifyResourcesChanged: {mcp.MethodListResources, mcp.MethodListTemplates, mcp.MethodReadResource},
+	mcp.NotifyResourcesChanged: {mcp.MethodListResources, mcp.MethodListTemplates, mcp.MethodReadResource, mcp.MethodListSkills, mcp.MethodReadDirectory},
 }
 
 // ClearCache drops every result that the client has kept.

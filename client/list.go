@@ -19,29 +19,31 @@ var lists = map[string]struct{ entries, key string }{
 	mcp.MethodListResources: {"resources", "uri"},
 	mcp.MethodListTemplates: {"resourceTemplates", "uriTemplate"},
 	mcp.MethodListPrompts:   {"prompts", "name"},
+	mcp.MethodListSkills:    {"skills", "uri"},
+	mcp.MethodReadDirectory: {"resources", "uri"},
 }
 
 // Tools yields the server's tools, as [Client.List] does. One that does not decode is logged and left out.
 func (c *Client) Tools(ctx context.Context) iter.Seq2[mcp.Tool, error] {
-	return decodeList[mcp.Tool](ctx, c, mcp.MethodListTools)
+	return decodeList[mcp.Tool](ctx, c, mcp.MethodListTools, nil)
 }
 
 // Resources yields the server's resources, in the manner of [Client.Tools].
 func (c *Client) Resources(ctx context.Context) iter.Seq2[mcp.Resource, error] {
-	return decodeList[mcp.Resource](ctx, c, mcp.MethodListResources)
+	return decodeList[mcp.Resource](ctx, c, mcp.MethodListResources, nil)
 }
 
 // Templates yields the server's resource templates, in the manner of [Client.Tools].
 func (c *Client) Templates(ctx context.Context) iter.Seq2[mcp.ResourceTemplate, error] {
-	return decodeList[mcp.ResourceTemplate](ctx, c, mcp.MethodListTemplates)
+	return decodeList[mcp.ResourceTemplate](ctx, c, mcp.MethodListTemplates, nil)
 }
 
 // Prompts yields the server's prompts, in the manner of [Client.Tools].
 func (c *Client) Prompts(ctx context.Context) iter.Seq2[mcp.Prompt, error] {
-	return decodeList[mcp.Prompt](ctx, c, mcp.MethodListPrompts)
+	return decodeList[mcp.Prompt](ctx, c, mcp.MethodListPrompts, nil)
 }
 
-// List yields the undecoded entries of one of the four list methods, such as
+// List yields the undecoded entries of a list method, such as
 // [mcp.MethodListTools], and fetches each page when the loop reaches it. An
 // error is the last thing yielded.
 //
@@ -49,6 +51,10 @@ func (c *Client) Prompts(ctx context.Context) iter.Seq2[mcp.Prompt, error] {
 // "" is a cursor like any other. An entry whose name or URI came on an earlier
 // page is dropped, and one that has none is logged and left out.
 func (c *Client) List(ctx context.Context, method string) iter.Seq2[json.RawMessage, error] {
+	return c.list(ctx, method, nil)
+}
+
+func (c *Client) list(ctx context.Context, method string, params mcp.Object) iter.Seq2[json.RawMessage, error] {
 	return func(yield func(json.RawMessage, error) bool) {
 		list, ok := lists[method]
 		if !ok {
@@ -56,7 +62,7 @@ func (c *Client) List(ctx context.Context, method string) iter.Seq2[json.RawMess
 			return
 		}
 		firstPage, number := map[string]int{}, 0
-		for page, err := range c.pages(ctx, method) {
+		for page, err := range c.pages(ctx, method, params) {
 			number++
 			entries := page.Get(list.entries)
 			if !rawjson.IsNull(entries) && rawjson.Kind(entries) != '[' {
@@ -81,17 +87,18 @@ func (c *Client) List(ctx context.Context, method string) iter.Seq2[json.RawMess
 	}
 }
 
-func (c *Client) pages(ctx context.Context, method string) iter.Seq2[mcp.Object, error] {
+func (c *Client) pages(ctx context.Context, method string, first mcp.Object) iter.Seq2[mcp.Object, error] {
 	return func(yield func(mcp.Object, error) bool) {
-		var params mcp.Object
+		params := first
 		used := map[string]bool{}
 		maxPages := cmp.Or(c.MaxPages, DefaultMaxPages)
 		restarted := false
 		for range maxPages {
 			res, err := c.Do(ctx, &mcp.Request{Method: method, Params: params})
-			if params != nil && !restarted && hasCode(err, mcp.CodeInvalidParams) {
+			if len(used) > 0 && !restarted && hasCode(err, mcp.CodeInvalidParams) {
 				// The cursor has expired, as one from a cached page may. The cache has dropped the list.
-				params, restarted = nil, true
+				params = first
+				restarted = true
 				clear(used)
 				continue
 			}
@@ -104,15 +111,15 @@ func (c *Client) pages(ctx context.Context, method string) iter.Seq2[mcp.Object,
 				return
 			}
 			used[string(cursor)] = true
-			params = mcp.Object{{Name: "cursor", Value: cursor}}
+			params = first.With("cursor", cursor)
 		}
 		yield(nil, fmt.Errorf("the server's %s had not ended after %d pages%s", method, maxPages, setting.Hint("Client.MaxPages")))
 	}
 }
 
-func decodeList[T any](ctx context.Context, c *Client, method string) iter.Seq2[T, error] {
+func decodeList[T any](ctx context.Context, c *Client, method string, params mcp.Object) iter.Seq2[T, error] {
 	return func(yield func(T, error) bool) {
-		for entry, err := range c.List(ctx, method) {
+		for entry, err := range c.list(ctx, method, params) {
 			var typed T
 			if err == nil {
 				if err := decodeEntry(entry, &typed); err != nil {

@@ -15,7 +15,7 @@ import (
 	"github.com/toolbus-mcp/toolbus/store"
 )
 
-// An Option is a setting of a server. Of two [Config] or [Validator] options, the last counts. [Docs] and [Union] options add up.
+// An Option is a setting of a server. Of two [Config] or [Validator] options, the last counts. [Docs], [Union] and [Extension] options add up.
 type Option interface {
 	apply(*Server)
 }
@@ -97,9 +97,6 @@ func (s *Server) configure(name string) {
 		c.Bus = &store.MemoryBus{}
 	}
 	s.topicPrefix = strconv.Quote(name) + " "
-	for _, e := range c.Extensions {
-		s.mistakes = append(s.mistakes, s.extensions.add(e)...)
-	}
 	var err error
 	if s.sealer, err = newSealer(c, "server "+name); err != nil {
 		s.mistakes = append(s.mistakes, fmt.Errorf("the Config's StateKey: %w", err))
@@ -108,4 +105,5 @@ func (s *Server) configure(name string) {
 		Name: name, Version: cmp.Or(c.Version, "0.0.0"),
 		Title: c.Title, Description: c.Description, WebsiteURL: c.WebsiteURL, Icons: c.Icons,
 	})}}
+	s.extend()
 }

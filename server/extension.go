@@ -1,6 +1,8 @@
 package server
 
 import (
+	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -12,6 +14,7 @@ import (
 )
 
 // An Extension is an addition to the protocol that a server declares and serves.
+// It is an [Option], or one of a [Config]'s Extensions.
 type Extension struct {
 	// Name is a vendor's prefix, a slash and a name, such as "com.example/audit".
 	Name string
@@ -22,17 +25,65 @@ type Extension struct {
 	// Methods answer its requests, by method name. Whether the client declared the
 	// extension is for them to check, with [mcp.Request.Capabilities].
 	Methods map[string]mcp.HandlerFunc
+
+	// Features are added to the server with it.
+	Features []Feature
+
+	// Err is what went wrong in making the extension. It stops the server, as any mistake does: see [Server.Err].
+	Err error
 }
 
-// extensions are those of a Config, checked and indexed.
+func (e Extension) apply(s *Server) { s.extensions.options = append(s.extensions.options, e) }
+
+// ListMethod returns a method for an [Extension] that lists items as the protocol's own lists do, in pages
+// of the [Config]'s PageSize and in the order of their keys. The member of the result holds them.
+func ListMethod(member string, items map[string]json.RawMessage, cache Cache) mcp.HandlerFunc {
+	var sorted []rawItem
+	for _, key := range slices.Sorted(maps.Keys(items)) {
+		sorted = append(sorted, rawItem{key, items[key]})
+	}
+	l := newList(member, sorted, cache)
+	return func(ctx context.Context, _ *mcp.Request) (*mcp.Result, error) {
+		c := callFrom(ctx)
+		if c == nil {
+			return nil, errors.New("a ListMethod works only as a method of a server's Extension")
+		}
+		return l.page(c)
+	}
+}
+
+// Hint returns the cache as a result states it, for the methods of an [Extension].
+func (c Cache) Hint() mcp.CacheHint { return c.hint() }
+
+type rawItem struct {
+	name string
+	json json.RawMessage
+}
+
+func (i rawItem) key() string             { return i.name }
+func (i rawItem) encode() ([]byte, error) { return i.json, nil }
+
+// extensions are those of a server, checked and indexed.
 type extensions struct {
+	options  []Extension // given to New, beside the Config's
 	settings mcp.Object
 	methods  map[string]mcp.HandlerFunc
+}
+
+// extend takes in the extensions, once the rest of the server is configured.
+func (s *Server) extend() {
+	for _, e := range slices.Concat(s.config.Extensions, s.extensions.options) {
+		s.mistakes = append(s.mistakes, s.extensions.add(e)...)
+		s.add(e.Features, false)
+	}
 }
 
 func (x *extensions) add(e Extension) (mistakes []error) {
 	mistake := func(format string, args ...any) {
 		mistakes = append(mistakes, fmt.Errorf("extension %q: %w", e.Name, fmt.Errorf(format, args...)))
+	}
+	if e.Err != nil {
+		mistakes = append(mistakes, e.Err)
 	}
 	switch prefix, name, _ := strings.Cut(e.Name, "/"); {
 	case prefix == "" || name == "":

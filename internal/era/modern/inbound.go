@@ -114,7 +114,8 @@ func reply(msg *jsonrpc.Message, res *mcp.Result) *jsonrpc.Message {
 func isCacheable(method string) bool {
 	switch method {
 	case mcp.MethodDiscover, mcp.MethodListTools, mcp.MethodListPrompts,
-		mcp.MethodListResources, mcp.MethodListTemplates, mcp.MethodReadResource:
+		mcp.MethodListResources, mcp.MethodListTemplates, mcp.MethodReadResource,
+		mcp.MethodListSkills, mcp.MethodGetSkill:
 		return true
 	}
 	return false
