@@ -50,10 +50,11 @@ type Config struct {
 
 type console struct {
 	Config
-	entrance entrance
-	calls    callLog
-	reviews  shownReviews
-	trials   trials
+	entrance  entrance
+	calls     callLog
+	reviews   shownReviews
+	trials    trials
+	sandboxes sandboxes
 }
 
 // operator is the caller of all that the console lists and tries. No token or login has its issuer.
@@ -69,13 +70,16 @@ func Serve(ctx context.Context, l net.Listener, config Config) error {
 	c.calls.open(config.AuditPath)
 	defer c.calls.close()
 	web := &http.Server{
-		Handler:           protect(c.routes()),
+		Handler:           c.sandboxes.serve(protect(c.routes())),
 		BaseContext:       func(net.Listener) context.Context { return ctx },
 		ReadHeaderTimeout: 10 * time.Second,
 		IdleTimeout:       2 * time.Minute,
 		ErrorLog:          slog.NewLogLogger(config.Logger.Handler(), slog.LevelWarn),
 	}
 	defer context.AfterFunc(ctx, func() { web.Close() })()
+	for _, other := range c.sandboxes.listen(l) {
+		go web.Serve(other) // It closes other.
+	}
 	if err := web.Serve(l); !errors.Is(err, http.ErrServerClosed) {
 		return err
 	}
@@ -94,6 +98,7 @@ func (c *console) routes() http.Handler {
 	api.Handle("POST /api/trials", endpoint(c, c.trials.news))
 	api.Handle("POST /api/cancel-trial", endpoint(c, c.trials.cancel))
 	api.Handle("POST /api/forget-trial", endpoint(c, c.trials.forget))
+	api.Handle("POST /api/open-page", endpoint(c, c.openPage))
 
 	page, _ := fs.Sub(files, "page") // The name is valid.
 	mux := http.NewServeMux()

@@ -15,6 +15,8 @@ type feature struct {
 	Target      string `json:"target"` // the gateway's
 	Description string `json:"description"`
 	Tokens      int    `json:"tokens,omitzero"`
+	HasPage     bool   `json:"hasPage,omitzero"`
+	PagesOnly   bool   `json:"pagesOnly,omitzero"`
 	Definition  string `json:"definition"` // as text, so that the page parses only the one that it shows
 }
 
@@ -30,6 +32,9 @@ func (c *console) features(ctx context.Context, _ struct{}) ([]feature, error) {
 		switch o.Kind {
 		case "tool":
 			f.Target, f.Tokens = d.Text("name"), catalog.Tokens(d)
+			ui := uiOf(o)
+			f.HasPage = ui.Page != ""
+			f.PagesOnly = ui.ForPages && !ui.ForModel
 		case "prompt":
 			f.Target = d.Text("name")
 		default:

@@ -16,6 +16,9 @@ type tryRequest struct {
 
 	// Slot is the page's name for the form that shows the trial, if one does. A slot has only its latest trial.
 	Slot string `json:"slot"`
+
+	// Sandbox is set if an App's page asks. Name is then its server's own.
+	Sandbox string `json:"sandbox"`
 }
 
 // An outcome is how a trial ended. One of its fields is set.
@@ -27,7 +30,7 @@ type outcome struct {
 
 // try starts to call a tool, get a prompt or read a resource, as any client would.
 // It answers at once: a browser opens only six connections, so none may wait for a call.
-func (c *console) try(_ context.Context, in tryRequest) (trialID, error) {
+func (c *console) try(ctx context.Context, in tryRequest) (trialID, error) {
 	if !isCall(in.Method) {
 		return trialID{}, errors.New("the console only calls tools, gets prompts and reads resources")
 	}
@@ -35,8 +38,16 @@ func (c *console) try(_ context.Context, in tryRequest) (trialID, error) {
 	if in.Method != mcp.MethodReadResource {
 		req.Params = req.Params.With("arguments", in.Arguments.JSON())
 	}
+	var handler mcp.Handler = c.Gateway
+	if in.Sandbox != "" {
+		var err error
+		if handler, err = c.confine(ctx, in.Sandbox, req); err != nil {
+			return trialID{}, err
+		}
+		in.Name = req.Name
+	}
 	return c.trials.start(in, func(ctx context.Context, t *trial) outcome {
-		res, err := c.client(t).Do(operator(ctx), req)
+		res, err := c.client(handler, t).Do(operator(ctx), req)
 		switch {
 		case err == nil:
 			return outcome{Result: res.Fields.JSON()}
@@ -47,9 +58,10 @@ func (c *console) try(_ context.Context, in tryRequest) (trialID, error) {
 	})
 }
 
-// client returns a client of the gateway whose user is the person who watches t.
-func (c *console) client(t *trial) *client.Client {
-	person := client.New(c.Gateway)
+// client returns a client of handler whose user is the person who watches t.
+func (c *console) client(handler mcp.Handler, t *trial) *client.Client {
+	person := client.New(handler)
+	person.Extensions = drawsPages
 	person.Info = mcp.Implementation{Name: "toolbus-console", Version: "1"}
 	person.Logger = c.Logger
 	person.OnProgress = func(p mcp.Progress) { c.trials.change(t, func() { t.Progress = &p }) }

@@ -1,4 +1,5 @@
 // A list of tools, resources or prompts, beside the one that is chosen.
+import { appBadges } from './app.js';
 import { el, fill, h } from './dom.js';
 import { data, watch } from './store.js';
 import { slotOf, trial } from './trial.js';
@@ -45,7 +46,7 @@ export function catalog(...kinds) {
   function row(feature) {
     const current = slotOf(feature) === chosen;
     return el('button.row', { type: 'button', tabindex: -1, 'aria-current': current && 'true', onclick: () => choose(feature) },
-      h('span.name', h('span.muted', feature.server, ' '), feature.name),
+      h('span.name', h('span.muted', feature.server, ' '), feature.name, appBadges(feature)),
       h('span.cost', feature.tokens && count(feature.tokens)),
       h('span.summary', feature.description.slice(0, 160)));
   }

@@ -1,5 +1,6 @@
 // Starts the page: enters, switches between views, and polls.
 import { enter, Locked } from './api.js';
+import { closePages } from './app.js';
 import { approvals } from './approvals.js';
 import { catalog } from './catalog.js';
 import { el, fill, h } from './dom.js';
@@ -24,7 +25,9 @@ const views = [
 function route() {
   const current = views.find(view => view.tab.hash === location.hash) ?? views[0];
   for (const view of views) view.tab.ariaCurrent = view === current ? 'page' : null;
-  main.replaceChildren(current.element ??= current.make());
+  current.element ??= current.make();
+  closePages();
+  main.replaceChildren(current.element);
   document.title = `${current.name} · Toolbus console`;
 }
 

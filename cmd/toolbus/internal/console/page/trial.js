@@ -1,4 +1,5 @@
 // Shows one tool, resource or prompt, and tries it.
+import { showPage } from './app.js';
 import { el, fill, h } from './dom.js';
 import { schemaForm } from './form.js';
 import { asArray, asText, parse, pretty } from './json.js';
@@ -48,15 +49,6 @@ function report(trial, fault) {
   return h('div.actions', button('Cancel', () => cancel(id).catch(fault)),
     h('span.muted', 'Running… ', progress && [progress.progress, progress.total && [' of ', progress.total], ' ', progress.message]));
 }
-
-/**
- * accompany is told of the trial that is shown: at first, at each change, and with undefined when there is none.
- * @param {HTMLElement} place Stands beside the result, and is left alone by all else.
- * @param {object} feature
- * @param {import('./trials.js').Trial | undefined} trial
- * @param {AbortSignal} gone Is aborted when another feature is chosen.
- */
-function accompany(place, feature, trial, gone) {}
 
 // A bench is a feature's form, with what is typed in it.
 function bench(feature, values) {
@@ -109,7 +101,7 @@ export function trial(feature, gone) {
     const own = benches.get(slot);
     own.go.ariaDisabled = own.clear.ariaDisabled = latest && !latest.outcome ? 'true' : null;
     fill(output, latest && report(latest, own.fault));
-    accompany(place, feature, latest, gone);
+    showPage(place, feature, latest, gone);
   }
 
   const kept = benches.get(slot);

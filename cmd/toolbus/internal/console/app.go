@@ -1,0 +1,154 @@
+package console
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/toolbus-mcp/toolbus/client"
+	"github.com/toolbus-mcp/toolbus/gateway"
+	"github.com/toolbus-mcp/toolbus/internal/names"
+	"github.com/toolbus-mcp/toolbus/internal/wire/rawjson"
+	"github.com/toolbus-mcp/toolbus/mcp"
+)
+
+// drawsPages is what the console's clients declare.
+var drawsPages = mcp.Object{{Name: mcp.ExtensionUI, Value: json.RawMessage(`{"mimeTypes":["` + mcp.PageMIMEType + `"]}`)}}
+
+// A pageRequest names a tool by its server's own name for it.
+type pageRequest struct {
+	Server string `json:"server"`
+	Tool   string `json:"tool"`
+}
+
+// An openedPage is all that a browser needs to draw a tool's page once.
+type openedPage struct {
+	Sandbox     string          `json:"sandbox"`
+	HTML        string          `json:"html"`
+	Policy      pagePolicy      `json:"csp"`
+	Header      string          `json:"header"`
+	Permissions json.RawMessage `json:"permissions,omitzero"` // as declared
+	Borderless  bool            `json:"borderless"`
+	Warnings    []string        `json:"warnings"`
+}
+
+// openPage reads a tool's page through the guards, and gives it a sandbox.
+func (c *console) openPage(ctx context.Context, in pageRequest) (*openedPage, error) {
+	if c.sandboxes.unsafe != nil {
+		return nil, c.sandboxes.unsafe
+	}
+	ctx = operator(mcp.Detach(ctx))
+	tool, err := c.offered(ctx, in.Server, "tool", in.Tool)
+	if err != nil {
+		return nil, err
+	}
+	uri := uiOf(tool).Page
+	if !strings.HasPrefix(uri, mcp.PageScheme) {
+		return nil, fmt.Errorf("the tool's _meta.ui.resourceUri must start with %s, but is %.200q", mcp.PageScheme, uri)
+	}
+	page, err := c.readPage(ctx, in.Server, uri)
+	if err != nil {
+		return nil, fmt.Errorf("%.200s could not be read: %w", uri, err)
+	}
+	declared := page.Meta.Get("ui")
+	if declared == nil { // A server may declare it in its list of resources instead.
+		if listed, err := c.offered(ctx, in.Server, "resource", uri); err == nil {
+			declared = rawjson.Get(rawjson.Get(listed.Definition, "_meta"), "ui")
+		}
+	}
+	settings := mcp.Split(declared)
+	policy, warnings := readPolicy(mcp.Split(settings.Get("csp")))
+	return &openedPage{
+		Sandbox:     c.sandboxes.add(in.Server, policy),
+		HTML:        strings.TrimPrefix(strings.ToValidUTF8(string(page.Bytes()), "\ufffd"), "\ufeff"),
+		Policy:      policy,
+		Header:      policy.header(),
+		Permissions: settings.Get("permissions"),
+		Borderless:  string(settings.Get("prefersBorder")) == "false",
+		Warnings:    warnings,
+	}, nil
+}
+
+func (c *console) readPage(ctx context.Context, server, uri string) (*mcp.ResourceContents, error) {
+	reader := client.New(c.only(server))
+	reader.Extensions = drawsPages
+	reader.Logger = c.Logger
+	read, err := reader.ReadResource(ctx, uri)
+	if err != nil {
+		return nil, err
+	}
+	if len(read.Contents) == 0 {
+		return nil, errors.New("it has no contents")
+	}
+	i := slices.IndexFunc(read.Contents, func(part mcp.ResourceContents) bool {
+		return strings.EqualFold(strings.ReplaceAll(part.MIMEType, " ", ""), mcp.PageMIMEType)
+	})
+	if i < 0 {
+		return nil, fmt.Errorf("its mimeType must be %s, but is %.100q", mcp.PageMIMEType, read.Contents[0].MIMEType)
+	}
+	return &read.Contents[i], nil
+}
+
+// confine takes a request from the page in a sandbox, and returns the handler to send it to: the page's
+// own server. It gives a tool the gateway's name, and refuses all that a page may not ask.
+func (c *console) confine(ctx context.Context, sandbox string, req *mcp.Request) (mcp.Handler, error) {
+	server, err := c.sandboxes.serverOf(sandbox)
+	if err != nil {
+		return nil, err
+	}
+	ctx = operator(ctx)
+	switch req.Method {
+	case mcp.MethodCallTool:
+		tool, err := c.offered(ctx, server, "tool", req.Name)
+		if err != nil {
+			return nil, err
+		}
+		if !uiOf(tool).ForPages {
+			return nil, fmt.Errorf(`pages may not call %.200q, since its _meta.ui.visibility lacks "app"`, req.Name)
+		}
+		req.Name = mcp.Split(tool.Definition).Text("name")
+	case mcp.MethodReadResource:
+		// Without a scheme, admin__x of the server db would pass for a resource of db__admin.
+		if scheme, _, _ := strings.Cut(req.Name, ":"); !isScheme(scheme) {
+			return nil, fmt.Errorf("%.200q is not a URI", req.Name)
+		}
+	default:
+		return nil, errors.New("a page can only call tools and read resources")
+	}
+	return c.only(server), nil
+}
+
+func isScheme(text string) bool {
+	u, err := url.Parse(text + ":")
+	return err == nil && u.Scheme != ""
+}
+
+// only returns the part of the gateway that is one server.
+func (c *console) only(server string) mcp.Handler {
+	return c.Gateway.Profile(server + names.Separator + "*")
+}
+
+// offered finds a server's feature by the server's own name for it.
+func (c *console) offered(ctx context.Context, server, kind, name string) (gateway.Feature, error) {
+	all, err := c.Gateway.Features(ctx)
+	if err != nil {
+		return gateway.Feature{}, err
+	}
+	for f := range all {
+		if f.Server == server && f.Kind == kind && f.Name == name {
+			return f, nil
+		}
+	}
+	if slices.Contains(c.Gateway.Withheld(ctx, server), name) {
+		return gateway.Feature{}, fmt.Errorf("the %s %.200q of %s is withheld; see Approvals", kind, name, server)
+	}
+	return gateway.Feature{}, fmt.Errorf("%s has no %s %.200q", server, kind, name)
+}
+
+func uiOf(tool gateway.Feature) mcp.ToolUI {
+	return mcp.UIOf(mcp.Split(rawjson.Get(tool.Definition, "_meta")))
+}
