@@ -27,9 +27,13 @@ func (d *ToolDef) Alias(names ...string) *ToolDef {
 // shareHeadersWithAliases names the aliases in the definition of a tool that has x-mcp-header arguments.
 // The HTTP transport learns from the list which headers to check, and would let a call to an alias pass unchecked.
 func (t *tool) shareHeadersWithAliases() {
-	if len(t.aliases) > 0 && bytes.Contains(t.inputSchemaJSON(), []byte(`"x-mcp-header"`)) {
+	if len(t.aliases) > 0 && t.hasHeaderArguments() {
 		t.setMeta(&t.spec.Meta, serving.MetaAliases, t.aliases)
 	}
+}
+
+func (t *tool) hasHeaderArguments() bool {
+	return bytes.Contains(t.inputSchemaJSON(), []byte(`"x-mcp-header"`))
 }
 
 // indexWithAliases returns the tools by every name that they answer to.

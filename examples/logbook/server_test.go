@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"io"
 	"io/fs"
 	"net/http"
 	"net/http/httptest"
@@ -13,6 +14,7 @@ import (
 	"testing"
 
 	"github.com/toolbus-mcp/toolbus/client"
+	"github.com/toolbus-mcp/toolbus/examples/logbook/book"
 	_ "github.com/toolbus-mcp/toolbus/internal/testkit/spectest" // Checks every message against the specification.
 	"github.com/toolbus-mcp/toolbus/mcp"
 	"github.com/toolbus-mcp/toolbus/mcptest"
@@ -78,6 +80,50 @@ func TestSamples(t *testing.T) {
 			}
 		}
 	})
+}
+
+// drawing returns a client that declares that it draws pages.
+func drawing(conn mcp.Handler) *client.Client {
+	c := client.New(conn)
+	c.Extensions = mcp.Object{{Name: mcp.ExtensionUI, Value: []byte(`{"mimeTypes":["` + mcp.PageMIMEType + `"]}`)}}
+	return c
+}
+
+func TestChart(t *testing.T) {
+	mcptest.Run(t, start(t, "", ""), func(t *testing.T, conn mcp.Handler) {
+		c, ctx := drawing(conn), t.Context()
+		says(t, `by day:\n2026-03-02: 3\n`, `{"date":"2026-03-07","entries":3}]`)(c.CallTool(ctx, "chart_logbook", nil))
+		says(t, `"days":[{"date":"2026-03-06"`)(c.CallTool(ctx, "chart_logbook", args{"days": 2}))
+		says(t, "ui/initialize", mcp.PageMIMEType)(c.ReadResource(ctx, "ui://logbook/chart"))
+		says(t, `"entries":[{"id":4,"date":"2026-03-03T02:05`, `"more":false`)(c.CallTool(ctx, "list_entries", args{"date": "2026-03-03"}))
+		says(t, "is no date")(c.CallTool(ctx, "list_entries", args{"date": "Tuesday"}))
+		says(t, "Nightly backup of db-03")(c.CallTool(ctx, "open_entry", args{"id": 4}))
+		says(t, "no entry has the id 99")(c.CallTool(ctx, "open_entry", args{"id": 99}))
+	})
+}
+
+func TestChartOfAnUnevenLogbook(t *testing.T) {
+	ctx, dir := t.Context(), t.TempDir()
+	db, file := filepath.Join(dir, "ops.db"), filepath.Join(dir, "entries.csv")
+	empty, err := book.Create(ctx, db)
+	if err != nil {
+		t.Fatal(err)
+	}
+	empty.Close()
+	c := drawing(start(t, db, ""))
+	says(t, "has no entries", `"days":[]`)(c.CallTool(ctx, "chart_logbook", nil))
+
+	rows := "date,author,text\n2026-05-01,夜勤,ポンプ停止\n2099-01-01,Planner,Far ahead\n" + strings.Repeat("2026-05-03 23:59:59,Day shift,Fan\n", 51)
+	if err := os.WriteFile(file, []byte(rows), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	if err := importEntries(ctx, io.Discard, db, file, ""); err != nil {
+		t.Fatal(err)
+	}
+	says(t, `by day:\n2026-05-01: 1\n2026-05-02: 0\n2026-05-03: 51"`)(c.CallTool(ctx, "chart_logbook", nil))
+	says(t, `"author":"夜勤","start":"ポンプ停止"`)(c.CallTool(ctx, "list_entries", args{"date": "2026-05-01"}))
+	says(t, `"more":true`)(c.CallTool(ctx, "list_entries", args{"date": "2026-05-03"}))
+	says(t, `"entries":[{"id":53,`, `"more":false`)(c.CallTool(ctx, "list_entries", args{"date": "2026-05-03", "skip": 50}))
 }
 
 func TestTicketIDsComplete(t *testing.T) {
