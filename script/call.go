@@ -190,7 +190,9 @@ func (x *run) explain(ctx context.Context, c *record, err error) error {
 		text += " " + string(refusal.Data)
 	}
 	x.history.settle(c, failed, text)
-	return fmt.Errorf("%s: %s", c.tool, text)
+	thrown := fmt.Errorf("%s: %s", c.tool, text)
+	x.thrown.add(thrown.Error(), err)
+	return thrown
 }
 
 // deliver records the result of a call, and returns what the script gets of it.

@@ -18,11 +18,12 @@ const maxMishaps = 10
 
 // report returns the result of a script. Stopped, if not nil, is why it was ended from outside.
 // What the script returned comes first and alone, so that a program can parse it.
-func (x *run) report(outcome engine.Outcome, stopped error) mcp.ToolResult {
+func (x *run) report(outcome engine.Outcome, stopped error) Report {
 	h := &x.history
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	var result mcp.ToolResult
+	var report Report
+	result := &report.Result
 	var sections []string
 	switch {
 	case stopped != nil:
@@ -30,6 +31,7 @@ func (x *run) report(outcome engine.Outcome, stopped error) mcp.ToolResult {
 		sections = []string{fmt.Sprintf("The script was stopped: %v.", stopped), h.describeAll()}
 	case outcome.Failure != nil:
 		result.IsError = true
+		report.Causes = x.thrown.behind(outcome.Failure.Message)
 		sections = []string{describeFailure(outcome.Failure), h.describeAll(), h.describeShapes()}
 	case outcome.Value == nil:
 		result.Content = []mcp.Content{mcp.Text(fmt.Sprintf("The script made %s and returned nothing.", plural(len(h.records), "call")))}
@@ -38,16 +40,18 @@ func (x *run) report(outcome engine.Outcome, stopped error) mcp.ToolResult {
 			sections = append(sections, h.describeShapes())
 		}
 	default:
-		result.Content = contentOf(outcome.Value)
+		report.Value = contentOf(outcome.Value)
+		result.Content = slices.Clone(report.Value)
 		sections = []string{h.describeMishaps()}
 	}
 	h.remarkOnUnreadPages()
 	sections = append(sections, h.notices.describe(len(h.records)), h.remarks.describe(len(h.records)), describeLog(outcome))
 	sections = slices.DeleteFunc(sections, func(s string) bool { return s == "" })
-	if len(sections) > 0 {
-		result.Content = append(result.Content, mcp.Text(strings.Join(sections, "\n\n")))
+	report.Remarks = strings.Join(sections, "\n\n")
+	if report.Remarks != "" {
+		result.Content = append(result.Content, mcp.Text(report.Remarks))
 	}
-	return result
+	return report
 }
 
 // contentOf returns the blocks for what a script returned.

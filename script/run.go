@@ -49,13 +49,14 @@ type run struct {
 	questions questions
 	names     resolver
 	history   history
+	thrown    *thrownErrors // nil unless [Runner.Run] started it
 
 	// Only the request that attends uses these.
 	rounds   int
 	progress int
 
-	done      chan struct{} // closed once result and callsMade are set
-	result    mcp.ToolResult
+	done      chan struct{} // closed once ending and callsMade are set
+	ending    Report
 	callsMade int
 
 	mu        sync.Mutex
@@ -96,7 +97,7 @@ type owner struct {
 	conversation string
 }
 
-// execute runs the script to its end, and sets the result.
+// execute runs the script to its end, and sets its report.
 func (x *run) execute(code string) {
 	x.clock.start(x.limits.Time, func() {
 		x.abort(fmt.Errorf("it ran for longer than %v; do the work in several scripts", x.limits.Time))
@@ -113,7 +114,7 @@ func (x *run) execute(code string) {
 		err = errors.New("its process failed; the gateway's log has the cause")
 	}
 	x.abort(errEnded)
-	x.result = x.report(outcome, err)
+	x.ending = x.report(outcome, err)
 	x.callsMade = x.history.discard()
 
 	x.mu.Lock()
@@ -151,7 +152,7 @@ func (x *run) attend(ctx context.Context, req *mcp.Request) (*mcp.Result, error)
 			if ctx.Err() != nil { // A transport sends no result now.
 				x.logger.InfoContext(ctx, "a script was cancelled", "script", x.script.ID, "calls", x.callsMade)
 			}
-			return mcp.NewResult(x.result)
+			return mcp.NewResult(x.ending.Result)
 		}
 	}
 }

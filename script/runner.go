@@ -115,17 +115,29 @@ func (r *Runner) serve(ctx context.Context, endpoint mcp.Handler, req *mcp.Reque
 		return r.resume(ctx, endpoint, req, code)
 	case ctx.Err() != nil:
 		return nil, context.Cause(ctx)
+	}
+	x, err := r.start(ctx, endpoint, req, code, nil)
+	if err != nil {
+		return refusal(err.Error())
+	}
+	return x.attend(ctx, req)
+}
+
+// start sets a script going. Its error says why it was not run.
+func (r *Runner) start(ctx context.Context, endpoint mcp.Handler, req *mcp.Request, code string, thrown *thrownErrors) (*run, error) {
+	switch {
 	case serving.ScriptFrom(ctx) != nil:
-		return refusal("a script cannot start another; put its code in this one")
+		return nil, errors.New("a script cannot start another; put its code in this one")
 	case strings.TrimSpace(code) == "":
-		return refusal(`"code" must be the text of a script, such as: return await call("SERVER__NAME", {})`)
+		return nil, errors.New(`"code" must be the text of a script, such as: return await call("SERVER__NAME", {})`)
 	case len(code) > r.limits.CodeBytes:
-		return refusal(fmt.Sprintf("the script has %d bytes, and the limit is %d; get large data from tools instead of writing it out", len(code), r.limits.CodeBytes))
+		return nil, fmt.Errorf("the script has %d bytes, and the limit is %d; get large data from tools instead of writing it out", len(code), r.limits.CodeBytes)
 	}
 	x := r.newRun(ctx, endpoint, req, code)
+	x.thrown = thrown
 	if err := r.admit(ctx, x); err != nil {
 		x.abort(err)
-		return refusal(err.Error())
+		return nil, err
 	}
 	go func() {
 		defer r.running.Done()
@@ -133,7 +145,7 @@ func (r *Runner) serve(ctx context.Context, endpoint mcp.Handler, req *mcp.Reque
 		r.release(x)
 		close(x.done)
 	}()
-	return x.attend(ctx, req)
+	return x, nil
 }
 
 // admit gives x one of the places for scripts, and waits a while for one if it must.

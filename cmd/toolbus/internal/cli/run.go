@@ -38,14 +38,13 @@ type scriptRun struct {
 	config *config.Config
 	asking sync.Mutex // held while a question is on the terminal
 
-	mu       sync.Mutex
-	script   *serving.Script          // as the guards know it; set at the first call
-	servers  map[string]*scriptServer // by name
-	statuses map[string]int           // the exit status for each error that the script was thrown, by its text
+	mu      sync.Mutex
+	script  *serving.Script          // as the guards know it; set at the first call
+	servers map[string]*scriptServer // by name
 }
 
 func (a *app) runCommand() *cobra.Command {
-	r := &scriptRun{app: a, servers: map[string]*scriptServer{}, statuses: map[string]int{}}
+	r := &scriptRun{app: a, servers: map[string]*scriptServer{}}
 	cmd := &cobra.Command{
 		Use:   "run FILE",
 		Short: "Run a script that calls tools",
@@ -110,22 +109,21 @@ func (r *scriptRun) run(ctx context.Context, path string) (err error) {
 	defer r.disconnect(ctx)
 	runner := script.New(script.Config{Limits: shellLimits, Logger: r.screen.Logger()})
 	defer runner.Close()
-	arguments := mcp.Object{{Name: "code", Value: rawjson.Quote(code)}}
-	res, err := runner.Tool().Call(ctx, r, &mcp.Request{Method: mcp.MethodCallTool, Name: script.RunScript, Params: argumentParams(arguments)})
+	report, err := runner.Run(ctx, r, code)
 	if err != nil {
 		return err
 	}
-	var result mcp.ToolResult
-	if err := res.Decode(&result); err != nil {
-		return err
-	}
 	if r.out.JSON {
+		res, err := mcp.NewResult(report.Result)
+		if err != nil {
+			return err
+		}
 		r.out.PrintResult(res)
 	}
-	if result.IsError {
-		err = r.failure(ctx, result.Text())
+	if report.Result.IsError {
+		err = r.failure(ctx, report)
 	} else if !r.out.JSON {
-		err = r.show(result.Content)
+		err = r.show(report)
 	}
 	return errors.Join(err, r.out.Finish(r.screen))
 }
@@ -165,42 +163,34 @@ func (r *scriptRun) ServeMCP(ctx context.Context, req *mcp.Request) (*mcp.Result
 		return res, err
 	}
 	exit, _ := errors.AsType[*terminal.ExitError](classify(err))
-	text := r.screen.Secrets.Replace(exit.Error())
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.statuses[req.Name+": "+text] = exit.Status
-	return nil, mcp.Errorf(mcp.CodeInternal, "%s", text)
+	return nil, &terminal.ExitError{Status: exit.Status, Err: mcp.Errorf(mcp.CodeInternal, "%s", r.screen.Secrets.Replace(exit.Error()))}
 }
 
-// failure returns the error for a script that failed with this report. If a call's error ended it, the status is that call's.
-func (r *scriptRun) failure(ctx context.Context, report string) error {
+// failure returns the error for a script that failed. If a call's error ended it, the status is that call's.
+func (r *scriptRun) failure(ctx context.Context, report script.Report) error {
 	if ctx.Err() != nil { // Main says no more than that it was interrupted.
-		r.screen.Show(report)
+		r.screen.Show(report.Remarks)
 		return context.Cause(ctx)
 	}
-	r.mu.Lock()
-	defer r.mu.Unlock()
 	status := terminal.StatusFailed
-	for thrown, itsStatus := range r.statuses {
-		if strings.Contains(report, thrown) {
-			status = max(status, itsStatus)
+	for _, cause := range report.Causes {
+		if exit, ok := errors.AsType[*terminal.ExitError](cause); ok {
+			status = max(status, exit.Status)
 		}
 	}
-	return &terminal.ExitError{Status: status, Err: errors.New(report)}
+	return &terminal.ExitError{Status: status, Err: errors.New(report.Remarks)}
 }
 
-// show prints what a script returned. The runner puts its remarks and the log in a last block of their own.
-func (r *scriptRun) show(blocks []mcp.Content) (firstErr error) {
-	if last := blocks[len(blocks)-1]; len(blocks) > 1 && last.Type == mcp.ContentText {
-		r.screen.Show(last.Text)
-		blocks = blocks[:len(blocks)-1]
+// show prints what a script returned.
+func (r *scriptRun) show(report script.Report) (firstErr error) {
+	if report.Remarks != "" {
+		r.screen.Show(report.Remarks)
 	}
-	for _, block := range blocks {
+	for _, block := range report.Value {
 		text, err := r.out.Render(block)
 		switch kind := rawjson.Kind([]byte(text)); {
 		case err != nil:
 			firstErr = cmp.Or(firstErr, err)
-		case standsForNothing(text):
 		case r.out.IsTerminal && (kind == '{' || kind == '['):
 			r.out.Lines(cmp.Or(terminal.FormatJSON([]byte(text), true), text))
 		default:
@@ -208,9 +198,4 @@ func (r *scriptRun) show(blocks []mcp.Content) (firstErr error) {
 		}
 	}
 	return firstErr
-}
-
-// standsForNothing reports whether text is what a model is told in place of a value.
-func standsForNothing(text string) bool {
-	return strings.HasPrefix(text, "The script made ") && strings.HasSuffix(text, " and returned nothing.")
 }
