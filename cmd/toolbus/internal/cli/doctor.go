@@ -118,7 +118,7 @@ func (a *app) doctor(ctx context.Context, args []string, limit time.Duration, pr
 		d.Warnings = append(d.Warnings, "the config has no servers; 'toolbus add' or 'toolbus import' adds some")
 	}
 	d.Warnings = slices.Concat(d.Warnings, collisions(d.Servers), hostWarnings(c, servers, folder), aliasWarnings(d.Servers, folder),
-		hosts.ScriptWarnings(hosts.System(), folder, c))
+		hosts.ScriptWarnings(hosts.System(), folder, c), appWarnings(d.Servers, hosts.OnlyWrapped(hosts.System(), folder)))
 	for _, c := range d.Servers {
 		d.Advice = append(d.Advice, notesOn(c.Name, a.advise(c.Name, c.ownTools()))...)
 	}

@@ -113,8 +113,8 @@ func (c *checkup) examine(s config.Server, p *hub.Probe, approveCommand string) 
 	c.pages = p.Pages
 	var listed []mcp.Object
 	for _, f := range p.Features {
-		if f.Kind == "tool" {
-			listed = append(listed, mcp.Split(f.Definition))
+		if tool := mcp.Split(f.Definition); f.Kind == "tool" && mcp.UIOf(mcp.Split(tool.Get("_meta"))).ForModel {
+			listed = append(listed, tool)
 		}
 	}
 	c.weigh(listed, c.toolNames)
@@ -143,7 +143,7 @@ func (c *checkup) ownTools() (tools []mcp.Object) {
 
 func milliseconds(d time.Duration) float64 { return float64(d.Microseconds()) / 1000 }
 
-// weigh counts the tools that the gateway listed, and names those of the server's own that get an alias.
+// weigh counts the tools that the gateway lists to a model, and names those of the server's own that get an alias.
 func (c *checkup) weigh(listed []mcp.Object, own []string) {
 	var aliases []string
 	for _, name := range own {

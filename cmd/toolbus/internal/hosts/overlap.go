@@ -138,3 +138,22 @@ func (e entry) leavesOut(server string) bool {
 	}
 	return false
 }
+
+// OnlyWrapped returns the servers that have an entry of their own in some host, and that no host's merged entry serves.
+func OnlyWrapped(env Env, project string) (servers []string) {
+	var merged []entry
+	for _, h := range All {
+		entries, _ := h.read(env, project) // Duplicates reports a file that cannot be read.
+		for _, e := range entries {
+			if server := e.proxied(); server != "" {
+				servers = append(servers, server)
+			}
+		}
+		if gateway, ok := mergedEntry(entries); ok {
+			merged = append(merged, gateway)
+		}
+	}
+	return slices.DeleteFunc(servers, func(server string) bool {
+		return slices.ContainsFunc(merged, func(gateway entry) bool { return !gateway.leavesOut(server) })
+	})
+}
