@@ -107,6 +107,32 @@ func TestAmbiguousBareName(t *testing.T) {
 	expect(t, call(ctx, drawing(g.Profile("a__show", "b__*")), "poll"), ambiguous)
 }
 
+// withholding is a guard that keeps one tool out of the list, and says why when it is called.
+type withholding struct {
+	mcp.Handler
+	tool string
+}
+
+func (w withholding) Withheld(context.Context, string) []string { return []string{w.tool} }
+func (w withholding) Stamp(context.Context) string              { return w.tool }
+
+func (w withholding) ServeMCP(ctx context.Context, req *mcp.Request) (*mcp.Result, error) {
+	if req.Name == w.tool {
+		return nil, mcp.Errorf(mcp.CodeInvalidParams, "it awaits approval")
+	}
+	return w.Handler.ServeMCP(ctx, req)
+}
+
+func TestBareNameOfAWithheldTool(t *testing.T) {
+	a := appNamed("a")
+	guard := withholding{a.Handler, "save"}
+	a.Handler = guard
+	a.Filter = guard
+	g := newGateway(t, gateway.Config{}, a, appNamed("b", says("save", "b saved")))
+	expect(t, call(t.Context(), drawing(g), "save"), `~the Apps "a" and "b"`)
+	expect(t, call(t.Context(), drawing(g.Profile("a__*")), "save"), "~it awaits approval")
+}
+
 func TestBareNameOfARenamedTool(t *testing.T) {
 	mon := appNamed("mon")
 	mon.FormerNames = map[string]string{"poll": "poll-stats"}
