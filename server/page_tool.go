@@ -35,7 +35,7 @@ func (d *ToolDef) ForPagesOnly() *ToolDef {
 // DrawsPages reports whether the client of the request that ctx serves has declared that it draws pages.
 func DrawsPages(ctx context.Context) bool {
 	c := callFrom(ctx)
-	return c != nil && c.req.Capabilities().DrawsPages()
+	return c != nil && c.req.DrawsPages()
 }
 
 // declareUI compiles the tool's page, and writes its _meta.ui.
