@@ -107,16 +107,16 @@ func TestAmbiguousBareName(t *testing.T) {
 	expect(t, call(ctx, drawing(g.Profile("a__show", "b__*")), "poll"), ambiguous)
 }
 
-// withholding is a guard that keeps one tool out of the list, and says why when it is called.
-type withholding struct {
+// holdingBack is a guard that keeps one tool out of the list, and says why when it is called.
+type holdingBack struct {
 	mcp.Handler
 	tool string
 }
 
-func (w withholding) Withheld(context.Context, string) []string { return []string{w.tool} }
-func (w withholding) Stamp(context.Context) string              { return w.tool }
+func (w holdingBack) Withheld(context.Context, string) []string { return []string{w.tool} }
+func (w holdingBack) Stamp(context.Context) string              { return w.tool }
 
-func (w withholding) ServeMCP(ctx context.Context, req *mcp.Request) (*mcp.Result, error) {
+func (w holdingBack) ServeMCP(ctx context.Context, req *mcp.Request) (*mcp.Result, error) {
 	if req.Name == w.tool {
 		return nil, mcp.Errorf(mcp.CodeInvalidParams, "it awaits approval")
 	}
@@ -125,7 +125,7 @@ func (w withholding) ServeMCP(ctx context.Context, req *mcp.Request) (*mcp.Resul
 
 func TestBareNameOfAWithheldTool(t *testing.T) {
 	a := appNamed("a")
-	guard := withholding{a.Handler, "save"}
+	guard := holdingBack{a.Handler, "save"}
 	a.Handler = guard
 	a.Filter = guard
 	g := newGateway(t, gateway.Config{}, a, appNamed("b", says("save", "b saved")))
