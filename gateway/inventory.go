@@ -25,9 +25,10 @@ type Feature struct {
 }
 
 // Features returns all that the servers offer to the caller in ctx, whatever [Search] says.
-// It starts servers and waits for them as a list of resources does.
+// It starts servers and waits for them as a list of resources does. Where a server lists other
+// tools for clients that draw pages, it gives the list that its clients have been using.
 func (g *Gateway) Features(ctx context.Context) (iter.Seq[Feature], error) {
-	offerings, err := profile{Gateway: g, all: true}.offerings(ctx, catalog.Resources)
+	offerings, err := profile{Gateway: g, all: true}.offerings(forObserver(ctx), catalog.Resources)
 	if err != nil {
 		return nil, err
 	}
@@ -44,6 +45,14 @@ func (g *Gateway) Features(ctx context.Context) (iter.Seq[Feature], error) {
 	}, nil
 }
 
+// forObserver returns a context whose views start no server anew that runs or is cached, unless ctx asks for those with pages.
+func forObserver(ctx context.Context) context.Context {
+	if catalog.AudienceFrom(ctx) == catalog.Drawing {
+		return ctx
+	}
+	return catalog.WithAudience(ctx, catalog.Either)
+}
+
 // Withheld returns the names of the tools, and then of the prompts, that a server's guards keep from the
 // caller in ctx. They are the server's own names, as of its latest listing. It does not contact the server.
 func (g *Gateway) Withheld(ctx context.Context, server string) []string {
@@ -51,6 +60,6 @@ func (g *Gateway) Withheld(ctx context.Context, server string) []string {
 	if u == nil {
 		return nil
 	}
-	v := u.view(ctx)
+	v := u.view(forObserver(ctx))
 	return slices.Concat(v.Withheld(catalog.Tools), v.Withheld(catalog.Prompts))
 }

@@ -127,6 +127,7 @@ func (p profile) divide(ctx context.Context, req *mcp.Request, wants mcp.Subscri
 // relay listens to the server of a name, and to each that replaces it, until ctx ends.
 // It calls settled when a try has been answered or has failed, with the URIs that the server has refused.
 func (g *Gateway) relay(ctx context.Context, server string, share mcp.Subscription, meta mcp.Object, out *async.Mailbox, settled func(refused []string)) {
+	ctx = forClient(ctx, meta)
 	for again := false; ctx.Err() == nil; again = true {
 		if u := g.mounted.Load().named(server); u != nil {
 			mounted, cancel := context.WithCancel(ctx)

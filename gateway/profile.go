@@ -28,6 +28,7 @@ func (p profile) latest(ctx context.Context) profile {
 
 // ServeMCP implements [mcp.Handler].
 func (p profile) ServeMCP(ctx context.Context, req *mcp.Request) (res *mcp.Result, err error) {
+	ctx = forClient(ctx, req.Meta)
 	p = p.latest(ctx)
 	if p.node == nil {
 		res, err = p.dispatch(ctx, req)

@@ -108,7 +108,7 @@ func (g *Gateway) serveCarried(ctx context.Context, body json.RawMessage, req *m
 	if err != nil {
 		return nil, err
 	}
-	return p.serveHere(ctx, local)
+	return p.serveHere(forClient(ctx, req.Meta), local)
 }
 
 // profileOf returns the profile of an errand. One that cannot be read shows nothing.

@@ -50,7 +50,7 @@ type indexed struct {
 // index returns the index for these offerings. It does not wait for a new one to be built.
 func (p profile) index(ctx context.Context, s *Search, offerings []offering) *index {
 	scope, _ := scopeFrom(ctx)
-	user := fmt.Sprintf("%q %q", callerKey(mcp.CallerFrom(ctx)), scope.Off)
+	user := fmt.Sprintf("%q %q %d", callerKey(mcp.CallerFrom(ctx)), scope.Off, catalog.AudienceFrom(ctx))
 	p.indexes.mu.Lock()
 	defer p.indexes.mu.Unlock()
 	kept := p.indexes.kept

@@ -44,7 +44,12 @@ func newUpstream(g *Gateway, s Server) *upstream {
 // callerKey is equal for callers that a server cannot tell apart.
 func callerKey(caller mcp.Caller) string { return caller.AccessKey() }
 
-// view returns the server as the caller in ctx sees it.
+// forClient returns a context whose views suit the client that meta describes, so that its lists agree with its calls.
+func forClient(ctx context.Context, meta mcp.Object) context.Context {
+	return catalog.WithAudience(ctx, catalog.AudienceOf(meta))
+}
+
+// view returns the server as the caller and the client in ctx see it.
 func (u *upstream) view(ctx context.Context) view { return view{u, u.catalogs.View(ctx)} }
 
 func (u *upstream) announce(ctx context.Context, changed []catalog.Kind, relisted bool) {

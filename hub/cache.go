@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"log/slog"
 	"maps"
@@ -27,7 +28,8 @@ import (
 //
 // A host starts a wrapped server in its own environment, and declares its own capabilities. So the server is listed twice:
 // with this process's whole environment and every capability, and with neither. If the two differ, no list is
-// right for every host, and none is cached. Each host then fills the cache for itself when it first starts the server.
+// right for every host. Hosts that draw pages and those that do not are then tried apart, in the same way.
+// A host for whose kind nothing is cached fills the cache for itself when it first starts the server.
 func (h *Hub) FillCache(ctx context.Context, s config.Server, wrapped bool) error {
 	if h.guards == nil {
 		return errNoGateway
@@ -39,8 +41,10 @@ func (h *Hub) FillCache(ctx context.Context, s config.Server, wrapped bool) erro
 		}
 		return probe.CacheErr
 	}
-	all := mcp.Split(catalog.Capabilities).With("roots", json.RawMessage("{}")).JSON()
-	full, err := h.snapshot(ctx, s, true, all) // First, so that the pins have all that a host may be shown.
+	withRoots := func(capabilities []byte) []byte {
+		return mcp.Split(capabilities).With("roots", json.RawMessage("{}")).JSON()
+	}
+	full, err := h.snapshot(ctx, s, true, withRoots(catalog.PageCapabilities)) // First, so that the pins have all that a host may be shown.
 	if err != nil {
 		return err
 	}
@@ -52,10 +56,28 @@ func (h *Hub) FillCache(ctx context.Context, s config.Server, wrapped bool) erro
 		return err
 	}
 	bare, err := h.snapshot(ctx, s, false, json.RawMessage("{}"))
-	if err != nil || !bare.Equal(full) { // It may need a key from the environment.
+	if err != nil { // It may need a key from the environment.
 		return context.Cause(ctx)
 	}
-	return bare.Save(h.fallbackFile(s, false))
+	fallbacks := h.fallbackFiles(s, false)
+	if bare.Equal(full) {
+		return errors.Join(bare.Save(fallbacks[catalog.Plain]), bare.Save(fallbacks[catalog.Drawing]))
+	}
+	onlyPages := mcp.Object{{Name: "extensions", Value: rawjson.Get(catalog.PageCapabilities, "extensions")}}.JSON()
+	bareDrawing, err := h.snapshot(ctx, s, false, onlyPages)
+	if err != nil || bareDrawing.Equal(bare) { // Pages are not what makes the difference.
+		return context.Cause(ctx)
+	}
+	if bareDrawing.Equal(full) {
+		if err := bareDrawing.Save(fallbacks[catalog.Drawing]); err != nil {
+			return err
+		}
+	}
+	fullPlain, err := h.snapshot(ctx, s, true, withRoots(catalog.Capabilities))
+	if err != nil || !fullPlain.Equal(bare) {
+		return context.Cause(ctx)
+	}
+	return bare.Save(fallbacks[catalog.Plain])
 }
 
 // snapshot starts s afresh, and lists it for a client with some capabilities, whose root is this process's folder.
@@ -70,6 +92,7 @@ func (h *Hub) snapshot(ctx context.Context, s config.Server, inherit bool, capab
 	}
 	defer conn.Close()
 	client := catalog.Client(rawjson.MustMarshal(h.options.Info), capabilities)
+	ctx = catalog.WithAudience(ctx, catalog.AudienceOf(client))
 	session := &access.Session{
 		Roots:  mcp.Split(rawjson.Get(capabilities, "roots")),
 		Ask:    answerRoots(roots),
@@ -99,14 +122,16 @@ func (h *Hub) cacheKey(s config.Server, inherit bool) string {
 	return fmt.Sprintf("%q", []any{s.Name, s.Key() + watchedProgram(s), given.Protocol, given.Header, given.Roots})
 }
 
-// fallbackFile returns the file that [Hub.FillCache] writes for s. Its name does not depend on the folder that s starts in.
-func (h *Hub) fallbackFile(s config.Server, inherit bool) string {
+// fallbackFiles returns the files that [Hub.FillCache] writes for s. Their names do not depend on the folder that s starts in.
+func (h *Hub) fallbackFiles(s config.Server, inherit bool) map[catalog.Audience]string {
 	if s.Dir != "" {
 		s.Args = replaceIn(s.Args, s.Dir, ".")
 	}
 	s.Dir = ""
 	s.Roots = nil
-	return filepath.Join(snapshotDir(s), "any-"+names.Digest(h.cacheKey(s, inherit))[:24]+".json")
+	file := func(key string) string { return filepath.Join(snapshotDir(s), "any-"+names.Digest(key)[:24]+".json") }
+	key := h.cacheKey(s, inherit)
+	return map[catalog.Audience]string{catalog.Plain: file(key), catalog.Drawing: file("pages " + key)}
 }
 
 func replaceIn(values []string, old, new string) (replaced []string) {
@@ -133,7 +158,7 @@ func (h *Hub) mirror(s config.Server, guarded *reguardedConn) mcp.Conn {
 		settings.Key += fmt.Sprintf("%q %q", folder, environmentCredentials())
 	}
 	if !h.actsPerCaller(s) {
-		settings.Fallback = h.fallbackFile(s, h.options.Inherit)
+		settings.Fallbacks = h.fallbackFiles(s, h.options.Inherit)
 	}
 	m := &followedMirror{Mirror: catalog.NewMirror(settings), set: &h.mirrors, guarded: guarded}
 	h.mirrors.add(m, s.Name)

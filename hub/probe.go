@@ -75,7 +75,8 @@ func (h *Hub) Probe(ctx context.Context, s config.Server, logger *slog.Logger) (
 	if err := g.Mount(h.mountable(s, filtered)); err != nil {
 		return nil, err
 	}
-	features, err := g.Features(ctx)
+	drawing := catalog.WithAudience(ctx, catalog.Drawing) // Most hosts draw pages, and their list is the fuller.
+	features, err := g.Features(drawing)
 	seen := filtered.snapshot()
 	if err = cmp.Or(ctx.Err(), err, seen.err); err != nil {
 		return nil, err
@@ -92,8 +93,9 @@ func (h *Hub) Probe(ctx context.Context, s config.Server, logger *slog.Logger) (
 	}
 	p.OverrideMistakes = overrideMistakes(s, seen.pages)
 	if !s.ReadOnly {
-		p.Withheld = g.Withheld(ctx, s.Name)
+		p.Withheld = g.Withheld(drawing, s.Name)
 	}
+	g.ServeMCP(ctx, &mcp.Request{Method: mcp.MethodListTools}) // This caches the list for the other hosts. If it fails, they fetch it themselves.
 	if err := adoptCatalogs(fresh, cache); err != nil {
 		p.CacheErr = fmt.Errorf("%w; remove %s", err, cache)
 	}
@@ -118,14 +120,14 @@ func (h mutedHandler) WithGroup(name string) slog.Handler {
 	return mutedHandler{h.Handler.WithGroup(name), h.muted}
 }
 
-// adoptCatalogs moves the catalog in fresh into cache, in place of all that its server has there for any caller.
+// adoptCatalogs moves the catalogs in fresh into cache, in place of all that their server has there for any caller.
 func adoptCatalogs(fresh, cache string) error {
 	serverOf := func(file fs.DirEntry) string { return file.Name()[:strings.LastIndexByte(file.Name(), '-')+1] }
 	files, err := os.ReadDir(fresh)
 	for _, file := range files {
 		cached, _ := os.ReadDir(cache)
 		for _, old := range cached {
-			if serverOf(old) == serverOf(file) && old.Name() != file.Name() {
+			if serverOf(old) == serverOf(file) && !slices.ContainsFunc(files, func(f fs.DirEntry) bool { return f.Name() == old.Name() }) {
 				os.Remove(filepath.Join(cache, old.Name()))
 			}
 		}

@@ -26,12 +26,16 @@ type cacheFile struct {
 	Aliases   map[string]definition.Aliases `json:"aliases"` // by tool
 }
 
-// cachePath returns the file for what a server offers a caller, or "" if it is not cached.
-func (s *Server) cachePath(caller string) string {
+// cachePath returns the file for what a server offers a caller and an audience, or "" if it is not cached.
+func (s *Server) cachePath(caller string, a Audience) string {
 	if s.config.CacheDir == "" || s.config.CacheKey == "" {
 		return ""
 	}
-	id := names.Digest(names.Digest(s.config.CacheKey) + caller)[:24]
+	key := names.Digest(s.config.CacheKey) + caller
+	if a == Drawing {
+		key = "pages " + key
+	}
+	id := names.Digest(key)[:24]
 	return filepath.Join(s.config.CacheDir, names.Short(s.config.Name)+"-"+id+".json")
 }
 
@@ -52,8 +56,11 @@ func readCache(path, server string) *Catalog {
 	if err != nil || rawjson.Unmarshal(data, &file) != nil || file.Version != cacheVersion {
 		return nil
 	}
-	markUsed(path)
 	c := &Catalog{discovery: file.Discovery, fetched: file.Fetched, stamp: file.Stamp, cached: true}
+	if c.HasSkills() && file.Lists[Skills.Member()] == nil { // A release that knew no skills wrote it.
+		return nil
+	}
+	markUsed(path)
 	for k := range Kinds {
 		for raw := range rawjson.Elements(file.Lists[k.Member()]) {
 			c.Lists[k].add(server, k, definition.Repaired{Entry: raw})

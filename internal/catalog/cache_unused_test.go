@@ -17,7 +17,7 @@ func TestOnlyUnusedCachesAreRemoved(t *testing.T) {
 		s.config.Name = server
 		s.config.CacheDir = dir
 		s.config.CacheKey = "key"
-		return s.cachePath("")
+		return s.cachePath("", Plain)
 	}
 	readCatalog, readSnapshot := catalogFile("read"), filepath.Join(dir, "single", id, id+".json")
 	cases := []struct {

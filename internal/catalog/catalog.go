@@ -45,7 +45,8 @@ var dropped = &Catalog{}
 type List struct {
 	Entries []Entry
 
-	index map[string]int // by shown name, and by SERVER__NAME and the former alias where that has an alias
+	index map[string]int   // by shown name, and by SERVER__NAME and the former alias where that has an alias
+	pages map[string][]int // the tools that name each page
 	bytes int
 }
 
@@ -80,6 +81,12 @@ func (l *List) put(server string, e Entry) {
 			l.index[former] = len(l.Entries)
 		}
 	}
+	if strings.HasPrefix(e.UI.Page, mcp.PageScheme) { // A tool has no say over any other kind of resource.
+		if l.pages == nil {
+			l.pages = map[string][]int{}
+		}
+		l.pages[e.UI.Page] = append(l.pages[e.UI.Page], len(l.Entries))
+	}
 	l.Entries = append(l.Entries, e)
 	l.bytes += len(e.Raw)
 }
@@ -91,6 +98,9 @@ func (l *List) Find(name string) (Entry, bool) {
 	}
 	return Entry{}, false
 }
+
+// Pages returns the places in Entries of the tools that name each page. It must not be changed.
+func (l *List) Pages() map[string][]int { return l.pages }
 
 func changedKinds(old, now *Catalog) (changed []Kind) {
 	for k := range Kinds {
@@ -147,6 +157,11 @@ func (c *Catalog) with(server string, other *Catalog) *Catalog {
 // Declares reports whether the server declared a capability.
 func (c *Catalog) Declares(capability ...string) bool {
 	return declares(rawjson.Get(c.discovery, "capabilities"), capability...)
+}
+
+// HasSkills reports whether the server declared the extension for skills.
+func (c *Catalog) HasSkills() bool {
+	return Skills.DeclaredIn(rawjson.Get(c.discovery, "capabilities"))
 }
 
 func declares(capabilities []byte, capability ...string) bool {

@@ -1,6 +1,6 @@
 // Package catalog knows what servers offer, so that each is asked only once.
 //
-// A [Server] has a [View] for each caller. The View starts the server on first need, lists it,
+// A [Server] has a [View] for each caller and [Audience]. The View starts the server on first need, lists it,
 // follows its changes, and keeps the resulting [Catalog] in a file, so that a later run can
 // list the server without starting it. It knows nothing of other servers, profiles or replicas.
 //

@@ -18,6 +18,9 @@ type Links struct {
 	recent, older map[string]bool // by digest, since a URI may be long
 }
 
+// skillMark tells the URI of a skill from a link.
+const skillMark = "skill "
+
 var linkType = []byte(`"` + mcp.ContentLink + `"`)
 
 // Learn takes the links in an array of content blocks.
@@ -34,12 +37,29 @@ func (s *Links) LearnBlock(block []byte) {
 	if !bytes.Equal(rawjson.Get(block, "type"), linkType) {
 		return
 	}
+	s.add(rawjson.String(rawjson.Get(block, "uri")))
+}
+
+// LearnSkill takes the URI of a skill that the server has described, since it need not list those either.
+func (s *Links) LearnSkill(uri string) { s.add(skillMark + uri) }
+
+// HasSkillWith reports whether a file or directory is part of one of the latest skills.
+func (s *Links) HasSkillWith(uri string) bool {
+	for skill := range SkillsAbove(uri) {
+		if s.Has(skillMark + skill) {
+			return true
+		}
+	}
+	return false
+}
+
+func (s *Links) add(uri string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.recent == nil || len(s.recent) >= maxLinks {
 		s.recent, s.older = map[string]bool{}, s.recent
 	}
-	s.recent[names.Digest(rawjson.String(rawjson.Get(block, "uri")))] = true
+	s.recent[names.Digest(uri)] = true
 }
 
 // Has reports whether a URI is among the latest links.

@@ -28,8 +28,8 @@ type MirrorConfig struct {
 	// them, apart from the client. Without a Dir, nothing is cached.
 	Dir, Key string
 
-	// Fallback is the file of a snapshot that any client may be shown while it has none of its own.
-	Fallback string
+	// Fallbacks has the files of the snapshots that any client of an audience may be shown while it has none of its own.
+	Fallbacks map[Audience]string
 }
 
 // A Mirror stands in for one server until that is needed. It answers its first client's discovery and lists
@@ -124,7 +124,7 @@ func (m *Mirror) snapshotFor(ctx context.Context, req *mcp.Request) *Snapshot {
 	capabilities := mcp.Split(req.Meta.Get(mcp.MetaClientCapabilities)).JSON()
 	key := mcp.CallerFrom(ctx).AccessKey() + string(rawjson.Canonical(capabilities))
 	m.meeting.Do(func() {
-		m.client = mirrorClient{ctx: mcp.CopyCaller(m.life, ctx), key: key}
+		m.client = mirrorClient{ctx: WithAudience(mcp.CopyCaller(m.life, ctx), AudienceOf(req.Meta)), key: key}
 		m.client.meta = mcp.Object{{Name: mcp.MetaClientCapabilities, Value: capabilities}}
 		if info := req.Meta.Get(mcp.MetaClientInfo); info != nil {
 			m.client.meta = Client(mcp.Split(info).JSON(), capabilities)
@@ -147,7 +147,7 @@ func (m *Mirror) load() {
 	var filters filterSet
 	filters.probe(m.client.ctx, m.config.Handler)
 	stamp := filters.stamp(m.client.ctx)
-	for _, file := range []string{m.client.file, m.config.Fallback} {
+	for _, file := range []string{m.client.file, m.config.Fallbacks[AudienceOf(m.client.meta)]} {
 		stored, saved := loadSnapshot(file)
 		if stored == nil || stored.stamp != stamp {
 			continue

@@ -23,7 +23,8 @@ var PageCapabilities = mcp.Split(Capabilities).With("extensions",
 
 // DrawsPages reports whether a client with these capabilities draws the pages of Apps.
 func DrawsPages(capabilities []byte) bool {
-	return mcp.ClientCapabilities{Extensions: mcp.Split(rawjson.Get(capabilities, "extensions"))}.DrawsPages()
+	return bytes.Contains(capabilities, []byte("mcp-app")) && // Every call asks, and this spares the others the parsing.
+		mcp.ClientCapabilities{Extensions: mcp.Split(rawjson.Get(capabilities, "extensions"))}.DrawsPages()
 }
 
 // The bounds on one list of one server.

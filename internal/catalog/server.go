@@ -57,7 +57,7 @@ type Server struct {
 	answersLists atomic.Bool // it has been listed for some caller
 
 	mu    sync.Mutex
-	views map[string]*View // by caller
+	views map[string]*View // the Plain one of each caller
 	uses  int64            // counts uses of views, to tell which was used last
 	busy  sync.WaitGroup   // calls, and the work of views; added to under mu
 }
@@ -69,13 +69,30 @@ func NewServer(config Config) *Server {
 	return s
 }
 
-// View returns the server as the caller in ctx sees it.
+// View returns the server as the caller and the audience in ctx see it.
 func (s *Server) View(ctx context.Context) *View {
 	v, wasFull := s.viewOf(mcp.CallerFrom(ctx))
 	if wasFull {
 		s.limitLog.Hit(ctx, "callers' catalogs", "value", maxViews)
 	}
+	switch AudienceFrom(ctx) {
+	case Drawing:
+		return v.twin
+	case Either:
+		return atHand(v, v.twin)
+	}
 	return v
+}
+
+// atHand returns the view that can be listed without another start, since a legacy server runs once for each.
+func atHand(plain, drawing *View) *View {
+	if drawing.hasStarted.Load() {
+		return drawing
+	}
+	if c := drawing.Known(); c != nil && c != dropped && !plain.hasStarted.Load() {
+		return drawing
+	}
+	return plain
 }
 
 func (s *Server) viewOf(caller mcp.Caller) (v *View, wasFull bool) {
@@ -88,7 +105,7 @@ func (s *Server) viewOf(caller mcp.Caller) (v *View, wasFull bool) {
 		if wasFull {
 			s.dropOldestView()
 		}
-		v = newView(s, caller, key)
+		v = newViews(s, caller, key)
 		s.views[key] = v
 	}
 	s.uses++
@@ -101,6 +118,7 @@ func (s *Server) dropOldestView() {
 	views := slices.SortedFunc(maps.Values(s.views), func(a, b *View) int { return cmp.Compare(a.lastUse, b.lastUse) })
 	oldest := views[share.Victim(views, maxViews, func(v *View) share.Caller { return share.CallerFrom(v.ctx) })]
 	oldest.end()
+	oldest.twin.end()
 	delete(s.views, oldest.Caller)
 }
 
@@ -108,15 +126,19 @@ func (s *Server) dropOldestView() {
 func (s *Server) Views() []*View {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return slices.Collect(maps.Values(s.views))
+	var views []*View
+	for _, v := range s.views {
+		views = append(views, v, v.twin)
+	}
+	return views
 }
 
-// HasLink reports whether the server has given the caller in ctx a link to a URI.
+// HasLink reports whether the server has given the caller in ctx a link to a URI, or a skill that holds it.
 func (s *Server) HasLink(ctx context.Context, uri string) bool {
 	s.mu.Lock()
 	v := s.views[mcp.CallerFrom(ctx).AccessKey()]
 	s.mu.Unlock()
-	return v != nil && v.Links.Has(uri)
+	return v != nil && (v.Links.Has(uri) || v.Links.HasSkillWith(uri))
 }
 
 // Refresh lists the server again for the callers that it runs for, and drops the others' cached catalogs. It does not wait.

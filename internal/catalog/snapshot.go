@@ -111,9 +111,11 @@ func (s *Snapshot) Save(path string) error {
 		{Name: "discovery", Value: encodeResult(s.discovery)},
 	}
 	for k, list := range s.lists {
+		encoded := json.RawMessage("null")
 		if list != nil {
-			file = file.With(Kind(k).Member(), encodeResult(list))
+			encoded = encodeResult(list)
 		}
+		file = file.With(Kind(k).Member(), encoded)
 	}
 	return files.WriteAtomic(path, file.JSON(), 0o600)
 }
@@ -135,6 +137,9 @@ func loadSnapshot(path string) (*Snapshot, time.Time) {
 	file := mcp.Split(data)
 	s := &Snapshot{stamp: head.Stamp, discovery: decodeResult(file.Get("discovery"))}
 	if s.discovery == nil {
+		return nil, time.Time{}
+	}
+	if Skills.DeclaredIn(s.discovery.Fields.Get("capabilities")) && file.Get(Skills.Member()) == nil { // A release that knew no skills wrote it.
 		return nil, time.Time{}
 	}
 	for k := range Kinds {

@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -17,13 +18,14 @@ const (
 	maxRetry    = 30 * time.Second
 )
 
-// A View is one server as one caller sees it. It starts the server on first need, and again
-// until that works. It is safe for concurrent use.
+// A View is one server as one caller's clients of one [Audience] see it. It starts the server on first
+// need, and again until that works. It is safe for concurrent use.
 type View struct {
 	Caller string // the caller's access key
-	Links  Links
+	Links  *Links // of the caller, whatever the audience
 
 	server  *Server
+	twin    *View  // the same caller's, for the other audience
 	cache   string // its file; empty if it has none
 	lastUse int64  // guarded by Server.mu
 
@@ -33,7 +35,7 @@ type View struct {
 	loadCache  sync.Once
 	catalog    atomic.Pointer[Catalog] // nil while unknown
 	listed     atomic.Bool             // a client has seen it, and so must hear of changes
-	doubted    atomic.Bool             // another replica has seen it change
+	doubted    atomic.Bool             // another replica, or its twin, has seen it change
 	ready      atomic.Bool             // calls can go straight through
 	hasStarted atomic.Bool
 	filters    filterSet
@@ -62,12 +64,21 @@ func (a *attempt) hasEnded() bool {
 	}
 }
 
-func newView(s *Server, caller mcp.Caller, key string) *View {
-	v := &View{Caller: key, server: s, cache: s.cachePath(key), watcher: watcher{turn: make(chan struct{}, 1)}}
+// newViews makes a caller's two views, and returns the plain one.
+func newViews(s *Server, caller mcp.Caller, key string) *View {
+	links := &Links{}
+	plain := newView(s, caller, key, Plain, links)
+	plain.twin = newView(s, caller, key, Drawing, links)
+	plain.twin.twin = plain
+	return plain
+}
+
+func newView(s *Server, caller mcp.Caller, key string, a Audience, links *Links) *View {
+	v := &View{Caller: key, Links: links, server: s, cache: s.cachePath(key, a), watcher: watcher{turn: make(chan struct{}, 1)}}
 	if own := s.config.Filter; own != nil {
 		v.filters.found = []Filter{own}
 	}
-	v.ctx, v.end = context.WithCancel(v.process.Observe(v.filters.collect(mcp.WithCaller(s.life, caller))))
+	v.ctx, v.end = context.WithCancel(v.process.Observe(v.filters.collect(WithAudience(mcp.WithCaller(s.life, caller), a))))
 	return v
 }
 
@@ -121,13 +132,18 @@ func (v *View) Show() *Catalog {
 	return v.Known()
 }
 
-// Doubt takes the news that the server has listed something else in another process.
+// Doubt takes the news that the server has listed something else in another process. That holds for both audiences.
 func (v *View) Doubt() {
+	v.doubt()
+	v.twin.doubt()
+}
+
+func (v *View) doubt() {
 	v.doubted.Store(true)
 	v.checkCache()
 }
 
-// checkCache starts a server whose cached catalog a client has seen, if it has changed on another replica.
+// checkCache starts a server whose cached catalog a client has seen, if it has changed elsewhere.
 // One that runs here sends its own notice.
 func (v *View) checkCache() {
 	if v.doubted.Load() && v.listed.Load() && !v.hasStarted.Load() {
@@ -167,7 +183,7 @@ func (v *View) start(again bool) (a *attempt, first time.Time) {
 
 func (v *View) try(a *attempt) {
 	v.Known()
-	a.err = v.attach(v.ctx, Capabilities, v.publish)
+	a.err = v.attach(v.ctx, AudienceFrom(v.ctx).capabilities(), v.publish)
 	if v.ctx.Err() != nil {
 		a.err = ErrRetired
 	}
@@ -219,6 +235,8 @@ func (v *View) ForListing(ctx context.Context, k Kind) (done <-chan struct{}, un
 	case running && time.Since(c.fetched) <= cacheLife && v.process.IsStopped(): // It is not started only to be listed again.
 	case running && k == Resources: // These come and go, mostly without notice.
 		return v.refresh(Resources), time.Now().Add(wait / 5)
+	case running && k == Skills && c.HasSkills(): // Their digests change with any file, and no notice is promised.
+		return v.refresh(Skills), time.Now().Add(wait / 5)
 	case running && time.Since(c.fetched) > catalogLife:
 		v.refresh(Tools, Prompts, Resources, Templates, Skills)
 	case !running && time.Since(c.fetched) > cacheLife:
@@ -287,6 +305,9 @@ func (v *View) publish(c *Catalog) {
 	changed := changedKinds(old, c)
 	if changed != nil && (v.listed.Load() || wasKnown && v.server.config.Replicated) {
 		v.server.config.OnChange(v.ctx, changed, true)
+	}
+	if wasKnown && slices.Contains(changed, Tools) {
+		v.twin.doubt()
 	}
 	differs := changed != nil || c.stamp != old.stamp || string(c.discovery) != string(old.discovery)
 	if v.cache != "" && (differs || c.fetched.Sub(v.saved) > cacheLife/2) {

@@ -68,7 +68,7 @@ func (v *View) attach(ctx context.Context, capabilities json.RawMessage, take fu
 	v.server.answersLists.Store(true)
 	v.watched = h
 	v.seen = c
-	v.standard = bytes.Equal(capabilities, Capabilities)
+	v.standard = bytes.Equal(capabilities, AudienceFrom(v.ctx).capabilities())
 	take(c)
 	v.queue.Lock()
 	defer v.queue.Unlock()
