@@ -189,7 +189,9 @@ func (p profile) complete(ctx context.Context, req *mcp.Request) (res *mcp.Resul
 			return nil
 		})
 	} else {
-		res, err = p.sendToOwner(ctx, *req, ref.Text("uri"))
+		res, _, err = p.sendToOwner(ctx, *req, ref.Text("uri"), func(req *mcp.Request, own string) {
+			req.Params = req.Params.With("ref", ref.With("uri", rawjson.Quote(own)).JSON())
+		})
 	}
 	// The gateway declared completion, whether or not this server did.
 	if refusal, ok := errors.AsType[*mcp.Error](err); ok && refusal.Code == mcp.CodeMethodNotFound {

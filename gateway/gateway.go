@@ -1,8 +1,9 @@
 // Package gateway merges many MCP servers, remote or in this process, into one.
 //
 // Tools and prompts are named SERVER__NAME. Resources keep their URIs, which
-// also appear inside results, and are routed to the server that owns them. A
-// server that is dead or slow costs only its own features.
+// also appear inside results, and are routed to the server that owns them.
+// Those of skills, and of pages that collide, get their server's name in them.
+// A server that is dead or slow costs only its own features.
 package gateway
 
 import (
@@ -107,15 +108,16 @@ type Filter interface {
 
 // A Gateway is an [mcp.Handler] over the servers that are mounted in it. Its methods are safe for concurrent use.
 type Gateway struct {
-	config   Config
-	info     []byte
-	taskKey  string // binds task ids to their callers
-	mounted  atomic.Pointer[table]
-	asked    openQuestions
-	limitLog *share.Log
-	search   atomic.Pointer[Search]
-	indexes  indexes
-	own      atomic.Pointer[[]ownTool]
+	config     Config
+	info       []byte
+	taskKey    string // binds task ids to their callers
+	mounted    atomic.Pointer[table]
+	asked      openQuestions
+	limitLog   *share.Log
+	search     atomic.Pointer[Search]
+	indexes    indexes
+	pageOwners pageOwners
+	own        atomic.Pointer[[]ownTool]
 
 	results    stored.Results
 	foundTasks expiringSet[string] // the ids of tasks that CallTool or CallReadTool started, whose results are stored too

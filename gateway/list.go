@@ -57,6 +57,7 @@ func (p profile) offerings(ctx context.Context, k catalog.Kind) ([]offering, err
 			offerings = append(offerings, offering{v.view, c})
 		}
 	}
+	p.separatePages(offerings)
 	return offerings, nil
 }
 
@@ -75,7 +76,11 @@ func (p profile) list(ctx context.Context, req *mcp.Request, k catalog.Kind) (*m
 	owners := map[string]string{}
 	for _, o := range offerings {
 		for _, e := range o.Lists[k].Entries {
-			if !p.shows(o.upstream, e) {
+			if !p.shows(o.upstream, e) && !(k == catalog.Resources && p.mayRead(o, e.Own)) {
+				continue
+			}
+			if k != catalog.Prompts && p.pageOwners.isContested(e.Own, o.Name) {
+				raws = append(raws, mcp.Split(e.Raw).With(k.Key(), rawjson.Quote(o.qualify(e.Own))).JSON())
 				continue
 			}
 			if k == catalog.Resources || k == catalog.Templates {
@@ -115,7 +120,11 @@ func (p profile) discover(ctx context.Context, req *mcp.Request) (*mcp.Result, e
 		Resources:   &mcp.ListCapability{ListChanged: true, Subscribe: true},
 		Completions: mcp.Object{},
 		Logging:     mcp.Object{},
-		Extensions:  mcp.Object{{Name: mcp.ExtensionTasks, Value: json.RawMessage("{}")}},
+		Extensions: mcp.Object{
+			{Name: mcp.ExtensionTasks, Value: json.RawMessage("{}")},
+			{Name: mcp.ExtensionUI, Value: json.RawMessage("{}")},
+			{Name: mcp.ExtensionSkills, Value: json.RawMessage(`{"directoryRead":true}`)},
+		},
 	}}
 	var sections []string
 	s := p.search.Load()

@@ -128,18 +128,32 @@ func (p profile) divide(ctx context.Context, req *mcp.Request, wants mcp.Subscri
 // It calls settled when a try has been answered or has failed, with the URIs that the server has refused.
 func (g *Gateway) relay(ctx context.Context, server string, share mcp.Subscription, meta mcp.Object, out *async.Mailbox, settled func(refused []string)) {
 	ctx = forClient(ctx, meta)
+	own := share
+	own.ResourceURIs = nil
+	spellings := map[string][]string{} // the client's, by the server's own URI
+	for _, uri := range share.ResourceURIs {
+		_, ownURI, _ := unqualify(uri)
+		if spellings[ownURI] == nil {
+			own.ResourceURIs = append(own.ResourceURIs, ownURI)
+		}
+		spellings[ownURI] = append(spellings[ownURI], uri)
+	}
 	for again := false; ctx.Err() == nil; again = true {
 		if u := g.mounted.Load().named(server); u != nil {
 			mounted, cancel := context.WithCancel(ctx)
 			stop := u.catalogs.AfterRetiring(cancel)
-			_, err := u.view(ctx).send(mounted, catalog.ListenRequest(share, meta, func(n mcp.Notification) {
+			_, err := u.view(ctx).send(mounted, catalog.ListenRequest(own, meta, func(n mcp.Notification) {
 				switch n.Method {
 				case mcp.NotifyResourceUpdated:
-					out.Put(n)
+					putUpdate(out, n, spellings[n.Params.Text("uri")])
 				case mcp.NotifyTask:
 					out.Put(mcp.Notification{Method: n.Method, Params: u.gateway.summarizeTask(ctx, u.renameTask(ctx, n.Params))})
 				case mcp.NotifySubscribed:
-					settled(leftOut(share.ResourceURIs, n))
+					var refused []string
+					for _, uri := range leftOut(own.ResourceURIs, n) {
+						refused = append(refused, spellings[uri]...)
+					}
+					settled(refused)
 					if again { // They may have changed unseen.
 						markUpdated(out, share.ResourceURIs)
 					}
@@ -156,6 +170,17 @@ func (g *Gateway) relay(ctx context.Context, server string, share mcp.Subscripti
 		case <-time.After(relistenTime):
 		case <-ctx.Done():
 		}
+	}
+}
+
+// putUpdate passes on the news of a resource under each URI that the client subscribed to it by.
+func putUpdate(out *async.Mailbox, n mcp.Notification, uris []string) {
+	if uris == nil { // It is part of one of them.
+		out.Put(n)
+	}
+	for _, uri := range uris {
+		n.Params = n.Params.With("uri", rawjson.Quote(uri))
+		out.Put(n)
 	}
 }
 

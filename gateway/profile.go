@@ -51,6 +51,12 @@ func (p profile) dispatch(ctx context.Context, req *mcp.Request) (*mcp.Result, e
 		return p.getPrompt(ctx, req)
 	case mcp.MethodReadResource:
 		return p.readResource(ctx, req)
+	case mcp.MethodListSkills:
+		return p.listSkills(ctx, req)
+	case mcp.MethodGetSkill:
+		return p.getSkill(ctx, req)
+	case mcp.MethodReadDirectory:
+		return p.readDirectory(ctx, req)
 	case mcp.MethodComplete:
 		return p.complete(ctx, req)
 	case mcp.MethodGetTask, mcp.MethodUpdateTask, mcp.MethodCancelTask:
@@ -85,8 +91,12 @@ func (p profile) shows(u *upstream, e catalog.Entry) bool {
 
 // showsURI reports whether the profile lets a URI be read from a server.
 func (p profile) showsURI(u *upstream, uri string) bool {
-	if !p.all && strings.Contains(strings.ReplaceAll(strings.ToLower(uri), "%2e", "."), "..") {
+	if !p.all && mayLeavePath(uri) {
 		uri = "*" // It may lead out of the part that a pattern chose, so the profile must have the whole server.
 	}
 	return p.shows(u, catalog.Entry{Own: uri, Shown: uri})
+}
+
+func mayLeavePath(uri string) bool {
+	return strings.Contains(strings.ReplaceAll(strings.ToLower(uri), "%2e", "."), "..")
 }

@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -63,7 +64,7 @@ func (p profile) route(ctx context.Context, req *mcp.Request) (*mcp.Result, erro
 	case err != nil:
 	case holder != p.node.Name:
 		res, err = p.carry(ctx, holder, req)
-	case req.Method == mcp.MethodReadResource && req.State == "":
+	case (req.Method == mcp.MethodReadResource || req.Method == mcp.MethodReadDirectory) && req.State == "":
 		res, err = p.readAnywhere(ctx, req)
 	default:
 		res, err = p.serveHere(ctx, local)
@@ -133,19 +134,23 @@ func (p profile) serveHere(ctx context.Context, req *mcp.Request) (*mcp.Result, 
 // readAnywhere reads a resource at the replica whose server linked to it, if that is another. Links
 // are not announced, which would put plain calls on the bus: the others are asked when a read needs one.
 func (p profile) readAnywhere(ctx context.Context, req *mcp.Request) (res *mcp.Result, err error) {
+	uri := cmp.Or(req.Name, req.Params.Text("uri"))
+	if isQualified(uri) {
+		return p.serveHere(ctx, req)
+	}
 	offerings, err := p.offerings(ctx, catalog.Templates)
 	if err != nil {
 		return nil, err
 	}
-	v, owned := p.owner(offerings, req.Name)
-	claimed := owned && offering{v, v.Known()}.claim(req.Name) >= linkedToIt
+	v, owned := p.owner(offerings, uri)
+	claimed := owned && p.claim(offering{v, v.Known()}, uri) >= linkedToIt
 	if claimed { // Only another replica's child may have made what fits a template.
 		res, err = p.serveHere(ctx, req)
 		if refusal, ok := errors.AsType[*mcp.Error](err); !ok || refusal.Code != mcp.CodeInvalidParams || v.Shared {
 			return res, err
 		}
 	}
-	if holder := p.node.Find(ctx, errand{p.all, p.patterns, req.Name}); holder != "" {
+	if holder := p.node.Find(ctx, errand{p.all, p.patterns, uri}); holder != "" {
 		return p.carry(ctx, holder, req)
 	}
 	if claimed {

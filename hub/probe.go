@@ -70,7 +70,8 @@ func (h *Hub) Probe(ctx context.Context, s config.Server, logger *slog.Logger) (
 	const untilCancelled = 24 * time.Hour
 	hasFailed := func() bool { return ctx.Err() != nil || filtered.snapshot().err != nil }
 	untilFailure := slog.New(mutedHandler{logger.Handler(), hasFailed}) // A failure is returned, and need not be logged too.
-	g := gateway.New(gateway.Config{Info: h.options.Info, CacheDir: fresh, ListWait: untilCancelled, Logger: untilFailure})
+	settings := gateway.Config{Info: h.options.Info, CacheDir: fresh, ListWait: untilCancelled, Logger: untilFailure}
+	g := gateway.New(settings)
 	defer g.Close()
 	if err := g.Mount(h.mountable(s, filtered)); err != nil {
 		return nil, err
@@ -95,11 +96,28 @@ func (h *Hub) Probe(ctx context.Context, s config.Server, logger *slog.Logger) (
 	if !s.ReadOnly {
 		p.Withheld = g.Withheld(drawing, s.Name)
 	}
-	g.ServeMCP(ctx, &mcp.Request{Method: mcp.MethodListTools}) // This caches the list for the other hosts. If it fails, they fetch it themselves.
+	h.cacheWithoutPages(ctx, s, g, settings, p.Revision)
 	if err := adoptCatalogs(fresh, cache); err != nil {
 		p.CacheErr = fmt.Errorf("%w; remove %s", err, cache)
 	}
 	return p, nil
+}
+
+// cacheWithoutPages lists s for the hosts that draw no pages, once g has listed it for those that do.
+// If that fails, they fetch the list themselves.
+func (h *Hub) cacheWithoutPages(ctx context.Context, s config.Server, g *gateway.Gateway, settings gateway.Config, revision string) {
+	if revision != mcp.Versions()[0] { // A legacy server must start again for that, and many cannot run twice at once.
+		g.Close()
+		settings.Logger = slog.New(slog.DiscardHandler)
+		conn, err := h.dialExplained(s, settings.Logger)
+		if err != nil {
+			return
+		}
+		g = gateway.New(settings)
+		defer g.Close()
+		g.Mount(h.mountable(s, conn)) // It was mounted a moment ago.
+	}
+	g.ServeMCP(ctx, &mcp.Request{Method: mcp.MethodListTools})
 }
 
 // A mutedHandler drops what is logged while muted reports true.

@@ -159,6 +159,9 @@ func (c *Catalog) Declares(capability ...string) bool {
 	return declares(rawjson.Get(c.discovery, "capabilities"), capability...)
 }
 
+// IsDiscovered reports whether the catalog has what the server declares. One that was dropped has nothing.
+func (c *Catalog) IsDiscovered() bool { return c != dropped }
+
 // HasSkills reports whether the server declared the extension for skills.
 func (c *Catalog) HasSkills() bool {
 	return Skills.DeclaredIn(rawjson.Get(c.discovery, "capabilities"))

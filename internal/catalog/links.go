@@ -43,10 +43,13 @@ func (s *Links) LearnBlock(block []byte) {
 // LearnSkill takes the URI of a skill that the server has described, since it need not list those either.
 func (s *Links) LearnSkill(uri string) { s.add(skillMark + uri) }
 
-// HasSkillWith reports whether a file or directory is part of one of the latest skills.
-func (s *Links) HasSkillWith(uri string) bool {
+// HasSkill reports whether a skill is among the latest that the server has described.
+func (s *Links) HasSkill(uri string) bool { return s.Has(skillMark + uri) }
+
+// hasSkillWith reports whether a file or directory is part of one of those.
+func (s *Links) hasSkillWith(uri string) bool {
 	for skill := range SkillsAbove(uri) {
-		if s.Has(skillMark + skill) {
+		if s.HasSkill(skill) {
 			return true
 		}
 	}

@@ -138,7 +138,7 @@ func (s *Server) HasLink(ctx context.Context, uri string) bool {
 	s.mu.Lock()
 	v := s.views[mcp.CallerFrom(ctx).AccessKey()]
 	s.mu.Unlock()
-	return v != nil && (v.Links.Has(uri) || v.Links.HasSkillWith(uri))
+	return v != nil && (v.Links.Has(uri) || v.Links.hasSkillWith(uri))
 }
 
 // Refresh lists the server again for the callers that it runs for, and drops the others' cached catalogs. It does not wait.

@@ -3,10 +3,12 @@ package catalog
 import (
 	"iter"
 	"strings"
+
+	"github.com/toolbus-mcp/toolbus/mcp"
 )
 
-// SkillFile ends the URI of every skill.
-const SkillFile = "/SKILL.md"
+// skillSuffix ends the URI of every skill.
+const skillSuffix = "/" + mcp.SkillFileName
 
 // maxSkillDepth bounds the segments of a URI that are searched for a skill's directory.
 const maxSkillDepth = 32
@@ -18,11 +20,11 @@ func SkillsAbove(uri string) iter.Seq[string] {
 		for range maxSkillDepth {
 			length := strings.IndexByte(uri[end:], '/')
 			if length < 0 {
-				yield(uri + SkillFile)
+				yield(uri + skillSuffix)
 				return
 			}
 			end += length
-			if dir := uri[:end]; !strings.HasSuffix(dir, ":") && !strings.HasSuffix(dir, "/") && !yield(dir+SkillFile) {
+			if dir := uri[:end]; !strings.HasSuffix(dir, ":") && !strings.HasSuffix(dir, "/") && !yield(dir+skillSuffix) {
 				return
 			}
 			end++
