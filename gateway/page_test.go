@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"github.com/toolbus-mcp/toolbus/client"
 	"github.com/toolbus-mcp/toolbus/gateway"
@@ -125,6 +126,7 @@ func TestNewsOfAQualifiedURI(t *testing.T) {
 		s.Add(resourceSaying(widget, "page"))
 		g := newGateway(t, gateway.Config{}, gateway.Server{Name: "s", Handler: serving(s).dial(revision)})
 		drain := changes(t.Context(), g, mcp.Subscription{ResourceURIs: []string{"ui://s.toolbus/widget/app.html"}})
+		time.Sleep(time.Minute) // in the bubble's time
 		drain()
 		s.ResourceUpdated(widget)
 		expect(t, drain(), "~ui://s.toolbus/widget/app.html")
