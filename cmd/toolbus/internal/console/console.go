@@ -19,6 +19,7 @@ import (
 	"github.com/toolbus-mcp/toolbus/gateway"
 	"github.com/toolbus-mcp/toolbus/guard"
 	"github.com/toolbus-mcp/toolbus/guard/pin"
+	"github.com/toolbus-mcp/toolbus/internal/catalog"
 	"github.com/toolbus-mcp/toolbus/internal/wire/rawjson"
 	"github.com/toolbus-mcp/toolbus/mcp"
 )
@@ -59,6 +60,7 @@ type console struct {
 
 // operator is the caller of all that the console lists and tries. No token or login has its issuer.
 func operator(ctx context.Context) context.Context {
+	ctx = catalog.WithAudience(ctx, catalog.Drawing) // The console draws pages, and its lists must agree with its calls.
 	return mcp.WithCaller(ctx, mcp.Caller{Issuer: "toolbus:console", Subject: "console"})
 }
 
