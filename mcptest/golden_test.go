@@ -105,7 +105,7 @@ func TestGoldenFilesAsTheyAreCheckedOut(t *testing.T) {
 	}
 	save(append([]byte("\ufeff"), bytes.ReplaceAll(clean, []byte("\n"), []byte("\r\n"))...))
 	wantGolden(t, h, path)
-	save(bytes.Replace(clean, []byte(`"version": 1`), []byte(`"version": 2`), 1))
+	save(bytes.Replace(clean, []byte(`"version": 1`), []byte(`"version": 99`), 1))
 	wantGolden(t, h, path, "newer Toolbus")
 	save(append([]byte("<<<<<<< ours\n"), clean...))
 	wantGolden(t, h, path, "merge conflict")
