@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"unicode/utf8"
 
 	"github.com/toolbus-mcp/toolbus/internal/files"
 	"github.com/toolbus-mcp/toolbus/internal/yamljson"
@@ -13,9 +14,9 @@ import (
 )
 
 const (
-	// maxBytes bounds the YAML library's tree. The format's own fields take under 2 KiB.
-	maxBytes = 1 << 20
-	maxDepth = 32
+	// These are the Python SDK's limits too. The format's own fields take under 2,000 characters.
+	maxLength = 65_536
+	maxDepth  = 32
 )
 
 var (
@@ -31,6 +32,7 @@ func Clean(saved []byte) []byte {
 }
 
 // Read returns the frontmatter of a Markdown file as JSON. A date stays the text that was written.
+// Server and host must read it alike, so YAML that parsers disagree on is refused.
 func Read(saved []byte) (mcp.Object, error) {
 	text := Clean(saved)
 	if !files.IsText(text) {
@@ -44,10 +46,10 @@ func Read(saved []byte) (mcp.Object, error) {
 		return nil, errors.New("its frontmatter has no end; add a line of --- after the last field")
 	}
 	yaml := text[fences[0][1]:fences[1][0]] // From the first line's end, so that errors count the file's lines.
-	if len(yaml) > maxBytes {
-		return nil, fmt.Errorf("its frontmatter is over the limit of %d MiB", maxBytes>>20)
+	if utf8.RuneCount(yaml) > maxLength {
+		return nil, fmt.Errorf("its frontmatter is over the limit of %d characters", maxLength)
 	}
-	json, err := yamljson.Convert(yaml, 4*maxBytes, maxDepth)
+	json, err := yamljson.ConvertStrict(yaml, maxDepth)
 	if err != nil {
 		return nil, fmt.Errorf("its frontmatter %w%s", err, colonHint(yaml))
 	}

@@ -88,8 +88,10 @@ func spaceHint(data []byte) string {
 	if at == nil {
 		return ""
 	}
-	return fmt.Sprintf(" (line %d has a tab or a no-break space where YAML may need a plain space)", 1+bytes.Count(data[:at[0]], []byte("\n")))
+	return fmt.Sprintf(" (line %d has a tab or a no-break space where YAML may need a plain space)", lineAt(data, at[0]))
 }
+
+func lineAt(data []byte, offset int) int { return 1 + bytes.Count(data[:offset], []byte("\n")) }
 
 // A converter writes a YAML tree as JSON.
 type converter struct {

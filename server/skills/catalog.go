@@ -2,6 +2,7 @@ package skills
 
 import (
 	"context"
+	"encoding/base64"
 	"encoding/json"
 	"iter"
 	"net/url"
@@ -49,7 +50,7 @@ func newCatalog(found []*skill, cache server.Cache) *catalog {
 func (c *catalog) addFile(f *file, name, description string) mcp.SkillFile {
 	entry := mcp.NewSkillFile(uriOf(f.path), f.content)
 	contents := mcp.ResourceContents{URI: entry.URI, Blob: f.content}
-	if files.IsText(f.content) {
+	if travelsAsText(f.content) {
 		contents = mcp.ResourceContents{URI: entry.URI, Text: string(f.content)}
 	}
 	contents.MIMEType = mimeType(f.path, contents.Blob == nil)
@@ -57,6 +58,11 @@ func (c *catalog) addFile(f *file, name, description string) mcp.SkillFile {
 	c.resources = append(c.resources, server.Resource(entry.URI, read).Name(name).Describe(description).MIMEType(contents.MIMEType).Cache(c.cache))
 	c.addChild(f.path, mcp.Resource{URI: entry.URI, Name: name, Description: description, MIMEType: contents.MIMEType, Size: entry.Size})
 	return entry
+}
+
+// travelsAsText is false for text with so many escapes in JSON that a message would not hold it.
+func travelsAsText(content []byte) bool {
+	return files.IsText(content) && len(rawjson.AppendQuoteBytes(nil, content)) <= base64.StdEncoding.EncodedLen(mcp.MaxSkillBytes)
 }
 
 // addFolder returns the children of a folder, which it adds with its parents if need be.

@@ -26,7 +26,7 @@ func resolve(fsys fs.FS, name string) (string, fs.FileMode, error) {
 			return "", 0, errLeaves
 		}
 		if isHidden(step) && step != "." && step != ".." {
-			return "", 0, errors.New("it links to a name that starts with a dot")
+			return "", 0, errors.New("it links to a hidden file, such as one whose name starts with a dot")
 		}
 		info, err := fs.Lstat(fsys, next)
 		if err != nil {

@@ -48,7 +48,9 @@ type reader struct {
 
 func (r *reader) readAll() {
 	entries, err := r.entries(".")
-	if err == nil && len(entries) == 1 && entries[0].Name() == "skills" && entries[0].IsDir() {
+	if err != nil {
+		err = fmt.Errorf("the folder could not be read (a relative path starts from the working directory, which a host chooses): %w", err)
+	} else if len(entries) == 1 && entries[0].Name() == "skills" && entries[0].IsDir() {
 		r.fsys, err = fs.Sub(r.fsys, "skills")
 	}
 	if err == nil {
@@ -68,7 +70,8 @@ func (r *reader) entries(folder string) ([]fs.DirEntry, error) {
 	return slices.DeleteFunc(entries, func(e fs.DirEntry) bool { return isHidden(e.Name()) }), err
 }
 
-func isHidden(name string) bool { return strings.HasPrefix(name, ".") }
+// isHidden reports whether a name is that of secrets, of history, or of what running a script leaves behind.
+func isHidden(name string) bool { return strings.HasPrefix(name, ".") || name == "__pycache__" }
 
 // readFolder reads a folder that lies in the skills within, which are listed from the outermost.
 // A fault of a skill is noted, and reading goes on after that skill.
@@ -84,40 +87,50 @@ func (r *reader) readFolder(folder place, within []*skill) error {
 	if main < 0 {
 		return r.readEntries(folder, entries, within)
 	}
-	mainEntry := entries[main]
-	err = r.readSkill(folder, mainEntry, slices.Delete(entries, main, main+1), within)
-	if err != nil {
-		err = fmt.Errorf("skill %s: %w", path.Join(folder.source, mainEntry.Name()), err)
+	mainName := path.Join(folder.source, entries[main].Name())
+	s, err := r.openSkill(folder, entries[main])
+	if err != nil && len(within) > 0 { // It may be a template or an example, which the outer skill needs.
+		r.logger.Warn("served as a plain file, not as a skill", "file", mainName, "reason", err)
+		return r.readEntries(folder, entries, within)
+	}
+	if err == nil {
+		folder.path = s.path
+		err = r.readSkill(s, folder, slices.Delete(entries, main, main+1), within)
 	}
 	if err != nil && len(within) == 0 {
-		r.mistakes = append(r.mistakes, err)
+		r.mistakes = append(r.mistakes, fmt.Errorf("skill file %s: %w", mainName, err))
 		return nil
 	}
 	return err
 }
 
-func (r *reader) readSkill(folder place, main fs.DirEntry, rest []fs.DirEntry, within []*skill) error {
+// openSkill reads and checks a folder's SKILL.md.
+func (r *reader) openSkill(folder place, main fs.DirEntry) (*skill, error) {
 	source, _, err := r.follow(folder, main)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	saved, err := r.readFile(source)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	fields, err := frontmatter.Read(saved)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	if folder.source == "." { // An fs.FS does not know its own name.
 		folder.path = path.Join(folder.path, fields.Text("name"))
 	}
 	if err := checkFields(fields, path.Base(folder.path)); err != nil {
-		return err
+		return nil, err
 	}
 	// Hosts parse the frontmatter too, and not all of them get past a byte order mark.
-	s := &skill{path: folder.path, frontmatter: fields}
-	s.main = &file{path: path.Join(folder.path, mcp.SkillFileName), content: frontmatter.Clean(saved)}
+	served := &file{path: path.Join(folder.path, mcp.SkillFileName), content: frontmatter.Clean(saved)}
+	return &skill{path: folder.path, frontmatter: fields, main: served}, nil
+}
+
+// readSkill adds a skill with the rest of its folder.
+func (r *reader) readSkill(s *skill, folder place, rest []fs.DirEntry, within []*skill) error {
 	r.skills = append(r.skills, s)
 	within = append(slices.Clip(within), s)
 	if err := addFile(s.main, within); err != nil {
@@ -145,14 +158,14 @@ func (r *reader) readEntries(folder place, entries []fs.DirEntry, within []*skil
 }
 
 func (r *reader) readEntry(at place, isFolder bool, within []*skill) error {
-	switch {
-	case len(within) == 0 && !isFolder:
-		return nil
-	case isFolder && len(within) > 0:
-		within[0].folders = append(within[0].folders, at.path)
-		fallthrough
-	case isFolder:
+	if isFolder {
+		if len(within) > 0 {
+			within[0].folders = append(within[0].folders, at.path)
+		}
 		return r.readFolder(at, within)
+	}
+	if len(within) == 0 {
+		return nil
 	}
 	content, err := r.readFile(at.source)
 	if err != nil {

@@ -37,7 +37,8 @@ type Config struct {
 	// Cache is how clients may keep the entries and the files.
 	Cache server.Cache
 
-	// Logger is told of each link or special file that is left out. Nil means [slog.Default].
+	// Logger is told of each link or special file that is left out, and of a nested
+	// SKILL.md that is no valid skill. Nil means [slog.Default].
 	Logger *slog.Logger
 }
 
