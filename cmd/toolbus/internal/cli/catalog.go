@@ -16,7 +16,7 @@ import (
 // maxNamed is the most names that an error lists.
 const maxNamed = 20
 
-// A listKind is one of a server's four lists. Its entries are read undecoded, so
+// A listKind is one of a server's lists. Its entries are read undecoded, so
 // that one with a malformed member can still be shown and used.
 type listKind struct {
 	noun       string
@@ -33,6 +33,7 @@ var (
 	resources = listKind{"resource", "Resources", mcp.MethodListResources, "resources", "uri", "resources", nil}
 	templates = listKind{"resource template", "Resource templates", mcp.MethodListTemplates, "resourceTemplates", "uriTemplate", "resources", nil}
 	prompts   = listKind{"prompt", "Prompts", mcp.MethodListPrompts, "prompts", "name", "prompts", promptSchema}
+	skills    = listKind{"skill", "Skills", mcp.MethodListSkills, "skills", "uri", "extensions", nil}
 )
 
 func toolSchema(tool mcp.Object) []byte { return tool.Get("inputSchema") }

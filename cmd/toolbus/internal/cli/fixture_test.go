@@ -23,7 +23,7 @@ const garble = "a\x1b[2Jb\u009bc\rd\u202ee"
 func fixtures() map[string]mcp.Handler {
 	return map[string]mcp.Handler{
 		"desk": desk(), "poisoned": poisoned(), "odd": mcp.HandlerFunc(odd), "garbled": mcp.HandlerFunc(garbled),
-		"tally": tally(), "toolsets": toolsets(), "emptycursor": mcp.HandlerFunc(emptyCursor),
+		"tally": tally(), "toolsets": toolsets(), "emptycursor": mcp.HandlerFunc(emptyCursor), "skilled": skilled(),
 	}
 }
 

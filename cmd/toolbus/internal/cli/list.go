@@ -25,12 +25,13 @@ func (a *app) listCommand() *cobra.Command {
 	var brief, full bool
 	cmd := s.command(&clientCommand{
 		Command: cobra.Command{
-			Use:   "list [SERVER [TOOL]]",
-			Short: "Show a server's tools, resources, templates and prompts",
-			Long: `Show a server's tools, resources, templates and prompts.
+			Use:   "list [SERVER [TOOL | SKILL]]",
+			Short: "Show a server's tools, resources, templates, prompts and skills",
+			Long: `Show a server's tools, resources, templates, prompts and skills.
 
 With no SERVER, show all that 'toolbus serve' would offer, be it listed or found by search.
-With TOOL, or SERVER__TOOL, show that tool's arguments and an example of a call.`,
+With TOOL, or SERVER__TOOL, show that tool's arguments and an example of a call.
+With a SKILL's name or URI, show its frontmatter and its files.`,
 			Example: `  toolbus list http://localhost:8080/mcp
   toolbus list --json -- go run ./examples/shop
   toolbus list search_docs -- go run ./examples/shop`,
@@ -48,7 +49,7 @@ With TOOL, or SERVER__TOOL, show that tool's arguments and an example of a call.
 		offer: tools.offer,
 		run: func(s *session, ctx context.Context, c *client.Client, args []string) error {
 			if len(args) > 0 {
-				return s.showTool(ctx, c, args)
+				return s.showToolOrSkill(ctx, c, args)
 			}
 			return s.list(ctx, c, brief || s.out.IsTerminal && !full)
 		},
@@ -66,13 +67,15 @@ func (s *session) list(ctx context.Context, c *client.Client, brief bool) error 
 	if err != nil {
 		return err
 	}
-	var lists mcp.Object
-	var sections []string
+	kinds := []listKind{tools, resources, templates, prompts}
+	if !rawjson.IsNull(rawjson.Get(server.Fields.Get("capabilities"), "extensions", mcp.ExtensionSkills)) {
+		kinds = append(kinds, skills)
+	}
+	listed := map[string][]mcp.Object{}
 	var failures error
-	for _, k := range []listKind{tools, resources, templates, prompts} {
-		var entries []mcp.Object
+	for _, k := range kinds {
 		if !rawjson.IsNull(rawjson.Get(server.Fields.Get("capabilities"), k.capability)) {
-			entries, err = k.entries(ctx, c)
+			listed[k.member], err = k.entries(ctx, c)
 			if _, refused := errors.AsType[*mcp.Error](err); err != nil && !refused {
 				return err // The server is gone or silent, and the other lists would fare no better.
 			}
@@ -80,7 +83,14 @@ func (s *session) list(ctx context.Context, c *client.Client, brief bool) error 
 				failures = errors.Join(failures, fmt.Errorf("listing %ss: %w", k.noun, err))
 			}
 		}
-		if s.out.JSON {
+	}
+	if !s.out.JSON {
+		listed[resources.member] = withoutSkillFiles(listed[resources.member], listed[skills.member])
+	}
+	var lists mcp.Object
+	var sections []string
+	for _, k := range kinds {
+		if entries := listed[k.member]; s.out.JSON {
 			lists = lists.With(k.member, joinObjects(entries))
 		} else if len(entries) > 0 && brief {
 			sections = append(sections, k.briefSection(entries, s.briefColumns()))
@@ -169,7 +179,7 @@ func (k listKind) briefSection(entries []mcp.Object, columns int) string {
 // title returns an entry's name and its note, on one safe line.
 func (k listKind) title(entry mcp.Object) string {
 	name := entry.Text(k.key)
-	if note := entryNote(entry); note != "" {
+	if note := k.note(entry); note != "" {
 		name += " (" + note + ")"
 	}
 	return safetext.Line(name)
@@ -177,6 +187,9 @@ func (k listKind) title(entry mcp.Object) string {
 
 // describe returns an entry's description. A URI says little, so a resource's own name comes first.
 func (k listKind) describe(entry mcp.Object) string {
+	if k.method == mcp.MethodListSkills {
+		return skillOf(entry).Description()
+	}
 	title, description := entry.Text("title"), entry.Text("description")
 	if name := cmp.Or(title, entry.Text("name")); k.method == mcp.MethodListResources && name != entry.Text(k.key) {
 		return strings.TrimSpace(name + "\n" + description)
@@ -184,7 +197,10 @@ func (k listKind) describe(entry mcp.Object) string {
 	return cmp.Or(description, title)
 }
 
-func entryNote(entry mcp.Object) string {
+func (k listKind) note(entry mcp.Object) string {
+	if k.method == mcp.MethodListSkills {
+		return skillNote(skillOf(entry))
+	}
 	if rawjson.Kind(rawjson.Get(entry.Get("annotations"), "readOnlyHint")) == 't' {
 		return "read-only"
 	}

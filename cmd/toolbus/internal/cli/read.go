@@ -14,8 +14,10 @@ func (a *app) readCommand() *cobra.Command {
 	return a.command(&clientCommand{
 		Command: cobra.Command{
 			Use:   "read SERVER URI",
-			Short: "Read a resource",
-			Long: `Read a resource.
+			Short: "Read a resource or a skill",
+			Long: `Read a resource or a skill.
+
+A skill's name stands for the URI of its SKILL.md. A skill's file is shown only if it matches the skill's entry.
 
 Binary data is saved to a new file, unless the output is redirected: then it is written as it is.`,
 			Example: `  toolbus read ticket://OPS-1 -- go run ./examples/logbook`,
@@ -27,7 +29,14 @@ Binary data is saved to a new file, unless the output is redirected: then it is 
 }
 
 func (s *session) read(ctx context.Context, c *client.Client, args []string) error {
-	res, err := s.request(ctx, c, &mcp.Request{Method: mcp.MethodReadResource, Name: args[0]})
+	uri, skill, err := locate(ctx, c, args[0])
+	if err != nil {
+		return err
+	}
+	res, err := s.request(ctx, c, &mcp.Request{Method: mcp.MethodReadResource, Name: uri})
+	if err == nil && skill != nil {
+		err = verifySkillFile(*skill, uri, res)
+	}
 	if err != nil {
 		return err
 	}
