@@ -27,6 +27,11 @@ func TestServerConforms(t *testing.T) {
 func TestClientConforms(t *testing.T) {
 	t.Parallel()
 	clientConforms(t, confclient, nil, map[string]int{legacy: 25, modern: 39})
+	t.Run("skills", func(t *testing.T) {
+		for _, name := range []string{"no-prefetch", "verify-digest", "verify-size", "verify-frontmatter"} {
+			t.Run(name, func(t *testing.T) { clientPasses(t, confclient, "sep-2640-client-"+name, modern) })
+		}
+	})
 }
 
 // serverConforms runs every server scenario of both eras against one endpoint, which has confserver's features.
@@ -39,6 +44,18 @@ func serverConforms(t *testing.T, url string) {
 			}
 		})
 	}
+	t.Run("skills", func(t *testing.T) { skillsConform(t, url) })
+}
+
+// skillsConform runs the server scenarios of the Skills extension, which no revision requires.
+func skillsConform(t *testing.T, url string) {
+	for _, name := range []string{"enumeration", "manifest", "directory"} {
+		t.Run(name, func(t *testing.T) {
+			scenario := "sep-2640-skills-" + name
+			results := runSuite(t, "server", "--url", url, "--scenario", scenario, "--spec-version", modern, "--force")
+			passed(t, scenario, results["server-"+scenario])
+		})
+	}
 }
 
 // clientConforms runs the chosen client scenarios on a program. counts says how many that is in each revision.
@@ -47,14 +64,16 @@ func clientConforms(t *testing.T, program command, chosen func(scenario string) 
 	for revision, count := range counts {
 		t.Run(revision, func(t *testing.T) {
 			for _, scenario := range required(t, revision, "client", chosen, count) {
-				t.Run(scenario, func(t *testing.T) {
-					line := strings.Join(program(t), " ")
-					results := runSuite(t, "client", "--command", line, "--scenario", scenario, "--spec-version", revision, "--force")
-					passed(t, scenario, results[scenario])
-				})
+				t.Run(scenario, func(t *testing.T) { clientPasses(t, program, scenario, revision) })
 			}
 		})
 	}
+}
+
+func clientPasses(t *testing.T, program command, scenario, revision string) {
+	line := strings.Join(program(t), " ")
+	results := runSuite(t, "client", "--command", line, "--scenario", scenario, "--spec-version", revision, "--force")
+	passed(t, scenario, results[scenario])
 }
 
 // required returns the scenarios, scored or not, that a revision has for a leg, "server" or "client".
