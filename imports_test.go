@@ -143,7 +143,7 @@ func TestAToolServerLinksLittle(t *testing.T) {
 	if len(modules) > 5 {
 		t.Errorf("examples/shop links %d other modules: %q", len(modules), modules)
 	}
-	heavy := regexp.MustCompile(`cobra|internal/cli$|sqlite|redis|opentelemetry|jsonschema|landlock|keyring|dbus|quickjs|esbuild|/script$`)
+	heavy := regexp.MustCompile(`cobra|internal/cli$|yaml|sqlite|redis|opentelemetry|jsonschema|landlock|keyring|dbus|quickjs|esbuild|/script$`)
 	for _, dep := range list(t, "{{.ImportPath}}", "./examples/shop") {
 		if heavy.MatchString(dep) {
 			t.Errorf("examples/shop links %s", dep)
