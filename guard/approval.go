@@ -205,7 +205,7 @@ func (g *Guard) ApproveCallFor(ctx context.Context, id string, extent Extent) (A
 		if grant == "" {
 			return w.Approval, nil
 		}
-		return w.Approval, g.save(ctx, grantKeys+grant, true, grantTime)
+		return w.Approval, g.save(ctx, grantKeys+grant, w.Approval, grantTime)
 	}
 	return Approval{}, fmt.Errorf("%.40q: %w", id, ErrNotWaiting)
 }

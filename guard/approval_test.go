@@ -190,3 +190,31 @@ func TestConversation(t *testing.T) {
 		t.Errorf("asked %s", got)
 	}
 }
+
+func TestDeclineAWaitingOrApprovedCall(t *testing.T) {
+	dir := t.TempDir()
+	d := newDesk(t, guard.Config{State: folder.New(dir)}, nil, askAll)
+	ctx, c, operator := t.Context(), client.New(d), guard.New(guard.Config{State: folder.New(dir)})
+	hold := func() string { return callID.FindStringSubmatch(wantCall(ctx, t, c, "send", "a", "--call"))[1] }
+	expect := func(err error, waiting, approved int) {
+		t.Helper()
+		held, heldErr := operator.Waiting(ctx)
+		granted, grantedErr := operator.Approved(ctx)
+		if err := errors.Join(err, heldErr, grantedErr); err != nil || len(held) != waiting || len(granted) != approved {
+			t.Fatalf("%d wait and %d are approved, want %d and %d: %v", len(held), len(granted), waiting, approved, err)
+		}
+	}
+	expect(operator.DeclineCall(ctx, hold()), 0, 0)
+
+	id := hold()
+	_, err := operator.ApproveCall(ctx, id)
+	expect(err, 0, 1)
+	expect(operator.DeclineCall(ctx, id), 0, 0)
+	if err := operator.DeclineCall(ctx, id); !errors.Is(err, guard.ErrNotWaiting) {
+		t.Errorf("declining it twice: %v", err)
+	}
+
+	_, err = operator.ApproveCall(ctx, hold())
+	wantCall(ctx, t, c, "send", "a", "sent")
+	expect(err, 0, 0)
+}

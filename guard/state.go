@@ -31,7 +31,7 @@ const (
 	taskKeys        = "guard-task1/"        // TASK: an origin
 	ticketKeys      = "guard-ticket1/"      // CALLER/RANDOM: nothing
 	waitingKeys     = "guard-waiting1/"     // CALLER/CALL: a waiter
-	grantKeys       = "guard-grant1/"       // CALLER/CALL: nothing
+	grantKeys       = "guard-grant1/"       // CALLER/CALL: an Approval to show; only the key counts
 	sealingKey      = "guard-key1/state"    // a secret, as text
 )
 
