@@ -60,9 +60,9 @@ func TestAPageThatNeverComesFailsTheListing(t *testing.T) {
 		due := time.Now().Add(time.Minute)
 		expect(t, toolNames(t, client.New(g)), "")
 		<-time.After(time.Until(due) - time.Second)
-		expect(t, string(g.Status()[0].State), string(gateway.Starting))
+		expect(t, g.Status()[0].Err.Error(), "~keeps waiting")
 		<-time.After(2 * time.Second)
-		expect(t, string(g.Status()[0].State), string(gateway.Unavailable))
+		expect(t, g.Status()[0].Err.Error(), "~did not finish within 1m0s")
 	})
 }
 

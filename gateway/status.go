@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"context"
 	"slices"
 
 	"github.com/toolbus-mcp/toolbus/internal/catalog"
@@ -11,10 +12,10 @@ type State string
 
 // The states of a server. One that runs for several callers has the best state of any.
 const (
-	Idle        State = "idle" // nothing has needed it yet
+	Idle        State = "idle" // nothing has needed it yet, or it was stopped for lack of use
 	Starting    State = "starting"
-	Ready       State = "ready"       // it was started and listed; a later failure shows only in its calls
-	Unavailable State = "unavailable" // it could not be started or listed, and is tried again
+	Ready       State = "ready"       // it was started and listed, and has not failed since
+	Unavailable State = "unavailable" // it fails to start, has ended or does not answer
 )
 
 // A Status is the state of one mounted server.
@@ -33,6 +34,13 @@ func (g *Gateway) Status() []Status {
 	return all
 }
 
+// Start starts a server for the caller in ctx, unless its catalog is known. It does not wait for the server.
+func (g *Gateway) Start(ctx context.Context, name string) {
+	if u := g.mounted.Load().named(name); u != nil {
+		u.view(ctx).ForListing(ctx, catalog.Tools)
+	}
+}
+
 func (u *upstream) status() Status {
 	worstFirst := []State{Idle, Starting, Unavailable, Ready}
 	best := Status{Name: u.Name, State: Idle}
@@ -45,12 +53,12 @@ func (u *upstream) status() Status {
 }
 
 func stateOf(v *catalog.View) (State, error) {
-	started, listed, err := v.Progress()
+	started, listed, err := v.Health()
 	switch {
-	case listed:
-		return Ready, nil
 	case err != nil:
 		return Unavailable, err
+	case listed:
+		return Ready, nil
 	case started:
 		return Starting, nil
 	}

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/toolbus-mcp/toolbus/gateway"
+	"github.com/toolbus-mcp/toolbus/internal/catalog"
 	"github.com/toolbus-mcp/toolbus/mcp"
 	"github.com/toolbus-mcp/toolbus/server"
 )
@@ -36,6 +37,8 @@ func TestStatusFollowsAServer(t *testing.T) {
 		expect(gateway.Idle, nil)
 		g.Features(t.Context())
 		expect(gateway.Starting, nil)
+		time.Sleep(catalog.SlowStart)
+		expect(gateway.Unavailable, catalog.ErrSilent)
 		close(started)
 		expect(gateway.Unavailable, down)
 		up.Store(true)

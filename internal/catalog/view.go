@@ -38,6 +38,7 @@ type View struct {
 	doubted    atomic.Bool             // another replica, or its twin, has seen it change
 	ready      atomic.Bool             // calls can go straight through
 	hasStarted atomic.Bool
+	startedAt  atomic.Pointer[time.Time]
 	filters    filterSet
 	process    lifetime.Observer
 	watcher
@@ -151,16 +152,6 @@ func (v *View) checkCache() {
 	}
 }
 
-// Progress reports whether the server has been started and whether it has been listed. If it has not, err is why the latest attempt failed.
-func (v *View) Progress() (started, listed bool, err error) {
-	if attached, _ := v.watching(); attached {
-		return true, true, nil
-	}
-	v.starting.Lock()
-	defer v.starting.Unlock()
-	return v.hasStarted.Load(), false, v.lastErr
-}
-
 // start returns the attempt that is under way or has worked. If the last one failed, it makes another only if again is set.
 func (v *View) start(again bool) (a *attempt, first time.Time) {
 	v.starting.Lock()
@@ -171,6 +162,7 @@ func (v *View) start(again bool) (a *attempt, first time.Time) {
 	if a == nil {
 		v.first = time.Now()
 		v.hasStarted.Store(true)
+		v.startedAt.Store(new(v.first))
 	}
 	a = &attempt{done: make(chan struct{})}
 	v.attempt = a
@@ -255,6 +247,7 @@ func (v *View) Prepare(ctx context.Context, req *mcp.Request) error {
 	// calls. If that lists just what is cached, as most do, no other needs to be started for the catalog.
 	capabilities := mcp.Split(req.Meta.Get(mcp.MetaClientCapabilities)).JSON()
 	if cached := v.Known(); cached != nil && cached != dropped && !cached.isStateless() && !v.hasStarted.Swap(true) {
+		v.startedAt.Store(new(time.Now()))
 		v.attach(ctx, capabilities, func(c *Catalog) {
 			if changedKinds(cached, c) == nil {
 				v.publish(c)

@@ -78,7 +78,7 @@ func (v *View) attach(ctx context.Context, capabilities json.RawMessage, take fu
 
 // fetchAll discovers the server, subscribes to it and lists it, in one round.
 func (v *View) fetchAll(ctx context.Context, h mcp.Handler) (*Catalog, error) {
-	ctx, end := startRound(v.filters.collect(ctx), func(discovery *mcp.Result) { v.subscribe(h, discovery) })
+	ctx, end := startRound(v.process.Observe(v.filters.collect(ctx)), func(discovery *mcp.Result) { v.subscribe(h, discovery) })
 	defer end()
 	found, err := h.ServeMCP(ctx, &mcp.Request{Method: mcp.MethodDiscover})
 	if err != nil {

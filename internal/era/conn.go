@@ -125,7 +125,7 @@ func (c *Conn) serveOnce(ctx context.Context, req *mcp.Request) (*mcp.Result, er
 	use := useOf(req)
 	if use == listing {
 		caller := c.slotCaller(ctx)
-		lifetime.Report(ctx, func() bool { return c.isStopped(caller) })
+		lifetime.Report(ctx, func() bool { return c.isStopped(caller) }, func() error { return c.failure(caller) })
 	}
 	s, err := c.acquire(ctx, req, use)
 	if err != nil {
@@ -143,6 +143,7 @@ func (c *Conn) serveOn(ctx context.Context, s *slot, use use, req *mcp.Request) 
 	res, err := s.upstream.ServeMCP(ctx, req)
 	var restart lifetime.Reason
 	c.mu.Lock()
+	s.noteOutcome(ctx, req, err)
 	if errors.Is(err, hop.ErrNotSent) {
 		c.end(s, lifetime.Failed)
 	} else if use == calling {
@@ -244,6 +245,7 @@ func (c *Conn) slotFor(ctx context.Context, req *mcp.Request, use use) (*slot, e
 	s.users[use]++
 	if old != nil && !old.wasStopped() {
 		c.end(old, lifetime.Failed)
+		s.failure = old.trouble()
 		if old.ended.Sub(old.born) < steadyTime {
 			s.failures = old.failures + 1
 		}
@@ -335,6 +337,7 @@ func (c *Conn) run(ctx context.Context, s *slot, hello *mcp.Request) {
 			c.slots[all] = s
 		}
 	}
+	s.failure = s.err
 	s.lastUsed = time.Now()
 	close(s.ready)
 	close(c.started)

@@ -47,6 +47,7 @@ type slot struct {
 	born       time.Time
 	ended      time.Time       // zero until the upstream has failed or gone
 	reason     lifetime.Reason // why it ended
+	failure    error           // why its start or latest request failed; until it has connected, that of the slot before it
 	failures   int             // of the slots before this one, in a row
 }
 
