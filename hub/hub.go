@@ -39,6 +39,7 @@ type Hub struct {
 	session     atomic.Pointer[hostsession.Member] // nil unless it is in a host's session
 	credentials credentialFeed
 	current     atomic.Pointer[config.Config]
+	refusedEdit atomic.Pointer[error] // see ConfigError
 	mounting    sync.Once
 	connecting  sync.Mutex // guards redis in the modes that open it late
 

@@ -42,6 +42,7 @@ func (w *Watcher) Run(ctx context.Context, h *Hub, done func(*config.Config, err
 		if err == nil {
 			err = h.Reload(next)
 		}
+		h.refusedEdit.Store(&err)
 		if err != nil {
 			done(nil, err)
 			return

@@ -14,7 +14,6 @@ import (
 	"github.com/toolbus-mcp/toolbus/cmd/toolbus/internal/console"
 	"github.com/toolbus-mcp/toolbus/cmd/toolbus/internal/terminal"
 	"github.com/toolbus-mcp/toolbus/config"
-	"github.com/toolbus-mcp/toolbus/guard/pin"
 	"github.com/toolbus-mcp/toolbus/hub"
 	"github.com/toolbus-mcp/toolbus/internal/files"
 	"github.com/toolbus-mcp/toolbus/mcp"
@@ -127,25 +126,13 @@ func (r *consoleRun) Close() error {
 func (r *consoleRun) serve(ctx context.Context, h *hub.Hub) error {
 	parts := h.Parts()
 	return console.Serve(ctx, r, console.Config{
+		Hub:       h,
 		Gateway:   parts.Gateway,
 		Guard:     parts.Guard,
-		Pins:      parts.Pins,
 		AuditPath: parts.AuditPath,
 		Running:   r.running,
-		Review:    func(ctx context.Context, server string) ([]*pin.Review, error) { return r.review(ctx, h, server) },
 		Announce:  r.announce,
 		Redact:    r.app.screen.Secrets.Replace,
 		Logger:    r.app.screen.Logger(),
 	})
-}
-
-func (r *consoleRun) review(ctx context.Context, h *hub.Hub, server string) ([]*pin.Review, error) {
-	t, err := r.app.findConfigured(server)
-	if err != nil || t.entry.Unpinned {
-		return nil, err
-	}
-	for _, s := range t.config.Servers {
-		h.Parts().Guard.AddSecrets(s.Credentials.Values()...) // The config may be newer than the last reload.
-	}
-	return h.Review(ctx, t.entry)
 }

@@ -18,7 +18,7 @@ import (
 
 	"github.com/toolbus-mcp/toolbus/gateway"
 	"github.com/toolbus-mcp/toolbus/guard"
-	"github.com/toolbus-mcp/toolbus/guard/pin"
+	"github.com/toolbus-mcp/toolbus/hub"
 	"github.com/toolbus-mcp/toolbus/internal/catalog"
 	"github.com/toolbus-mcp/toolbus/internal/wire/rawjson"
 	"github.com/toolbus-mcp/toolbus/mcp"
@@ -31,14 +31,11 @@ const maxBody = 16 << 20
 
 // Config is what a console shows and changes. Only AuditPath may be left out.
 type Config struct {
-	Gateway   *gateway.Gateway // with its servers behind Guard
+	Hub       *hub.Hub
+	Gateway   *gateway.Gateway // Hub's, with its servers behind Guard
 	Guard     *guard.Guard
-	Pins      *pin.Lock
 	Running   *Running // tracks Gateway's servers
 	AuditPath string   // empty if calls are not logged
-
-	// Review compares a server with its pins, or with those of each caller. It returns nil for one that is not pinned.
-	Review func(ctx context.Context, server string) ([]*pin.Review, error)
 
 	// Announce shows the operator a link, which opens the console once. It is called again when that is spent.
 	Announce func(link string)
@@ -53,7 +50,7 @@ type console struct {
 	Config
 	entrance  entrance
 	calls     callLog
-	reviews   shownReviews
+	checks    checks
 	trials    trials
 	sandboxes sandboxes
 }
@@ -71,6 +68,10 @@ func Serve(ctx context.Context, l net.Listener, config Config) error {
 	c.trials.life = ctx
 	c.calls.open(config.AuditPath)
 	defer c.calls.close()
+	ctx, cancel := context.WithCancel(ctx)
+	c.checks = checks{hub: config.Hub, life: ctx, byServer: map[string]*check{}}
+	defer c.checks.wait()
+	defer cancel()
 	web := &http.Server{
 		Handler:           c.sandboxes.serve(protect(c.routes())),
 		BaseContext:       func(net.Listener) context.Context { return ctx },
@@ -92,6 +93,13 @@ func (c *console) routes() http.Handler {
 	api := http.NewServeMux()
 	api.Handle("POST /api/state", endpoint(c, c.state))
 	api.Handle("POST /api/features", endpoint(c, c.features))
+	api.Handle("POST /api/check", endpoint(c, c.check))
+	api.Handle("POST /api/restart", endpoint(c, c.restart))
+	api.Handle("POST /api/kept", endpoint(c, c.kept))
+	api.Handle("POST /api/stop-kept", endpoint(c, c.stopKept))
+	api.Handle("POST /api/flows", endpoint(c, c.flows))
+	api.Handle("POST /api/clear-flow", endpoint(c, c.clearFlow))
+	api.Handle("POST /api/decline-call", endpoint(c, c.declineCall))
 	api.Handle("POST /api/review", endpoint(c, c.review))
 	api.Handle("POST /api/approve-pins", endpoint(c, c.approvePins))
 	api.Handle("POST /api/approve-call", endpoint(c, c.approveCall))

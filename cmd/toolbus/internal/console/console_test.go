@@ -6,18 +6,22 @@ import (
 	"io"
 	"log/slog"
 	"net/http"
+	"net/http/httptest"
 	"path/filepath"
 	"strings"
 	"sync/atomic"
 	"testing"
 
 	"github.com/toolbus-mcp/toolbus/cmd/toolbus/internal/console"
+	"github.com/toolbus-mcp/toolbus/config"
 	"github.com/toolbus-mcp/toolbus/gateway"
 	"github.com/toolbus-mcp/toolbus/guard"
 	"github.com/toolbus-mcp/toolbus/guard/audit"
 	"github.com/toolbus-mcp/toolbus/guard/pin"
+	"github.com/toolbus-mcp/toolbus/hub"
 	"github.com/toolbus-mcp/toolbus/internal/wire/rawjson"
 	"github.com/toolbus-mcp/toolbus/mcp"
+	"github.com/toolbus-mcp/toolbus/mcphttp"
 	"github.com/toolbus-mcp/toolbus/server"
 )
 
@@ -30,7 +34,7 @@ type fixture struct {
 	pins        *pin.Lock
 	running     *console.Running
 	auditPath   string
-	description atomic.Value // what a review finds
+	desk        atomic.Pointer[server.Server]
 }
 
 func desk(description string) *server.Server {
@@ -51,28 +55,38 @@ func must[T any](v T, err error) T {
 
 func start(t *testing.T) *fixture {
 	logger := slog.New(slog.DiscardHandler)
-	f := &fixture{t: t, links: make(chan string, 8), pins: must(pin.Open("")), auditPath: filepath.Join(t.TempDir(), "audit.jsonl")}
-	f.guard = guard.New(guard.Config{Pins: f.pins, Logger: logger})
-	g := gateway.New(gateway.Config{Logger: logger, Search: gateway.Search{Mode: gateway.SearchOn}})
+	home := t.TempDir()
+	t.Setenv("TOOLBUS_HOME", home)
+	t.Setenv("TOOLBUS_KEYRING", "off")
+	f := &fixture{t: t, links: make(chan string, 8), auditPath: filepath.Join(t.TempDir(), "audit.jsonl")}
+	f.desk.Store(desk("Echo."))
+	remote := httptest.NewServer(&mcphttp.Server{Handler: mcp.HandlerFunc(func(ctx context.Context, req *mcp.Request) (*mcp.Result, error) {
+		return f.desk.Load().ServeMCP(ctx, req)
+	})})
+	t.Cleanup(remote.Close)
 	f.running = console.NewRunning(strings.NewReplacer("hunter2", "***").Replace)
-	g.Mount(gateway.Server{Name: "desk", Handler: f.running.Track("desk", f.guard.Server(guard.Server{Name: "desk"})(desk("Echo.")))})
+	settings := must(config.Parse(filepath.Join(home, "toolbus.json"), fmt.Appendf(nil, `{"mcpServers": {"desk": {"url": %q}}}`, remote.URL)))
+	h := must(hub.Open(t.Context(), settings, hub.Options{
+		Logger:    logger,
+		Overrides: hub.Overrides{Search: new(gateway.SearchOn)},
+		Outer:     func(s config.Server, next mcp.Handler) mcp.Handler { return f.running.Track(s.Name, next) },
+	}))
+	h.Handler("")
+	f.guard = h.Parts().Guard
+	f.pins = h.Parts().Pins
 	l, ended := must(console.Listen(":0")), make(chan error)
 	go func() {
 		ended <- console.Serve(t.Context(), l, console.Config{
-			Gateway: g, Guard: f.guard, Pins: f.pins, Running: f.running, AuditPath: f.auditPath, Logger: logger,
+			Hub: h, Gateway: h.Parts().Gateway, Guard: f.guard, Running: f.running, AuditPath: f.auditPath, Logger: logger,
 			Announce: func(link string) { f.links <- link },
 			Redact:   func(text string) string { return text },
-			Review: func(ctx context.Context, name string) ([]*pin.Review, error) {
-				review, err := f.pins.Review(ctx, name, desk(f.description.Load().(string)))
-				return []*pin.Review{review}, err
-			},
 		})
 	}()
 	t.Cleanup(func() {
 		if err := <-ended; err != nil {
 			t.Error(err)
 		}
-		g.Close()
+		h.Close()
 	})
 	f.origin, f.key, _ = strings.Cut(<-f.links, "/#key=")
 	spent := f.key
@@ -126,7 +140,8 @@ func TestListensOnLoopbackOnly(t *testing.T) {
 func TestNothingWithoutTheKey(t *testing.T) {
 	f := start(t)
 	_, unused, _ := strings.Cut(<-f.links, "#key=")
-	for _, name := range []string{"state", "features", "review", "approve-pins", "approve-call", "answer", "try", "trials", "cancel-trial", "forget-trial"} {
+	for _, name := range []string{"state", "features", "review", "approve-pins", "approve-call", "decline-call",
+		"check", "restart", "flows", "clear-flow", "kept", "stop-kept", "answer", "try", "trials", "cancel-trial", "forget-trial"} {
 		for _, wrong := range []string{"", "Bearer ", "Bearer " + unused} {
 			f.post("/api/"+name, "{}", 401, "Authorization", wrong)
 		}
@@ -174,14 +189,27 @@ func TestAnOutdatedReviewApprovesNothing(t *testing.T) {
 	f := start(t)
 	f.post("/api/features", "{}", 200)
 	review := func(description string) string {
-		f.description.Store(description)
-		only := strings.Trim(f.post("/api/review", `{"server":"desk"}`, 200), "[]\n")
-		return `{"id":"` + member(only, "id") + `"}`
+		f.desk.Store(desk(description))
+		f.post("/api/check", `{"server":"desk"}`, 200)
+		for {
+			var state struct {
+				Servers []struct {
+					Check   string   `json:"check"`
+					Reviews []string `json:"reviews"`
+				} `json:"servers"`
+			}
+			if err := rawjson.Unmarshal([]byte(f.post("/api/state", "{}", 200)), &state); err != nil {
+				t.Fatal(err)
+			}
+			if only := state.Servers[0]; only.Check != "checking" {
+				return `{"id":"` + strings.Join(only.Reviews, ",") + `"}`
+			}
+		}
 	}
 	older, newer := review("First."), review("Second.")
 	f.post("/api/approve-pins", older, 409)
 	contains(t, string(f.pins.Definitions("desk")["tool"][0]), "Echo.")
-	f.description.Store("Third.")
+	f.desk.Store(desk("Third."))
 	f.post("/api/approve-pins", newer, 200)
 	contains(t, string(f.pins.Definitions("desk")["tool"][0]), "Second.")
 }

@@ -2,19 +2,9 @@ package console
 
 import (
 	"context"
-	"errors"
-	"maps"
-	"slices"
-	"sync"
 
 	"github.com/toolbus-mcp/toolbus/guard/pin"
-	"github.com/toolbus-mcp/toolbus/internal/names"
-	"github.com/toolbus-mcp/toolbus/internal/wire/rawjson"
 )
-
-type reviewRequest struct {
-	Server string `json:"server"`
-}
 
 type shownReview struct {
 	ID         string        `json:"id"`
@@ -33,48 +23,12 @@ type shownChange struct {
 	Late       bool           `json:"late"`
 }
 
-// shownReviews holds the latest reviews of each server, each under a digest of its content.
-// An approval names that, so it pins what the person saw, whatever the server offers by then.
-type shownReviews struct {
-	mu   sync.Mutex
-	byID map[string]*pin.Review
-}
-
-// keep puts reviews in the place of the server's earlier ones, and returns their ids.
-func (s *shownReviews) keep(server string, reviews []*pin.Review) (ids []string) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	maps.DeleteFunc(s.byID, func(_ string, older *pin.Review) bool { return older.Server == server })
-	if s.byID == nil {
-		s.byID = map[string]*pin.Review{}
-	}
-	for _, review := range reviews {
-		id := names.Digest(string(rawjson.MustMarshal(review)))
-		s.byID[id] = review
-		ids = append(ids, id)
-	}
-	return ids
-}
-
-func (s *shownReviews) take(id string) *pin.Review {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	defer delete(s.byID, id)
-	return s.byID[id]
-}
-
-// review returns those reviews of a server that have something to approve.
-func (c *console) review(ctx context.Context, in reviewRequest) ([]shownReview, error) {
-	reviews, err := c.Review(ctx, in.Server)
+func (c *console) review(_ context.Context, in choice) (shownReview, error) {
+	review, err := c.checks.review(in.ID)
 	if err != nil {
-		return nil, err
+		return shownReview{}, err
 	}
-	reviews = slices.DeleteFunc(reviews, func(r *pin.Review) bool { return len(r.Changes) == 0 && !r.FirstSight })
-	var shown []shownReview
-	for i, id := range c.reviews.keep(in.Server, reviews) {
-		shown = append(shown, show(id, reviews[i]))
-	}
-	return shown, nil
+	return show(in.ID, review), nil
 }
 
 func show(id string, review *pin.Review) shownReview {
@@ -88,14 +42,18 @@ func show(id string, review *pin.Review) shownReview {
 	return shown
 }
 
-func (c *console) approvePins(_ context.Context, in approval) (struct{}, error) {
-	review := c.reviews.take(in.ID)
-	if review == nil {
-		return struct{}{}, errors.New("these changes were approved already, or the server has others by now; check again")
+type pinned struct {
+	Restarted bool `json:"restarted"`
+}
+
+func (c *console) approvePins(ctx context.Context, in choice) (pinned, error) {
+	review, err := c.checks.review(in.ID)
+	if err != nil {
+		return pinned{}, err
 	}
-	if err := c.Pins.Approve(review); err != nil {
-		return struct{}{}, err
+	restarted, err := c.Hub.Approve(operator(ctx), review)
+	if err == nil {
+		c.checks.drop(in.ID)
 	}
-	c.Gateway.Refresh(review.Server)
-	return struct{}{}, nil
+	return pinned{restarted}, err
 }

@@ -1,11 +1,8 @@
 // Shows how each server differs from its pins, and approves what is shown.
 import { call } from './api.js';
 import { el, fill, h } from './dom.js';
-import { data, loadFeatures, update } from './store.js';
-import { action, button, counted, panel, status } from './widgets.js';
-
-// A browser has six connections to a host, and polling needs one.
-const checksAtATime = 3;
+import { data, loadFeatures, watch } from './store.js';
+import { action, button, counted, panel, problem, status } from './widgets.js';
 
 const callersNamed = 10;
 
@@ -58,47 +55,71 @@ function change(review, c) {
     c.findings.map(f => h('p.finding', status(f.blocks ? 'blocked' : 'note'), ' ', h('b', f.kind), ` in ${f.where}: `, h('q', f.excerpt), ' ', f.advice)));
 }
 
+/**
+ * @param {string} server
+ * @param {Review} review
+ * @returns {HTMLElement}
+ */
 function card(server, review) {
   const [outcome, note] = [el('div.actions', { tabindex: -1 }), h('span')];
+  const element = h('article.card', h('div.actions', h('h3.name', server), h('span.muted', subtitle(review))), review.changes.map(c => change(review, c)), outcome);
   const blocked = review.changes.some(c => c.findings.some(f => f.blocks));
   const what = review.changes.length ? counted(review.changes.length, 'change') : 'pinning';
   fill(outcome, action(`Approve ${what}${blocked ? ' despite the scan' : ''}`, note, async () => {
-    await call('approve-pins', { id: review.id });
-    fill(outcome, status('approved'), 'Pinned as shown.').focus();
-    update('changedServers', Math.max(data.changedServers - 1, 0));
+    element.classList.add('decided');
+    const { restarted } = await call('approve-pins', { id: review.id });
+    fill(outcome, status('approved'), 'Pinned as shown.', restarted && ' The server was restarted, since its process was older.').focus();
     loadFeatures();
   }), note);
-  return h('article.card', h('div.actions', h('h3.name', server), h('span.muted', subtitle(review))), review.changes.map(c => change(review, c)), outcome);
+  return element;
 }
 
-export function pins() {
-  const [box, summary] = [h('div.pins'), el('p.empty', { role: 'status' })];
-  const again = button('Check again', check);
+/** @returns {string} how far the checks have got */
+function progress() {
+  const pending = data.servers.filter(s => s.check === 'checking').map(s => s.name);
+  if (pending.length) return `Checking ${pending.join(', ')}…`;
+  if (data.servers.length && !data.servers.some(s => s.check)) return 'Checking…';
+  const unchanged = data.servers.filter(s => s.check === 'passed' && !s.changed).length;
+  if (!unchanged) return 'Checked.';
+  return `Checked. Nothing to approve for ${counted(unchanged, unchanged < data.servers.length ? 'other server' : 'server')}.`;
+}
 
-  async function check() {
-    if (again.ariaDisabled) return;
-    again.ariaDisabled = 'true';
-    fill(box);
-    fill(summary, 'Listing each server afresh…');
-    update('changedServers', 0);
-    const queue = data.servers.map(s => s.name);
-    let unchanged = 0;
-    await Promise.all(Array.from({ length: checksAtATime }, async () => {
-      for (let server; (server = queue.shift());) {
-        try {
-          const reviews = await call('review', { server });
-          for (const review of reviews) box.append(card(server, review));
-          update('changedServers', data.changedServers + reviews.length);
-          if (!reviews.length) unchanged++;
-        } catch (error) {
-          box.append(h('p.reason', h('b', server), ` could not be checked: ${error.message}`));
-        }
-      }
-    }));
-    fill(summary, `Checked. Nothing to approve for ${counted(unchanged, box.firstChild ? 'other server' : 'server')}.`);
-    again.ariaDisabled = null;
+// Each visit checks every server. A card that was approved stays until the next, as a receipt.
+export function pins() {
+  const [box, failures, summary] = [h('div.pins'), h('div'), el('p.empty', { role: 'status' })];
+  /** @type {Map<string, HTMLElement>} */
+  const slots = new Map();
+
+  /** @returns {Promise<void>} */
+  async function checkAll() {
+    for (const receipt of box.querySelectorAll('.decided')) receipt.classList.remove('decided');
+    drawCards();
+    fill(summary, 'Checking…');
+    await call('check').catch(error => fill(summary, problem(error.message)));
   }
 
-  check();
-  return panel('Pin changes', again, box, summary);
+  function drawCards() {
+    const servers = new Map(data.servers.flatMap(s => s.reviews.map(id => [id, s.name])));
+    for (const [id, slot] of slots) {
+      if (servers.has(id) || slot.querySelector('.decided')) continue;
+      slot.remove();
+      slots.delete(id);
+    }
+    for (const [id, server] of servers) {
+      if (slots.has(id)) continue;
+      const slot = box.appendChild(h('div'));
+      slots.set(id, slot);
+      call('review', { id }).then(review => fill(slot, card(server, review)), error => fill(slot, problem(error.message)));
+    }
+  }
+
+  const element = panel('Pin changes', button('Check again', checkAll), box, failures, summary);
+  watch(['servers'], () => {
+    drawCards();
+    fill(failures, data.servers.filter(s => s.checkError).map(s => h('p.reason', h('b', s.name), ` could not be checked: ${s.checkError}`)));
+    fill(summary, progress());
+  });
+  addEventListener('hashchange', () => element.isConnected && checkAll());
+  checkAll();
+  return element;
 }

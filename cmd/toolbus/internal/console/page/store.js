@@ -4,7 +4,7 @@ import { call } from './api.js';
 const maxCalls = 5000;
 
 // A part is null until it is known.
-export const data = { servers: null, waiting: [], running: [], calls: [], logged: true, faults: [], features: null, changedServers: 0 };
+export const data = { servers: null, waiting: [], approved: [], running: [], calls: [], logged: true, faults: [], features: null, changedServers: 0 };
 
 const changes = new EventTarget();
 const texts = new Map();
@@ -36,6 +36,27 @@ export async function loadFeatures() {
 export async function poll() {
   const state = await call('state', { after: data.calls.at(-1)?.number ?? 0 });
   if (state.calls.length) update('calls', data.calls.concat(state.calls).slice(-maxCalls));
-  for (const part of ['waiting', 'running', 'logged', 'faults']) update(part, state[part]);
+  for (const part of ['waiting', 'approved', 'running', 'logged', 'faults']) update(part, state[part]);
   if (update('servers', state.servers)) loadFeatures();
+}
+
+watch(['servers'], () => update('changedServers', data.servers?.filter(server => server.changed).length ?? 0));
+
+const followMillis = 1000;
+
+/**
+ * Asks for something that only one view shows, for as long as that is on the page. Draw hears of each change.
+ * @param {string} name of the request
+ * @param {HTMLElement} element
+ * @param {(answer: any, error?: Error) => void} draw
+ */
+export async function followWhileShown(name, element, draw) {
+  for (let drawn, wait = 0; ; wait = followMillis) {
+    await new Promise(resolve => setTimeout(resolve, wait));
+    if (!element.isConnected || document.hidden) continue;
+    const [answer, error] = await call(name).then(answer => [answer], error => [null, error]);
+    const text = error?.message ?? JSON.stringify(answer);
+    if (text !== drawn) draw(answer, error);
+    drawn = text;
+  }
 }

@@ -32,13 +32,13 @@ export const headings = columns => h('thead', row(columns, columns.map(([heading
 export const table = (columns, rows) => h('table', headings(columns), h('tbody', rows.map(cells => row(columns, cells))));
 
 // action is a button that runs once at a time, and shows its failure in outcome.
-export function action(label, outcome, run) {
+export function action(label, outcome, run, attributes = { class: 'primary' }) {
   const self = button(label, async () => {
     if (self.ariaDisabled) return;
     self.ariaDisabled = 'true'; // A disabled button would lose the focus.
     await run().catch(error => fill(outcome, problem(error.message)));
     self.ariaDisabled = null;
-  }, { class: 'primary' });
+  }, attributes);
   return self;
 }
 
