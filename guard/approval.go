@@ -86,7 +86,7 @@ func (a Approval) Question() string {
 	switch a.Method {
 	case mcp.MethodSample:
 		return fmt.Sprintf("Allow the server %s to use the model?\n\n%s\n\nRequest: %s", display(a.Server), a.Reason, arguments)
-	case mcp.MethodReadResource:
+	case mcp.MethodReadResource, mcp.MethodGetSkill, mcp.MethodReadDirectory:
 		return fmt.Sprintf("Allow reading %s?\n%s", name, a.Reason)
 	case mcp.MethodGetPrompt:
 		return fmt.Sprintf("Allow the prompt %s with %s?\n%s", name, arguments, a.Reason)

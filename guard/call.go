@@ -51,7 +51,7 @@ func (c *call) storeFailed(err error) error {
 
 func (h *handler) call(ctx context.Context, req *mcp.Request) (*mcp.Result, error) {
 	c := call{handler: h, caller: mcp.CallerFrom(ctx), given: req, req: h.Overrides.Apply(req), start: time.Now()}
-	c.subject = subject{h.Name, req.Method, c.req.Name}
+	c.subject = subjectOf(h.Name, c.req)
 	c.Began = c.start
 	c.labels = h.labels(c.subject)
 	if script := serving.ScriptFrom(ctx); script != nil {
@@ -105,6 +105,9 @@ func (c *call) run(ctx context.Context) (*mcp.Result, error) {
 		c.browser.noteScript(c)
 	}
 	res, err := c.next.ServeMCP(ctx, c.req)
+	if _, withheld := errors.AsType[*pin.WithheldError](err); withheld { // A page or a skill is judged by what comes back.
+		c.decision = audit.Withheld
+	}
 	if c.browser != nil {
 		c.browser.observe(c, res)
 	}

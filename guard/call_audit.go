@@ -50,7 +50,7 @@ func (c *call) line(ctx context.Context, res *mcp.Result, err error) audit.Recor
 	if !c.Sent && r.Decision != audit.Allow {
 		r.Outcome = audit.None
 	}
-	if log := c.guard.config.Audit; log != nil && log.KeepsArguments() && c.req.Method != mcp.MethodReadResource {
+	if log := c.guard.config.Audit; log != nil && log.KeepsArguments() && c.subject.method != mcp.MethodReadResource {
 		r.Arguments = c.guard.secrets.JSON(c.req.Arguments())
 	}
 	return r

@@ -103,7 +103,7 @@ func (c *call) checkOverride(ctx context.Context) error {
 }
 
 // called returns the subject under the name that the caller used.
-func (c *call) called() subject { return subject{c.Name, c.req.Method, c.given.Name} }
+func (c *call) called() subject { return subjectOf(c.Name, c.given) }
 
 // isRenamed reports whether the caller and the server know the tool by different names.
 func (c *call) isRenamed() bool { return c.given.Name != c.subject.name }

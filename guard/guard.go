@@ -137,7 +137,7 @@ func (g *Guard) Protect(s Server, server mcp.Handler) mcp.Conn {
 		s.Closer, _ = server.(io.Closer)
 	}
 	h := &handler{Server: s, guard: g, browser: g.newBrowser(s.Labels)}
-	redaction := redact.Options{RevealTags: true, Logger: g.config.Logger.With("server", s.Name)}
+	redaction := redact.Options{RevealTags: true, Intact: h.mustStayIntact, Logger: g.config.Logger.With("server", s.Name)}
 	if !s.Unpinned || s.ReadOnly { // What is read-only must not change under us, so it needs pins of some kind.
 		options := pin.Options{ReadOnly: s.ReadOnly, PerCaller: s.PerCaller}
 		h.pinned = g.lockFor(s).Pin(s.Name, options, g.withCleanErrors(server, redaction))
@@ -194,6 +194,8 @@ func (h *handler) ServeMCP(ctx context.Context, req *mcp.Request) (*mcp.Result, 
 	switch req.Method {
 	case mcp.MethodCallTool, mcp.MethodGetPrompt, mcp.MethodReadResource:
 		return h.call(ctx, req)
+	case mcp.MethodGetSkill, mcp.MethodReadDirectory:
+		return h.call(ctx, namedByURI(req))
 	case mcp.MethodComplete:
 		return h.complete(ctx, req)
 	case mcp.MethodListen:
@@ -210,6 +212,8 @@ func (h *handler) ServeMCP(ctx context.Context, req *mcp.Request) (*mcp.Result, 
 			return res, err
 		}
 		return h.offerTools(ctx, req, res), nil
+	case mcp.MethodListSkills:
+		return h.listSkills(ctx, req)
 	case mcp.MethodListPrompts:
 		return h.list(ctx, req, catalog.Prompts)
 	}

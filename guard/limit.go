@@ -24,7 +24,7 @@ func compileLimit(l Limit) limit { return limit{l, strconv.Itoa(l.Calls), l.Per.
 
 // Matches reports whether a caller's tool call, prompt or read on the named server counts against l.
 func (l Limit) Matches(caller mcp.Caller, server string, req *mcp.Request) bool {
-	return l.matches(caller, subject{server, req.Method, req.Name})
+	return l.matches(caller, subjectOf(server, req))
 }
 
 func (l Limit) matches(caller mcp.Caller, s subject) bool {

@@ -72,6 +72,9 @@ func (r *record) after(changes []Change) *record {
 	for _, c := range changes {
 		p.apply(c)
 	}
+	maps.DeleteFunc(p.definitions[appToolKind], func(name string, tool []byte) bool {
+		return bytes.Equal(tool, p.definitions[toolKind][name]) && p.alternatives[appToolKind][name] == nil
+	})
 	return p.record()
 }
 
@@ -83,6 +86,9 @@ func (p pins) apply(c Change) {
 		return
 	}
 	offered := rawjson.Canonical(c.Offered)
+	if common := p.definitions[toolKind][c.Name]; k == appToolKind && p.definitions[k][c.Name] == nil && common != nil {
+		p.definitions[k][c.Name] = common
+	}
 	pinned := p.definitions[k][c.Name]
 	rewords := func(form []byte) bool { return c.Difference == Reworded && bytes.Equal(form, c.Pinned) }
 	isAlternative := c.Late && pinned != nil && !rewords(pinned) || slices.ContainsFunc(p.alternatives[k][c.Name], rewords)
@@ -106,7 +112,7 @@ func (p pins) apply(c Change) {
 func (c Change) kind() (_ kind, ok bool) {
 	for k := range instructionsKind + 1 {
 		offered := jsontext.Value(c.Offered)
-		fits := k != instructionsKind && offered.Kind() == '{' || k == instructionsKind && offered.Kind() == '"' && c.Name == ""
+		fits := k != instructionsKind && offered.Kind() == '{' || k == instructionsKind && offered.Kind() == '"' && (c.Name == "" || c.Name == appInstructions)
 		if c.Kind == kinds[k].noun && (len(offered) == 0 || fits && offered.IsValid(rawjson.Options)) {
 			return k, true
 		}

@@ -20,7 +20,7 @@ import (
 // write, and others for its approvals, which Lock.Approve writes. So neither undoes the other's work.
 
 const (
-	// callersVersion is the format of both kinds of entry.
+	// callersVersion is the format of both kinds of entry. A caller's has the version of its pins, if that is higher.
 	callersVersion = 1
 
 	callerLife    = 90 * 24 * time.Hour // since the entry was last written
@@ -47,9 +47,9 @@ func (l *Lock) readEntry(ctx context.Context, key string, v any) error {
 	}
 	err = rawjson.Unmarshal(value, &header)
 	switch {
-	case header.Version > callersVersion:
+	case header.Version > formatVersion:
 		return fmt.Errorf("the entry %s %w", key, errNewer)
-	case err == nil && header.Version == callersVersion && rawjson.Unmarshal(value, v) == nil:
+	case err == nil && header.Version >= callersVersion && rawjson.Unmarshal(value, v) == nil:
 		return nil
 	}
 	return fmt.Errorf("the entry %s is damaged; delete it", key)
@@ -132,6 +132,7 @@ func (c *callerPins) save(ctx context.Context, key string, stored callerEntry, s
 	}
 	if state.pins != nil {
 		next.Pins = string(state.pins.text)
+		next.Version = state.pins.version()
 	}
 	unchanged := next.Pins == stored.Pins && slices.Equal(next.Waiting, stored.Waiting)
 	if unchanged && (next.Pins == "" || time.Since(time.Unix(stored.Written, 0)) < callerRenewal) {

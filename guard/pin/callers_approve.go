@@ -73,6 +73,9 @@ func (l *Lock) addApprovals(ctx context.Context, server string, added []string) 
 }
 
 func approvalDigest(k kind, canonical []byte) string {
+	if k.isTool() { // One approval holds for both kinds of client.
+		k = toolKind
+	}
 	return names.Digest(kinds[k].noun + string(canonical))
 }
 

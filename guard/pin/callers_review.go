@@ -22,7 +22,7 @@ func (l *Lock) ReviewCallers(ctx context.Context, name string, h mcp.Handler) ([
 		return nil, err
 	}
 	if h != nil {
-		o, err := l.newSource(name, catalog.NewSource(h), l.logger().With("server", name), nil).standard().offer(ctx)
+		o, err := l.newSource(name, catalog.NewSource(h), l.logger().With("server", name), nil).wholeOffer(ctx, pinsOf(waiting, mcp.CallerFrom(ctx)))
 		if err != nil {
 			return nil, err
 		}
@@ -72,6 +72,16 @@ func (l *Lock) callersOf(ctx context.Context, server string) ([]knownCaller, err
 	return callers, nil
 }
 
+// pinsOf returns the pins of one of some callers, or nil.
+func pinsOf(callers []knownCaller, caller mcp.Caller) *record {
+	for _, c := range callers {
+		if c.ID() == caller.ID() {
+			return c.pins
+		}
+	}
+	return nil
+}
+
 // withOffer returns callers with what one of them is offered now.
 func withOffer(callers []knownCaller, to mcp.Caller, o *offer) []knownCaller {
 	i := slices.IndexFunc(callers, func(c knownCaller) bool { return c.ID() == to.ID() })
@@ -81,7 +91,7 @@ func withOffer(callers []knownCaller, to mcp.Caller, o *offer) []knownCaller {
 	}
 	c := &callers[i]
 	for k := range instructionsKind + 1 {
-		c.waiting = withListing(c.waiting, k, "", o.definitions[k], c.pins.differing(k, o.definitions[k], anyWording))
+		c.waiting = withListing(c.waiting, k, "", o.definitions[k], c.pins.differing(k, o.distinct(k), anyWording))
 	}
 	return callers
 }

@@ -248,7 +248,7 @@ func TestCallersPinsWhileTheirStoreFails(t *testing.T) {
 	list(as("ann", h)) // which puts them back
 	check(t, list(as("ann", m.start())), "Of ann")
 
-	for entry, want := range map[string]string{`{"version":2}`: "newer", `{"version":1,"pins":7}`: "damaged", `{`: "damaged"} {
+	for entry, want := range map[string]string{`{"version":3}`: "newer", `{"version":1,"pins":7}`: "damaged", `{`: "damaged"} {
 		m.store.Put(t.Context(), keys[0], []byte(entry), time.Hour)
 		check(t, list(as("ann", m.start()))+list(as("ann", h)), "cannot be read", "Of ann", "!NEW")
 		_, err := m.open().ReviewCallers(t.Context(), "s", nil)

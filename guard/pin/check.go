@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/toolbus-mcp/toolbus/internal/catalog"
 	"github.com/toolbus-mcp/toolbus/mcp"
@@ -13,23 +14,22 @@ import (
 var ErrNotPinned = errors.New("the server has no pins to compare with")
 
 // Check lists a server, and returns how it differs from the pins under a name. It is [Lock.Review] for
-// a test: it writes nothing, leaves out what only a gateway saw, and fails where it cannot compare
+// a test: it writes nothing, leaves out what only a gateway saw or is [Change.FirstUse], and fails where it cannot compare
 // all that is pinned. [Change.Breaks] and [Change.Reasons] judge the changes.
 func (l *Lock) Check(ctx context.Context, name string, h mcp.Handler) ([]Change, error) {
 	record := l.record(name)
 	if record == nil {
 		return nil, ErrNotPinned
 	}
-	o, err := l.newSource(name, catalog.NewSource(h), l.logger().With("server", name), nil).standard().offer(ctx)
+	o, err := l.newSource(name, catalog.NewSource(h), l.logger().With("server", name), nil).wholeOffer(ctx, record)
 	if err != nil {
 		return nil, err
 	}
-	var changes []Change
 	for k := range instructionsKind + 1 {
 		if o.refused[k] != nil && len(record.pinned(k)) > 0 {
 			return nil, fmt.Errorf("listing %ss: %w", kinds[k].noun, o.refused[k])
 		}
-		changes = append(changes, record.changesTo(k, o.definitions[k], nil)...)
 	}
-	return changes, nil
+	changes := record.changesIn(o, [len(kinds)][]pendingDefinition{})
+	return slices.DeleteFunc(changes, func(c Change) bool { return c.FirstUse }), nil
 }

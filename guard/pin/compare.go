@@ -46,6 +46,7 @@ func wordingFor(callerID string) wordingRule {
 // match holds a canonical definition against all that is pinned under its name, and returns
 // the pin that the difference refers to. That is nil for [Added]. R may be nil.
 func (r *record) match(k kind, name string, offered []byte, rule wordingRule) ([]byte, Difference) {
+	k, name = r.home(k, name)
 	pinned := r.pinned(k)[name]
 	if pinned == nil || bytes.Equal(pinned, offered) {
 		return pinned, compare(k, pinned, offered)
@@ -98,8 +99,12 @@ func compare(k kind, pinned, offered []byte) Difference {
 // contractChanges returns the changes to the parts of a definition that a caller relies on.
 func contractChanges(k kind, pinned, offered []byte) []compat.Change {
 	switch k {
-	case toolKind:
-		return append(compat.Tool(pinned, offered), routeChanges(pinned, offered)...)
+	case toolKind, appToolKind:
+		return slices.Concat(compat.Tool(pinned, offered), routeChanges(pinned, offered), uiChanges(pinned, offered))
+	case pageKind:
+		return pageChanges(pinned, offered)
+	case skillKind, flaggedKind:
+		return skillChanges(pinned, offered)
 	case promptKind:
 		return compat.Prompt(pinned, offered)
 	}

@@ -13,8 +13,11 @@ import (
 	"github.com/toolbus-mcp/toolbus/internal/wire/rawjson"
 )
 
-// formatVersion is the format of the lock file.
-const formatVersion = 1
+// The formats of the lock file. It keeps the first until it holds something that the first has no place for.
+const (
+	firstVersion  = 1
+	formatVersion = 2
+)
 
 var errNewer = errors.New("was written by a newer Toolbus; upgrade this one")
 
@@ -65,7 +68,7 @@ func (d decoder) file() (records, error) {
 		switch name {
 		case "version":
 			version, err := d.ReadValue()
-			hasVersion = string(version) == strconv.Itoa(formatVersion)
+			hasVersion = string(version) == strconv.Itoa(firstVersion) || string(version) == strconv.Itoa(formatVersion)
 			return err
 		case "servers":
 			stored = records{}
@@ -80,7 +83,7 @@ func (d decoder) file() (records, error) {
 		return nil, err
 	}
 	if !hasVersion || stored == nil {
-		return nil, fmt.Errorf(`it needs "version": %d and "servers"`, formatVersion)
+		return nil, fmt.Errorf(`it needs "version": %d and "servers"`, firstVersion)
 	}
 	if _, err := d.ReadToken(); err != io.EOF {
 		return nil, errors.New("there is text after its end")
@@ -92,7 +95,7 @@ func (d decoder) record(server string) (*record, error) {
 	start := d.InputOffset()
 	err := d.object(server, func(member string) error {
 		switch member {
-		case kinds[instructionsKind].member:
+		case kinds[instructionsKind].member, appInstructionsMember:
 			return d.value(member, '"', "a string")
 		case lateMember:
 			return d.object(member, func(list string) error {

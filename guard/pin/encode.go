@@ -17,10 +17,12 @@ const definitionLevels = 3
 // encode returns a lock file. It keeps each record's text as it is.
 func encode(stored records) []byte {
 	size := 64
+	version := firstVersion
 	for name, r := range stored {
 		size += len(name) + len(r.text) + 16
+		version = max(version, r.version())
 	}
-	content := fmt.Appendf(make([]byte, 0, size), "{\n\t\"version\": %d,\n\t\"servers\": {", formatVersion)
+	content := fmt.Appendf(make([]byte, 0, size), "{\n\t\"version\": %d,\n\t\"servers\": {", version)
 	for i, name := range slices.Sorted(maps.Keys(stored)) {
 		content = append(appendName(appendLine(content, i, 2), name), stored[name].text...)
 	}
@@ -33,7 +35,10 @@ func (p pins) record() *record {
 	if instructions := p.definitions[instructionsKind][""]; instructions != nil {
 		members = members.With(kinds[instructionsKind].member, instructions)
 	}
-	for _, k := range []kind{promptKind, templateKind, toolKind} {
+	if instructions := p.definitions[instructionsKind][appInstructions]; instructions != nil {
+		members = members.With(appInstructionsMember, instructions)
+	}
+	for _, k := range append([]kind{promptKind, templateKind, toolKind}, addedKinds...) {
 		var definitions mcp.Object
 		var alternatives, lateNames [][]byte
 		for _, name := range slices.Sorted(maps.Keys(p.definitions[k])) {

@@ -54,7 +54,7 @@ func TestTheFileAsPeopleSaveIt(t *testing.T) {
 		clean + clean:          "after its end",
 		"\xff\xfe{\x00":        "damaged",
 		"// a\n" + clean:       "comments",
-		`{"x":[],"version":2}`: "newer",
+		`{"x":[],"version":3}`: "newer",
 		strings.Replace(clean, "\n", "\n<<<<<<< HEAD\n", 1):    "line 2: a merge conflict",
 		strings.Replace(clean, "tools", "tool", 1):             `line 5: unknown key "tool"`,
 		strings.Replace(clean, `"t": {`, `"t": {}, "t": {`, 1): "duplicate",

@@ -2,6 +2,7 @@ package pin
 
 import (
 	"bytes"
+	"context"
 	"slices"
 
 	"github.com/toolbus-mcp/toolbus/internal/compat"
@@ -22,6 +23,7 @@ type judgement struct {
 
 // A verdict is what becomes of one definition.
 type verdict struct {
+	kind       kind
 	offered    definition // zero if the server has no such thing
 	pinned     []byte     // what difference refers to
 	served     []byte     // nil if it is withheld
@@ -62,13 +64,13 @@ func (v verdict) withPinnedDefaults(req *mcp.Request) *mcp.Request {
 func (p *Pinned) judge(s *view, k kind, list snapshot) *judgement {
 	j := &judgement{snapshot: list, against: p.pins(s), verdicts: make(map[string]verdict, len(list.definitions))}
 	var previous *judgement
-	if k != instructionsKind {
+	if k < listedKinds {
 		previous = s.latest[k].Load()
 	}
 	var unapproved, asPinned []string
 	for _, d := range list.definitions {
 		v := p.verdictOn(k, d, j.against, s.wording())
-		if !p.lock.Frozen && previous.stillServes(v, j.against) {
+		if !p.lock.Frozen && k != skillKind && previous.stillServes(v, j.against) {
 			v = previous.verdicts[d.name]
 			v.superseded = true
 		}
@@ -86,7 +88,7 @@ func (p *Pinned) judge(s *view, k kind, list snapshot) *judgement {
 			continue
 		}
 		unapproved = append(unapproved, d.name)
-		if k == toolKind && v.pinned != nil { // A new tool's very name is unapproved text.
+		if k.isTool() && v.pinned != nil { // A new tool's very name is unapproved text.
 			j.listed = append(j.listed, p.placeholder(v))
 		}
 	}
@@ -97,16 +99,38 @@ func (p *Pinned) judge(s *view, k kind, list snapshot) *judgement {
 	return j
 }
 
+// judgeUnlisted returns the verdict on a definition that came in no list, and leaves it for a review unless it is as pinned.
+func (p *Pinned) judgeUnlisted(ctx context.Context, s *view, k kind, d definition) (verdict, error) {
+	only := []definition{d}
+	if s.own != nil {
+		if err := s.own.applyApprovals(ctx, k, only); err != nil {
+			return verdict{}, err
+		}
+	} else if p.pins(s).differing(k, only, s.wording()) != nil {
+		p.lock.catchUp(p.name) // It may have been approved a moment ago.
+	}
+	j := &judgement{snapshot: snapshot{definitions: only}, against: p.pins(s)}
+	v := p.verdictOn(k, d, j.against, s.wording())
+	j.verdicts = map[string]verdict{d.name: v}
+	if v.served == nil {
+		s.log.names("withheld until approved", kinds[k].noun, []string{d.name}, "review", p.command())
+	}
+	if s.own == nil {
+		p.savePending(ctx, s, k, j)
+	}
+	return v, nil
+}
+
 func (p *Pinned) verdictOn(k kind, d definition, pins *record, rule wordingRule) verdict {
-	v := verdict{offered: d}
+	v := verdict{kind: k, offered: d}
 	v.pinned, v.difference = pins.match(k, d.name, d.canonical, rule)
 	switch {
 	case v.difference == Added:
-	case k == toolKind && p.opts.ReadOnly && !isReadOnly(v.pinned):
+	case k.isTool() && p.opts.ReadOnly && !isReadOnly(v.pinned):
 		v.writes = true
 	case v.difference == same:
 		v.served = d.raw // It keeps the server's order of parameters.
-	case k == toolKind && v.difference.altersContract():
+	case k.isTool() && v.difference.altersContract():
 		v.changes = contractChanges(toolKind, v.pinned, d.canonical)
 		if !slices.ContainsFunc(v.changes, compat.Change.BreaksEveryCall) {
 			v.served = d.servedAs(k, v.pinned)
@@ -144,10 +168,14 @@ func (j *judgement) lagsBehindApproval(k kind, previous *judgement) bool {
 	if previous.against == j.against {
 		return false
 	}
-	for name, pinned := range j.against.pinned(k) {
-		if !bytes.Equal(pinned, previous.against.pinned(k)[name]) && !bytes.Equal(pinned, j.verdicts[name].offered.canonical) {
-			return true
+	lacks := func(from kind) bool {
+		for name, pinned := range j.against.pinned(from) {
+			home, _ := j.against.home(k, name)
+			if home == from && !bytes.Equal(pinned, previous.against.pinned(from)[name]) && !bytes.Equal(pinned, j.verdicts[name].offered.canonical) {
+				return true
+			}
 		}
+		return false
 	}
-	return false
+	return lacks(k) || k == appToolKind && lacks(toolKind)
 }

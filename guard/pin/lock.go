@@ -1,6 +1,6 @@
 // Package pin keeps what a server shows a model from changing unseen.
 //
-// A server's tools, prompts, resource templates and instructions are pinned on
+// A server's tools, prompts, resource templates, instructions, skills and pages are pinned on
 // first use. From then on the pinned definitions are served. What is new, and any call
 // that a change would break, is withheld until a person approves a [Review].
 // A server that shows each caller something else is pinned for each: see [Options].
@@ -174,11 +174,37 @@ func (l *Lock) pinOnFirstUse(server string, r *record) error {
 		l.changed[server] = true // The next Reload has it listed again.
 		return errors.New("the server has no pins here yet, and those of the replicas are out of reach")
 	} else if err != nil && !l.isShared() {
-		l.logger().Error("could not save pins: they hold until this process ends, and a change after that would go unnoticed",
-			"server", server, "error", err)
+		l.logger().Error(unsavedPins, "server", server, "error", err)
 	}
 	return nil
 }
+
+// extend pins the first use of a part of a server. Additions gets the server's latest pins, and so can give way to another writer.
+func (l *Lock) extend(server string, additions func(*record) []Change) error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	ours := records{}
+	extended := func(stored records) records {
+		before := cmp.Or(stored[server], l.record(server))
+		if changes := additions(before); changes != nil {
+			ours[server] = before.after(changes)
+			return stored.with(ours)
+		}
+		return stored
+	}
+	stored, err := l.storage.update(extended)
+	if err != nil && l.isShared() {
+		l.logger().Warn("could not reach the replicas' pins", "server", server, "error", err)
+		return errors.New("this has no pin here yet, and those of the replicas are out of reach")
+	} else if err != nil {
+		l.logger().Error(unsavedPins, "server", server, "error", err)
+		stored = extended(*l.servers.Load())
+	}
+	l.adopt(stored, ours)
+	return nil
+}
+
+const unsavedPins = "could not save pins: they hold until this process ends, and a change after that would go unnoticed"
 
 func (l *Lock) saveFirstPins() error {
 	l.queue.Lock()

@@ -65,8 +65,16 @@ func (p *Pinned) ServeMCP(ctx context.Context, req *mcp.Request) (*mcp.Result, e
 		return p.list(ctx, req, promptKind)
 	case mcp.MethodListTemplates:
 		return p.list(ctx, req, templateKind)
+	case mcp.MethodListSkills:
+		return p.list(ctx, req, skillKind)
+	case mcp.MethodGetSkill:
+		return p.getSkill(ctx, req)
 	case mcp.MethodListResources:
 		return p.listResources(ctx, req)
+	case mcp.MethodReadDirectory:
+		return p.readDirectory(ctx, req)
+	case mcp.MethodReadResource:
+		return p.read(ctx, req)
 	case mcp.MethodListen:
 		return p.next.ServeMCP(ctx, req)
 	}
@@ -108,22 +116,25 @@ func usedBy(req *mcp.Request) (k kind, name string, ok bool) {
 // Withheld returns the sorted names that the latest listing for the caller in ctx held, and
 // that are not served. Method is the one that lists them, or the one that uses them.
 func (p *Pinned) Withheld(ctx context.Context, method string) []string {
-	for k := range instructionsKind {
+	var names []string
+	for k := range listedKinds {
 		if method != kinds[k].list.Method() && method != kinds[k].use {
 			continue
 		}
 		if j := p.current(p.view(ctx), k); j != nil {
-			return slices.Sorted(slices.Values(j.withheld))
+			names = append(names, j.withheld...)
 		}
 	}
-	return nil
+	slices.Sort(names)
+	return slices.Compact(names)
 }
 
 // Stamp changes whenever the server's options do, or its pins for the caller in ctx. It does not contact the server.
 func (p *Pinned) Stamp(ctx context.Context) string {
 	stamp := fmt.Sprintf("%s,readOnly=%t,frozen=%t", p.lock.record(p.name).stamp(), p.opts.ReadOnly, p.lock.Frozen)
 	s := p.view(ctx)
-	if j := p.current(s, toolKind); j != nil && j.outdated {
+	isOutdated := func(j *judgement) bool { return j != nil && j.outdated }
+	if isOutdated(p.current(s, toolKind)) || isOutdated(p.current(s, appToolKind)) {
 		stamp += ",outdated" // The next process will offer something else, so it must not be listed from a cache.
 	}
 	if !p.opts.PerCaller {
@@ -138,10 +149,8 @@ func (p *Pinned) Stamp(ctx context.Context) string {
 
 // trustOnFirstUse pins the server if this is its first use: all kinds at once, so that nothing can claim a first use later.
 func (p *Pinned) trustOnFirstUse(ctx context.Context, s *view, from source) error {
-	if s.own != nil {
-		if err := s.own.load(ctx); err != nil {
-			return err
-		}
+	if err := s.loadOwn(ctx); err != nil {
+		return err
 	}
 	if p.lock.Frozen || p.pins(s) != nil {
 		return nil
@@ -151,8 +160,8 @@ func (p *Pinned) trustOnFirstUse(ctx context.Context, s *view, from source) erro
 		return err
 	}
 	first := newPins()
-	for k, definitions := range o.definitions {
-		for _, d := range definitions {
+	for k := range instructionsKind + 1 {
+		for _, d := range o.distinct(k) {
 			if finding, blocked := scan.Blocks(d.canonical); blocked {
 				s.log.Warn("the scan blocked a definition", "kind", kinds[k].noun, "name", d.name, "finding", finding.Kind, "review", p.command())
 			} else {
@@ -164,6 +173,18 @@ func (p *Pinned) trustOnFirstUse(ctx context.Context, s *view, from source) erro
 		return s.own.pinOnFirstUse(ctx, first.record())
 	}
 	return p.lock.pinOnFirstUse(p.name, first.record())
+}
+
+// extend is [Lock.extend] for the pins that hold for a caller.
+func (p *Pinned) extend(ctx context.Context, s *view, additions func(*record) []Change) error {
+	if s.own == nil {
+		return p.lock.extend(p.name, additions)
+	}
+	return s.own.update(ctx, func(state *callerState) {
+		if changes := additions(state.pins); changes != nil {
+			state.pins = state.pins.after(changes)
+		}
+	})
 }
 
 func (p *Pinned) discover(ctx context.Context, req *mcp.Request) (*mcp.Result, error) {
@@ -184,6 +205,9 @@ func (p *Pinned) discover(ctx context.Context, req *mcp.Request) (*mcp.Result, e
 		return nil, err
 	}
 	instructions := from.instructionsOf(res)
+	if instructions != nil && req.Capabilities().DrawsPages() {
+		instructions[0].name = appInstructions
+	}
 	if s.own != nil {
 		if err := s.own.applyApprovals(ctx, instructionsKind, instructions); err != nil {
 			return nil, err
@@ -194,6 +218,11 @@ func (p *Pinned) discover(ctx context.Context, req *mcp.Request) (*mcp.Result, e
 	waiting := judged.waiting
 	if tools, err := p.relist(ctx, s, req, toolKind, nil); err == nil { // A request for the list will report a failure.
 		waiting += tools.waiting
+	}
+	if declares(res, skillKind) {
+		if skills, err := p.relist(ctx, s, req, skillKind, nil); err == nil {
+			waiting += skills.waiting
+		}
 	}
 	pinned := *res
 	pinned.Fields = slices.DeleteFunc(slices.Clone(res.Fields), func(m mcp.Member) bool {
@@ -228,27 +257,4 @@ func (p *Pinned) list(ctx context.Context, req *mcp.Request, k kind) (*mcp.Resul
 		return nil, err
 	}
 	return &mcp.Result{Fields: mcp.Object{{Name: kinds[k].member, Value: rawjson.Array(j.listed)}}}, nil
-}
-
-// listResources leaves out what the scan blocks. Resources come and go like files, so they are not pinned.
-func (p *Pinned) listResources(ctx context.Context, req *mcp.Request) (*mcp.Result, error) {
-	res, err := p.next.ServeMCP(ctx, req)
-	if err != nil || rawjson.Kind(res.Fields.Get("resources")) != '[' {
-		return res, err
-	}
-	var blocked []string
-	clean := slices.DeleteFunc(slices.Collect(rawjson.Elements(res.Fields.Get("resources"))), func(resource []byte) bool {
-		_, blocks := scan.Blocks(resource)
-		if blocks {
-			blocked = append(blocked, p.lock.redactions.hideText(rawjson.String(rawjson.Get(resource, "uri"))))
-		}
-		return blocks
-	})
-	if blocked == nil {
-		return res, nil
-	}
-	p.view(ctx).log.names("the scan blocked resources, which are not listed", "resource", blocked)
-	page := *res
-	page.Fields = res.Fields.With("resources", rawjson.Array(clean))
-	return &page, nil
 }

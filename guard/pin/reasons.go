@@ -16,7 +16,7 @@ const maxReasonsShown = 20
 
 // A Reason is one way in which a definition differs from its pin. Where, Summary and Argument may quote the server.
 type Reason struct {
-	Part     string `json:"part"`  // "schema", "hints", or "text" for all that no call relies on
+	Part     string `json:"part"`  // "schema", "hints", "app", "skill", or "text" for all that no call relies on
 	Where    string `json:"where"` // such as "input.limit" or "description"
 	Summary  string `json:"summary"`
 	Breaks   bool   `json:"breaks"`
@@ -40,8 +40,13 @@ func (c Change) Reasons() []Reason {
 	for _, change := range contractChanges(k, c.Pinned, c.Offered) {
 		explained[memberOf(k, change)] = true
 		reason := Reason{Part: "schema", Where: strings.Join(change.Path, "."), Summary: change.Summary, Breaks: change.Breaking}
-		if change.Path[0] == "annotations" {
+		switch {
+		case change.Path[0] == "annotations":
 			reason.Part = "hints"
+		case change.Path[0] == "_meta" || k == pageKind:
+			reason.Part = "app"
+		case k == skillKind || k == flaggedKind:
+			reason.Part = "skill"
 		}
 		if change.Breaking {
 			reason.Argument = change.Argument
@@ -63,8 +68,8 @@ func memberOf(k kind, change compat.Change) string {
 	switch {
 	case k == promptKind:
 		return "arguments"
-	case change.Path[0] == "annotations":
-		return "annotations"
+	case !k.isTool() || change.Path[0] == "annotations" || change.Path[0] == "_meta":
+		return change.Path[0]
 	case change.Path[0] == "route":
 		return "description"
 	}

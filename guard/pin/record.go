@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"maps"
+	"slices"
 	"sync"
 
 	"github.com/toolbus-mcp/toolbus/internal/catalog"
@@ -11,14 +12,31 @@ import (
 	"github.com/toolbus-mcp/toolbus/mcp"
 )
 
-// A kind is one of the things that are pinned. Those before instructionsKind come in lists.
+// A kind is one of the things that are pinned. Those before listedKinds come in lists.
 type kind int
 
 const (
 	toolKind kind = iota
 	promptKind
 	templateKind
+	skillKind
+	appToolKind // a tool as a client that draws pages gets it; it has a pin of its own only where that differs
+	pageKind
+	flaggedKind // a skill's file that the scan blocks
 	instructionsKind
+
+	listedKinds = pageKind
+)
+
+// addedKinds are those that came with version 2 of the lock file.
+var addedKinds = []kind{appToolKind, flaggedKind, pageKind, skillKind}
+
+func (k kind) isTool() bool { return k == toolKind || k == appToolKind }
+
+// The instructions that a client that draws pages gets have a name and a member of their own, where they differ.
+const (
+	appInstructions       = "for clients that draw pages"
+	appInstructionsMember = "appInstructions"
 )
 
 // A kindInfo is how a kind is named, listed and used.
@@ -36,6 +54,10 @@ var kinds = [...]kindInfo{
 	toolKind:         listedAs(catalog.Tools, mcp.MethodCallTool),
 	promptKind:       listedAs(catalog.Prompts, mcp.MethodGetPrompt),
 	templateKind:     listedAs(catalog.Templates, ""),
+	skillKind:        listedAs(catalog.Skills, mcp.MethodGetSkill),
+	appToolKind:      {"App tool", "appTools", "name", catalog.Tools, mcp.MethodCallTool},
+	pageKind:         {noun: "page", member: "pages", key: "uri"},
+	flaggedKind:      {noun: "skill file", member: "skillFiles", key: "uri"},
 	instructionsKind: {noun: "instructions", member: "instructions"},
 }
 
@@ -61,20 +83,35 @@ func newPins() (p pins) {
 
 // A record is one server's part of the lock file, or one caller's pins. It is parsed on first need, and replaced, never changed.
 type record struct {
-	text   []byte
-	pins   func() pins
-	digest func() string
+	text    []byte
+	pins    func() pins
+	digest  func() string
+	version func() int // the lowest of the lock file that can hold it
+	apps    func() apps
 }
 
 func newRecord(text []byte) *record {
-	return &record{
-		text: text,
-		pins: sync.OnceValue(func() pins { return parsePins(text) }),
+	r := &record{
+		text:    text,
+		version: sync.OnceValue(func() int { return versionOf(text) }),
+		pins:    sync.OnceValue(func() pins { return parsePins(text) }),
 		digest: sync.OnceValue(func() string {
 			sum := sha256.Sum256(text)
 			return hex.EncodeToString(sum[:16])
 		}),
 	}
+	r.apps = sync.OnceValue(func() apps { return appsIn(r.pins()) })
+	return r
+}
+
+func versionOf(text []byte) int {
+	for member := range rawjson.Members(text) {
+		isAdded := func(k kind) bool { return kinds[k].member == string(member) }
+		if string(member) == appInstructionsMember || slices.ContainsFunc(addedKinds, isAdded) {
+			return formatVersion
+		}
+	}
+	return firstVersion
 }
 
 func parsePins(text []byte) pins {
@@ -94,7 +131,22 @@ func parsePins(text []byte) pins {
 	if instructions := members.Get(kinds[instructionsKind].member); instructions != nil {
 		p.definitions[instructionsKind][""] = rawjson.Canonical(instructions)
 	}
+	if instructions := members.Get(appInstructionsMember); instructions != nil {
+		p.definitions[instructionsKind][appInstructions] = rawjson.Canonical(instructions)
+	}
 	return p
+}
+
+// home returns where the pin for a name lies. A client that draws pages goes by the pins of other clients unless it has its own.
+func (r *record) home(k kind, name string) (kind, string) {
+	switch {
+	case r.pinned(k)[name] != nil:
+	case k == appToolKind:
+		return toolKind, name
+	case k == instructionsKind:
+		return k, ""
+	}
+	return k, name
 }
 
 // stamp is equal for records with the same text. R may be nil.
@@ -115,6 +167,7 @@ func (r *record) pinned(k kind) map[string][]byte {
 
 // forms returns the definition that is pinned under a name, and then its alternatives.
 func (r *record) forms(k kind, name string) [][]byte {
+	k, name = r.home(k, name)
 	pinned := r.pinned(k)[name]
 	if pinned == nil {
 		return nil

@@ -30,8 +30,8 @@ type Review struct {
 
 // A Change is one definition that differs from its pin.
 type Change struct {
-	Kind       string          `json:"kind"` // "tool", "prompt", "template" or "instructions"
-	Name       string          `json:"name"` // a template's URI template; empty for instructions
+	Kind       string          `json:"kind"` // "tool", "prompt", "template", "instructions", "App tool", "page", "skill" or "skill file"
+	Name       string          `json:"name"` // or the URI, or URI template; empty for the instructions that all clients get
 	Difference Difference      `json:"difference"`
 	Pinned     json.RawMessage `json:"pinned,omitzero"`
 	Offered    json.RawMessage `json:"offered,omitzero"`
@@ -41,6 +41,9 @@ type Change struct {
 	// Once it is approved, no review counts it as [Removed]. If its name has a pin with other
 	// parameters, it is pinned beside that one, and the server may offer either.
 	Late bool `json:"late,omitzero"`
+
+	// FirstUse says that it is a part of an App that nobody has used yet. It waits for no approval unless the Lock is Frozen.
+	FirstUse bool `json:"firstUse,omitzero"`
 }
 
 // A Finding is something that the scan found in a definition.
@@ -58,7 +61,7 @@ type Finding struct {
 // If ctx has a caller, nothing counts as [Removed], since other callers may still be offered it.
 func (l *Lock) Review(ctx context.Context, name string, h mcp.Handler) (*Review, error) {
 	logger := l.logger().With("server", name)
-	o, err := l.newSource(name, catalog.NewSource(h), logger, nil).standard().offer(ctx)
+	o, err := l.newSource(name, catalog.NewSource(h), logger, nil).wholeOffer(ctx, l.record(name))
 	if err != nil {
 		return nil, err
 	}
@@ -77,15 +80,24 @@ func (l *Lock) Review(ctx context.Context, name string, h mcp.Handler) (*Review,
 		logger.Warn("the review may lack what the server offers only once it is in use", "error", err)
 	}
 
-	review := &Review{Server: name, FirstSight: record == nil}
+	changes := slices.DeleteFunc(record.changesIn(o, late), func(c Change) bool {
+		k, _ := c.kind()
+		return c.Difference == Removed && (o.refused[k] != nil || mcp.CallerFrom(ctx).ID() != "")
+	})
+	return &Review{Server: name, FirstSight: record == nil, Changes: changes}, nil
+}
+
+// changesIn returns how an offer and some late pending definitions differ from r, which may be nil.
+func (r *record) changesIn(o *offer, late [len(kinds)][]pendingDefinition) (changes []Change) {
 	for k := range instructionsKind + 1 {
-		changes := record.changesTo(k, o.definitions[k], late[k])
-		if o.refused[k] != nil || mcp.CallerFrom(ctx).ID() != "" {
-			changes = slices.DeleteFunc(changes, func(c Change) bool { return c.Difference == Removed })
+		against := r
+		if k == appToolKind && changes != nil { // What both kinds of client get is shown once.
+			against = r.after(changes)
 		}
-		review.Changes = append(review.Changes, changes...)
+		changes = append(changes, against.changesTo(k, o.definitions[k], late[k])...)
 	}
-	return review, nil
+	r.markFirstUses(changes, o)
+	return changes
 }
 
 // lateAmong returns the pending definitions of a kind that a new connection's listing does not account for.
@@ -113,8 +125,8 @@ func (r *record) changesTo(k kind, listed []definition, late []pendingDefinition
 	shown := map[string]bool{} // Several callers may have seen the same.
 	add := func(c Change) {
 		offered[c.Name] = true
-		if c.Difference != same && !shown[string(c.Offered)] {
-			shown[string(c.Offered)] = true
+		if content := c.Name + string(c.Offered); c.Difference != same && !shown[content] {
+			shown[content] = true
 			c.Findings = findingsIn(c.Offered)
 			changes = append(changes, c)
 		}

@@ -85,7 +85,7 @@ func (d definition) servedAs(k kind, pinned []byte) []byte {
 	for _, member := range []string{"inputSchema", "outputSchema"} {
 		schema := rawjson.Get(d.raw, member)
 		redacted := bareSchema(rawjson.Get(d.canonical, member))
-		if k != toolKind || schema == nil || bytes.Equal(bareSchema(rawjson.Canonical(schema)), redacted) {
+		if !k.isTool() || schema == nil || bytes.Equal(bareSchema(rawjson.Canonical(schema)), redacted) {
 			continue
 		}
 		if !bytes.Equal(redacted, bareSchema(served.Get(member))) {

@@ -41,13 +41,34 @@ func (l *Lock) newSource(name string, server *catalog.Source, logger *slog.Logge
 
 // standard returns the source that pins are made from. Only roots carry
 // over: a gateway declares them for a server that has some, whoever its client is.
-func (s source) standard() source {
-	capabilities := mcp.Split(catalog.Capabilities)
+func (s source) standard() source { return s.declaring(catalog.Capabilities) }
+
+func (s source) declaring(fixed []byte) source {
+	capabilities := mcp.Split(fixed)
 	if rawjson.Get(s.capabilities, "roots") != nil {
 		capabilities = capabilities.With("roots", json.RawMessage("{}"))
 	}
 	s.capabilities = capabilities.JSON()
 	return s
+}
+
+// drawingPages returns the standard source of a client that draws pages.
+func (s source) drawingPages() source {
+	return s.declaring(catalog.PageCapabilities)
+}
+
+// standardFor returns the source that the pins of a kind are made from.
+func (s source) standardFor(k kind) source {
+	if k == appToolKind {
+		return s.drawingPages()
+	}
+	return s.standard()
+}
+
+// define returns a definition that came in no list.
+func (s source) define(k kind, raw []byte) definition {
+	d := definition{name: rawjson.String(rawjson.Get(raw, kinds[k].key)), raw: raw, canonical: rawjson.Canonical(raw)}
+	return s.withoutSecrets(k, []definition{d})[0]
 }
 
 func (s source) meta() mcp.Object { return catalog.Client(s.info, s.capabilities) }
@@ -70,7 +91,7 @@ func (s source) list(ctx context.Context, k kind) (snapshot, error) {
 	return snapshot{s.withoutSecrets(k, all), listing.Moment}, nil
 }
 
-// An offer is all that a server shows a model.
+// An offer is all that a server shows a model, through either kind of client.
 type offer struct {
 	definitions [len(kinds)][]definition
 	refused     [len(kinds)]error // what the server answered to that list, if it was an error
@@ -88,8 +109,8 @@ func (s source) offer(ctx context.Context) (*offer, error) {
 		catalog.BeforeListing(ctx, found)
 		o.definitions[instructionsKind] = s.instructionsOf(found)
 	}
-	for k := range instructionsKind {
-		declared := found == nil || !rawjson.IsNull(rawjson.Get(found.Fields.Get("capabilities"), kinds[k].list.Capability()))
+	for k := range appToolKind {
+		declared := found == nil && k != skillKind || declares(found, k)
 		if !declared && k != toolKind { // Some servers have tools without declaring them.
 			continue
 		}
@@ -105,7 +126,25 @@ func (s source) offer(ctx context.Context) (*offer, error) {
 			return nil, err
 		}
 	}
-	return o, nil
+	if found == nil || !mayHavePages(found) {
+		o.definitions[appToolKind] = o.definitions[toolKind]
+		return o, nil
+	}
+	return o, s.drawingPages().addApps(ctx, o)
+}
+
+// declares reports whether a discovery, which may be nil, declares the list of a kind.
+func declares(discovery *mcp.Result, k kind) bool {
+	return discovery != nil && kinds[k].list.DeclaredIn(discovery.Fields.Get("capabilities"))
+}
+
+// wholeOffer is the standard offer with the pages that its tools name, and those that pins, which may be nil, hold.
+func (s source) wholeOffer(ctx context.Context, pins *record) (*offer, error) {
+	o, err := s.standard().offer(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return o, s.drawingPages().addPages(ctx, o, pins)
 }
 
 func (s source) instructionsOf(discovery *mcp.Result) []definition {

@@ -25,11 +25,13 @@ type view struct {
 	callerID string
 	own      *callerPins // nil where callers share their pins
 	log      *warnings
-	latest   [instructionsKind]atomic.Pointer[judgement]
+	latest   [listedKinds]atomic.Pointer[judgement]
+	policies atomic.Pointer[listedPolicies]
 
-	turn     chan struct{} // holds a value while someone lists the server, and guards the fields below it
-	variants [instructionsKind]map[string]map[string]variant
-	first    [instructionsKind]map[string]uint64 // the hash of each definition in the first list
+	turn      chan struct{} // holds a value while someone lists the server, and guards the fields below it
+	triedApps bool          // see trustApps
+	variants  [listedKinds]map[string]map[string]variant
+	first     [listedKinds]map[string]uint64 // the hash of each definition in the first list
 }
 
 var hashSeed = maphash.MakeSeed()
@@ -100,6 +102,14 @@ func (p *Pinned) pins(s *view) *record {
 	return p.lock.record(p.name)
 }
 
+// loadOwn puts the caller's own pins in force, if callers have their own.
+func (s *view) loadOwn(ctx context.Context) error {
+	if s.own == nil {
+		return nil
+	}
+	return s.own.load(ctx)
+}
+
 func (s *view) wording() wordingRule {
 	if s.own != nil {
 		return anyWording
@@ -126,9 +136,9 @@ func (p *Pinned) find(ctx context.Context, req *mcp.Request, k kind, name string
 			return false
 		}
 		isRetry := req.State != "" // A server that waits for the answer to its question may not take a list meanwhile.
-		return isRetry || p.next.Unchanged(kinds[k].list, j.Moment) && time.Since(j.Taken) < listLife
+		return isRetry || p.isFresh(kinds[k].list, j.Moment)
 	}
-	j := p.current(s, k)
+	j := p.current(s, p.kindFor(s, req, k))
 	if !suffices(j) {
 		var err error
 		if j, err = p.relist(catalog.ForCall(ctx), s, req, k, suffices); err != nil {
@@ -136,6 +146,19 @@ func (p *Pinned) find(ctx context.Context, req *mcp.Request, k kind, name string
 		}
 	}
 	return j.verdicts[name], nil
+}
+
+// recent returns a list that is as fresh as a call needs.
+func (p *Pinned) recent(ctx context.Context, s *view, req *mcp.Request, k kind) (*judgement, error) {
+	suffices := func(j *judgement) bool { return j != nil && (req.State != "" || p.isFresh(kinds[k].list, j.Moment)) }
+	if j := p.current(s, p.kindFor(s, req, k)); suffices(j) {
+		return j, nil
+	}
+	return p.relist(catalog.ForCall(ctx), s, req, k, suffices)
+}
+
+func (p *Pinned) isFresh(k catalog.Kind, listed catalog.Moment) bool {
+	return p.next.Unchanged(k, listed) && time.Since(listed.Taken) < listLife
 }
 
 // relist lists the server for req's client, unless a list that someone fetched meanwhile suffices.
@@ -146,7 +169,7 @@ func (p *Pinned) relist(ctx context.Context, s *view, req *mcp.Request, k kind, 
 	case <-ctx.Done():
 		return nil, context.Cause(ctx)
 	}
-	if j := p.current(s, k); suffices != nil && suffices(j) {
+	if j := p.current(s, p.kindFor(s, req, k)); suffices != nil && suffices(j) {
 		return j, nil
 	}
 	from := p.lock.newSource(p.name, p.next, s.log.Logger, req.Meta)
@@ -159,6 +182,12 @@ func (p *Pinned) relist(ctx context.Context, s *view, req *mcp.Request, k kind, 
 	if err != nil {
 		return nil, err
 	}
+	if k == toolKind && req.Capabilities().DrawsPages() {
+		if err := p.trustApps(ctx, s, from, now.definitions); err != nil {
+			return nil, err
+		}
+	}
+	k = p.kindFor(s, req, k)
 	if err := p.standardize(ctx, s, from, k, now.definitions); err != nil {
 		return nil, err
 	}
@@ -180,7 +209,7 @@ func (p *Pinned) relist(ctx context.Context, s *view, req *mcp.Request, k kind, 
 // Variants are learnt from a client's first list alone: what differs later is a change.
 func (p *Pinned) standardize(ctx context.Context, s *view, from source, k kind, definitions []definition) error {
 	client := string(rawjson.Canonical(from.capabilities))
-	if client == string(rawjson.Canonical(from.standard().capabilities)) {
+	if k != appToolKind && client == string(rawjson.Canonical(from.standard().capabilities)) {
 		return nil
 	}
 	variants, known := s.variants[k][client]
@@ -212,7 +241,10 @@ func findVariants(ctx context.Context, from source, k kind, pins *record, defini
 	if len(changed) == 0 {
 		return nil, nil
 	}
-	standard, err := from.standard().list(ctx, k)
+	standard, err := from.standardFor(k).list(ctx, k)
+	if err == nil && k == appToolKind {
+		err = from.withCommonParameters(ctx, pins, standard.definitions)
+	}
 	variants := map[string]variant{}
 	for _, d := range standard.definitions {
 		if changed[d.name] != nil {

@@ -9,11 +9,12 @@ import (
 
 	"github.com/toolbus-mcp/toolbus/guard/internal/scan"
 	"github.com/toolbus-mcp/toolbus/internal/catalog"
+	"github.com/toolbus-mcp/toolbus/internal/compat"
 	"github.com/toolbus-mcp/toolbus/internal/wire/rawjson"
 	"github.com/toolbus-mcp/toolbus/mcp"
 )
 
-// A WithheldError is the refusal of a tool or prompt that the server has.
+// A WithheldError is the refusal of a tool, prompt, page or skill that the server has.
 type WithheldError struct {
 	Message string // why, and what to do; it holds none of the server's text
 
@@ -60,10 +61,16 @@ func (p *Pinned) admit(ctx context.Context, req *mcp.Request) (verdict, error) {
 	return v, withheld
 }
 
+// withhold returns the refusal of something that has a URI.
+func (p *Pinned) withhold(k kind, uri, why string) error {
+	return &WithheldError{Message: fmt.Sprintf("the %s %.200q of the server %q is withheld: %s. A person can review it with: %s",
+		kinds[k].noun, p.lock.redactions.hideText(uri), p.name, why, p.command())}
+}
+
 // reviewOf returns the review of one tool, or nil if the scan blocks it.
 func (p *Pinned) reviewOf(v verdict) *Review {
 	change := Change{
-		Kind: kinds[toolKind].noun, Name: v.offered.name, Difference: v.difference,
+		Kind: kinds[v.kind].noun, Name: v.offered.name, Difference: v.difference,
 		Pinned: slices.Clone(v.pinned), Offered: slices.Clone(v.offered.canonical),
 		Findings: findingsIn(v.offered.canonical),
 		Late:     v.offered.inUse || v.superseded, // Neither may replace the pin that a new connection needs.
@@ -82,6 +89,9 @@ func (p *Pinned) reason(v verdict) string {
 		why = "this call depends on parameters that have changed, though other calls still work"
 	} else if v.pinned != nil {
 		why = "its parameters or annotations have changed"
+		if slices.ContainsFunc(uiChanges(v.pinned, v.offered.canonical), compat.Change.BreaksEveryCall) {
+			why = "the server has changed who may call it"
+		}
 	} else if _, blocked := scan.Blocks(v.offered.raw); blocked {
 		why = "the scan found something suspect in its definition"
 	}
@@ -96,7 +106,7 @@ func (p *Pinned) placeholder(v verdict) []byte {
 	return tool.Without("annotations").
 		With("name", rawjson.Get(v.offered.raw, "name")).
 		With("description", rawjson.Quote(strings.TrimSpace(description))).
-		With("_meta", mcp.Object{{Name: catalog.MetaPlaceholder, Value: []byte("true")}}.JSON()).
+		With("_meta", visibilityOfBoth(v.pinned, v.offered.raw).With(catalog.MetaPlaceholder, []byte("true")).JSON()).
 		JSON()
 }
 

@@ -17,6 +17,10 @@ type Options struct {
 	// RevealTags also spells out tag characters, except in definitions, which the scan judges as they came.
 	RevealTags bool
 
+	// Intact, if set, picks the results that are of no use once altered, such as a page or a file with a digest.
+	// Their tag characters stay, and one that holds a secret becomes an error.
+	Intact func(context.Context, *mcp.Request, *mcp.Result) bool
+
 	// Logger is warned of a secret that cannot be hidden. Nil means [slog.Default].
 	Logger *slog.Logger
 }
@@ -28,13 +32,14 @@ type Options struct {
 // Use it with [RefuseMarks] or [CheckRequest], or a client could write a mark over the real text.
 func (s *Secrets) Middleware(opts Options) mcp.Middleware {
 	return func(next mcp.Handler) mcp.Handler {
-		return &cleaner{secrets: s, reveal: opts.RevealTags, logger: cmp.Or(opts.Logger, slog.Default()), next: next}
+		return &cleaner{secrets: s, reveal: opts.RevealTags, intact: opts.Intact, logger: cmp.Or(opts.Logger, slog.Default()), next: next}
 	}
 }
 
 type cleaner struct {
 	secrets *Secrets
 	reveal  bool
+	intact  func(context.Context, *mcp.Request, *mcp.Result) bool
 	logger  *slog.Logger
 	next    mcp.Handler
 	warned  sync.Map // by method
@@ -53,6 +58,13 @@ func (c *cleaner) ServeMCP(ctx context.Context, req *mcp.Request) (*mcp.Result, 
 		method = mcp.MethodGetTask
 	}
 	fields, fieldsChanged := c.clean(method, res.Fields)
+	if fieldsChanged && c.intact != nil && c.intact(ctx, req, res) {
+		if _, hasSecret := c.secrets.marking(false).object(res.Fields, message); hasSecret {
+			return nil, mcp.Errorf(mcp.CodeInternal, "Toolbus withholds this resource: it holds a secret from the config, and hiding that would "+
+				`break it. If the value may be shown, list its setting under "notSecrets"`)
+		}
+		fields = res.Fields
+	}
 	meta, metaChanged := c.secrets.marking(c.reveal).object(res.Meta, data)
 	if !fieldsChanged && !metaChanged && len(res.Questions) == 0 {
 		return res, nil
@@ -99,7 +111,8 @@ func (c *cleaner) clean(method string, o mcp.Object) (_ mcp.Object, changed bool
 
 func listsDefinitions(method string) bool {
 	switch method {
-	case mcp.MethodDiscover, mcp.MethodListTools, mcp.MethodListPrompts, mcp.MethodListTemplates, mcp.MethodListResources:
+	case mcp.MethodDiscover, mcp.MethodListTools, mcp.MethodListPrompts, mcp.MethodListTemplates, mcp.MethodListResources,
+		mcp.MethodListSkills, mcp.MethodGetSkill:
 		return true
 	}
 	return false

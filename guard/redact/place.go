@@ -13,6 +13,7 @@ const (
 	questions               // a task's, by key
 	question                // one of those
 	definition              // of a tool, a prompt, a prompt's argument, a resource or a template
+	skill                   // its entry, or that of one of its files
 	content                 // a block of it, a message that holds one, or what a resource holds
 	completion              // the values that are offered for an argument
 	schema                  // of arguments, or of a form
@@ -37,6 +38,8 @@ func (p place) member(name string) place {
 		}
 	case definition:
 		return definitionMember(name)
+	case skill:
+		return skillMember(name)
 	case content:
 		return contentMember(name)
 	case completion:
@@ -57,6 +60,8 @@ func messageMember(name string) place {
 		return verbatim
 	case "tools", "prompts", "resources", "resourceTemplates":
 		return definition
+	case "skills", "skill":
+		return skill
 	case "content", "contents", "messages":
 		return content
 	case "completion":
@@ -80,6 +85,16 @@ func definitionMember(name string) place {
 		return definition
 	case "inputSchema":
 		return schema
+	}
+	return data
+}
+
+func skillMember(name string) place {
+	switch name {
+	case "uri", "digest", "size":
+		return verbatim
+	case "resources":
+		return skill
 	}
 	return data
 }

@@ -189,6 +189,22 @@ var consequences = map[pin.Difference]string{
 	pin.Removed:    "no longer offered",
 }
 
+func consequenceOf(c pin.Change) string {
+	switch {
+	case c.FirstUse:
+		return "not used yet; it needs approval only with --locked"
+	case c.Kind == "skill file" && c.Difference != pin.Removed:
+		return "the scan blocks this content; withheld until approved"
+	case c.Kind == "page" && c.Difference == pin.Compatible:
+		return "a narrower policy; still served"
+	case c.Kind == "page" && c.Difference == pin.Changed:
+		return "other content or a wider policy; withheld until approved"
+	case c.Kind == "skill" && c.Difference == pin.Changed:
+		return "other frontmatter or files; withheld until approved"
+	}
+	return consequences[c.Difference]
+}
+
 // describeCallers quotes their names, which an issuer may let them choose.
 func describeCallers(callers []mcp.Caller) string {
 	var names []string
@@ -220,7 +236,7 @@ func describeReview(review *pin.Review) string {
 		if c.Name != "" {
 			subject += fmt.Sprintf(" %+q", c.Name)
 		}
-		consequence := consequences[c.Difference]
+		consequence := consequenceOf(c)
 		if c.Late {
 			consequence += " (a running gateway saw it, and a new connection does not)"
 		} else if review.PerCaller && c.Difference == pin.Removed {
