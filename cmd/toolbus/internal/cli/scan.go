@@ -138,7 +138,11 @@ func (s *scanned) read(ctx context.Context, c *client.Client) (failures error) {
 		return err
 	}
 	s.check("", "instructions", server.Fields.Get("instructions"))
-	for _, k := range []listKind{tools, prompts, templates, resources} {
+	lists := []listKind{tools, prompts, templates, resources}
+	if catalog.Skills.DeclaredIn(server.Fields.Get("capabilities")) {
+		lists = append(lists, listKind{noun: "skill", method: mcp.MethodListSkills, key: "uri", capability: "extensions"})
+	}
+	for _, k := range lists {
 		if rawjson.IsNull(rawjson.Get(server.Fields.Get("capabilities"), k.capability)) {
 			continue
 		}
