@@ -50,7 +50,10 @@ func TestAFirstListingIsOneRound(t *testing.T) {
 	for name, roots := range map[string][]mcp.Root{"no roots": nil, "roots": {{URI: "file:///work"}}} {
 		t.Run(name, func(t *testing.T) {
 			inEachStack(t, func(t *testing.T, revision string, stack stack, lock *pin.Lock) {
-				for range 2 { // The second time, the server is pinned.
+				for _, want := range []string{
+					"server/discover tools/list tools/list", // The first use also pins what a client that draws pages gets.
+					"tools/list",
+				} {
 					conn := &tap{Conn: serving(named("s")).dial(revision)}
 					s := stack(conn, lock, false)
 					s.Roots = roots
@@ -58,7 +61,7 @@ func TestAFirstListingIsOneRound(t *testing.T) {
 					methods := conn.take()
 					slices.Sort(methods[2:]) // The subscription must come before any list.
 					expect(t, strings.Join(methods, " "),
-						"server/discover subscriptions/listen prompts/list resources/list resources/templates/list tools/list")
+						"server/discover subscriptions/listen prompts/list resources/list resources/templates/list "+want)
 				}
 			})
 		})
