@@ -3,6 +3,7 @@ package gateway_test
 import (
 	"context"
 	"fmt"
+	"log/slog"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -15,6 +16,7 @@ import (
 
 	"github.com/toolbus-mcp/toolbus/client"
 	"github.com/toolbus-mcp/toolbus/gateway"
+	"github.com/toolbus-mcp/toolbus/internal/catalog"
 	"github.com/toolbus-mcp/toolbus/mcp"
 	"github.com/toolbus-mcp/toolbus/mcptest"
 	"github.com/toolbus-mcp/toolbus/server"
@@ -216,5 +218,22 @@ func TestSkillsOnReplicas(t *testing.T) {
 		expect(t, learn(t, c, "skill://a.toolbus/refunds/SKILL.md"), "a")
 		expect(t, learn(t, c, "skill://hidden/SKILL.md"), "b")
 		expect(t, children(t, c, "skill://hidden/forms"), "skill://hidden/forms/mail.md=text/markdown")
+	})
+}
+
+func TestAWrappedServerKeepsItsSkills(t *testing.T) {
+	inEachEra(t, func(t *testing.T, revision string) {
+		dir := t.TempDir()
+		for _, startsToList := range []string{"1", "0"} {
+			p := serving(teaching("own", "refunds"))
+			conn := p.dial(revision)
+			wrapped := catalog.NewMirror(catalog.MirrorConfig{Handler: conn, Closer: conn, Dir: dir, Logger: slog.Default()})
+			c := client.New(wrapped)
+			expect(t, skillURIs(t, c), refunds)
+			expect(t, fmt.Sprint(p.starts.Load()), startsToList)
+			expect(t, learn(t, c, refunds), "own")
+			expect(t, children(t, c, "skill://refunds/forms"), "skill://refunds/forms/mail.md=text/markdown")
+			wrapped.Close()
+		}
 	})
 }
