@@ -36,7 +36,8 @@ func AudienceFrom(ctx context.Context) Audience {
 
 // AudienceOf returns the audience of the client that a request's _meta describes.
 func AudienceOf(meta mcp.Object) Audience {
-	if DrawsPages(meta.Get(mcp.MetaClientCapabilities)) {
+	req := mcp.Request{Meta: meta}
+	if req.DrawsPages() {
 		return Drawing
 	}
 	return Plain

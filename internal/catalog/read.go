@@ -21,12 +21,6 @@ var Capabilities = json.RawMessage(`{"elicitation":{"form":{},"url":{}},"samplin
 var PageCapabilities = mcp.Split(Capabilities).With("extensions",
 	json.RawMessage(`{"`+mcp.ExtensionUI+`":{"mimeTypes":["`+mcp.PageMIMEType+`"]}}`)).JSON()
 
-// DrawsPages reports whether a client with these capabilities draws the pages of Apps.
-func DrawsPages(capabilities []byte) bool {
-	return bytes.Contains(capabilities, []byte("mcp-app")) && // Every call asks, and this spares the others the parsing.
-		mcp.ClientCapabilities{Extensions: mcp.Split(rawjson.Get(capabilities, "extensions"))}.DrawsPages()
-}
-
 // The bounds on one list of one server.
 const (
 	MaxEntries = 50_000
