@@ -14,7 +14,7 @@ import (
 // skillFiles have what two YAML parsers, or two ways to escape a URI, could disagree on.
 var skillFiles = fstest.MapFS{
 	"git/SKILL.md": {Data: []byte("\ufeff---\r\nname: git\r\ndescription: >\r\n  Commit well,\r\n  café style.\r\n" +
-		"metadata: {date: 2026-03-01, on: yes, version: 1.10, whole: 1.0, code: 007, big: 1e3, hex: 0x1F, none: ~}\r\n---\r\nCommit.\r\n")},
+		"others: {date: 2026-03-01, on: yes, version: 1.10, whole: 1.0, code: 007, big: 1e3, hex: 0x1F, none: ~}\r\n---\r\nCommit.\r\n")},
 	"billing/refunds/SKILL.md":          {Data: []byte("---\nname: refunds\ndescription: 'Refund: whole or in part.'\n---\nRefund.\n")},
 	"billing/refunds/abroad/SKILL.md":   {Data: []byte("---\nname: abroad\ndescription: Refund abroad.\n---\n")},
 	"billing/refunds/forms/a b+é#1.txt": {Data: []byte("a\r\nb")},
@@ -94,4 +94,24 @@ func TestWeLoadPythonsSkills(t *testing.T) {
 			t.Errorf("read %d files, want %d", got, want)
 		}
 	})
+}
+
+func TestSkillsPassThroughTheGateway(t *testing.T) {
+	t.Parallel()
+	ours, theirs := skillServers(t)
+	at := onHTTP(t, gatewayOf(t, map[string]configured{"ours": configure(t, ours), "theirs": configure(t, theirs)}))
+	c, _ := at.dial(t, modern)
+	if got, want := loadsSkills(t, c), 2*(len(skillFiles)+1); got != want {
+		t.Errorf("read %d files, want %d", got, want)
+	}
+	pythonLoadsSkills(t, modern, at, "skill://ours.toolbus/")
+	stdout, status := run(t, at.commandLine("read", "skill://theirs.toolbus/git/SKILL.md"), nil)
+	if status != 0 || !strings.Contains(string(stdout), "Commit.") {
+		t.Errorf("toolbus read exited with status %d and printed %q", status, stdout)
+	}
+}
+
+func TestSkillsConformThroughTheGateway(t *testing.T) {
+	t.Parallel()
+	skillsConform(t, onHTTP(t, gatewayOf(t, map[string]configured{"conf": configure(t, confserver)})).url)
 }
