@@ -124,3 +124,20 @@ func TestGoldenFailsIfAPinnedListIsRefused(t *testing.T) {
 		return h.ServeMCP(ctx, req)
 	}), path, "listing prompts", "out of order")
 }
+
+func TestGoldenCoversPages(t *testing.T) {
+	run := func(context.Context, struct{}) (string, error) { return "", nil }
+	app := func(page *server.PageDef, forPages string) mcp.Handler {
+		s := server.New("app")
+		s.Add(server.Tool("show", run).Describe("Show.").Page(page), server.Tool("refresh", run).Describe(forPages).ForPagesOnly())
+		return s
+	}
+	page := func() *server.PageDef { return server.Page("p", "<p>1") }
+	path := filepath.Join(t.TempDir(), "server.json")
+	updateGolden(t, app(page(), "Refresh."), path)
+	wantGolden(t, app(page(), "Refresh."), path)
+	wantGolden(t, app(server.Page("p", "<p>2"), "Refresh."), path, "ui://app/p", "the content has changed")
+	wantGolden(t, app(page().CSP(server.CSP{Connect: []string{"https://api.example"}}), "Refresh."), path, "now asks for", "https://api.example")
+	wantGolden(t, app(page().Permissions(server.Permissions{Camera: true}), "Refresh."), path, "now asks for", "camera")
+	wantGolden(t, app(page(), "Reload."), path, `"refresh": reworded`)
+}
