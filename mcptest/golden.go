@@ -25,9 +25,9 @@ const (
 	goldenServer = "server"
 )
 
-// Golden fails the test unless the instructions, tools, prompts and resource templates of h are those
-// in the file at path. It says of each change whether it breaks callers, as "toolbus diff" does.
-// A missing file fails the test too.
+// Golden fails the test unless the instructions, tools, prompts, resource templates and pages of h are those
+// in the file at path. Of a page, the file holds a digest and the policy. It says of each change whether
+// it breaks callers, as "toolbus diff" does. A missing file fails the test too.
 //
 // With MCPTEST_UPDATE=1 in the environment, it writes the file instead. The file has the format
 // of a lock file, and is meant to be committed and reviewed.
