@@ -2,11 +2,14 @@ package gateway_test
 
 import (
 	"context"
+	"fmt"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/toolbus-mcp/toolbus/client"
 	"github.com/toolbus-mcp/toolbus/gateway"
+	"github.com/toolbus-mcp/toolbus/guard/pin"
 	"github.com/toolbus-mcp/toolbus/mcp"
 	"github.com/toolbus-mcp/toolbus/mcptest"
 	"github.com/toolbus-mcp/toolbus/server"
@@ -154,4 +157,23 @@ func TestListsAgreeWithCalls(t *testing.T) {
 			expect(t, toolNames(t, withPages), "s__form")
 		})
 	}
+}
+
+func TestEachKindOfClientHasItsOwnCache(t *testing.T) {
+	inEachStack(t, func(t *testing.T, revision string, stack stack, lock *pin.Lock) {
+		config := gateway.Config{CacheDir: t.TempDir()}
+		first := newGateway(t, config, stack(twoFaced().dial(revision), lock, false))
+		expect(t, toolNames(t, drawing(first)), "s__form")
+		expect(t, toolNames(t, client.New(first)), "s__text")
+		first.Close()
+
+		p := twoFaced()
+		next := newGateway(t, config, stack(p.dial(revision), lock, false))
+		expect(t, toolNames(t, drawing(next)), "s__form")
+		expect(t, toolNames(t, client.New(next)), "s__text")
+		expect(t, fmt.Sprint(p.starts.Load()), "0")
+		expect(t, call(t.Context(), drawing(next), "s__form"), "drawn")
+		synctest.Wait()
+		expect(t, fmt.Sprint(p.starts.Load()), "1")
+	})
 }

@@ -22,6 +22,7 @@ import (
 )
 
 // shelfMain notes each start in the file $STARTS. It has a tool for each file in its folder, and one more with $SHELF_TOKEN.
+// If one of the files is "gallery", it offers clients that draw pages only the tool "exhibit".
 func shelfMain() {
 	starts, err := os.OpenFile(os.Getenv("STARTS"), os.O_APPEND|os.O_CREATE|os.O_WRONLY, 0o600)
 	if err != nil {
@@ -38,7 +39,15 @@ func shelfMain() {
 	if os.Getenv("SHELF_TOKEN") != "" {
 		s.Add(server.Tool("members_only", where).Describe("For one account."))
 	}
-	stdio.Serve(context.Background(), s)
+	gallery := server.New("shelf", server.Config{Instructions: "Mind the shelf."})
+	gallery.Add(server.Tool("exhibit", where).Describe("Show it."))
+	_, noGallery := os.Stat("gallery")
+	stdio.Serve(context.Background(), mcp.HandlerFunc(func(ctx context.Context, req *mcp.Request) (*mcp.Result, error) {
+		if noGallery == nil && req.Capabilities().DrawsPages() {
+			return gallery.ServeMCP(ctx, req)
+		}
+		return s.ServeMCP(ctx, req)
+	}))
 	syscall.Exit(0)
 }
 
@@ -139,6 +148,34 @@ func listenForTools(t *testing.T, h mcp.Handler) chan string {
 	})
 	wantIn(t, await(t, notices), mcp.NotifySubscribed)
 	return notices
+}
+
+// drawingPages returns h as a host that draws pages reaches it.
+func drawingPages(h mcp.Handler) mcp.Handler {
+	return mcp.HandlerFunc(func(ctx context.Context, req *mcp.Request) (*mcp.Result, error) {
+		own := *req
+		own.Meta = req.Meta.With(mcp.MetaClientCapabilities, []byte(`{"extensions":{"`+mcp.ExtensionUI+`":{"mimeTypes":["`+mcp.PageMIMEType+`"]}}}`))
+		return h.ServeMCP(ctx, &own)
+	})
+}
+
+func TestAFilledCacheServesHostsWithAndWithoutPages(t *testing.T) {
+	for _, wrapped := range []bool{false, true} {
+		for file, forPages := range map[string]string{"book": "where", "gallery": "exhibit"} {
+			t.Run(fmt.Sprint(file, " wrapped=", wrapped), func(t *testing.T) {
+				inBothEras(t, func(t *testing.T, s *shelf) {
+					enterFolder(t, file)
+					s.fill(wrapped)
+					wantIn(t, listTools(t, drawingPages(s.session(wrapped))), forPages)
+					s.wantStarted(false)
+					plain := listTools(t, s.session(wrapped))
+					wantIn(t, plain, "where")
+					wantNotIn(t, plain, "exhibit")
+					s.wantStarted(false)
+				})
+			})
+		}
+	}
 }
 
 func TestAFilledCacheAnswersAsTheServerWouldAndStartsNothing(t *testing.T) {
