@@ -37,7 +37,7 @@ func makeStrict(node *yaml.Node, depthLeft int) error {
 	case depthLeft < 0:
 		return ErrTooDeep
 	case node.Kind == yaml.AliasNode || node.Style&yaml.TaggedStyle != 0 || plain && node.Value == "<<":
-		return fmt.Errorf("has a YAML alias, tag or merge in line %d; write the value out, in quotes if it starts with * or !", node.Line)
+		return fmt.Errorf("has a YAML alias, tag or merge in line %d; write the value out, in quotes if * or ! starts it", node.Line)
 	case plain && noJSONNumber.MatchString(node.Value):
 		return fmt.Errorf("has %s in line %d, which JSON has no number for; put it in quotes", node.Value, node.Line)
 	case plain:
