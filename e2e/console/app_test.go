@@ -13,7 +13,6 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"sync/atomic"
 	"testing"
 	"time"
 
@@ -38,7 +37,7 @@ type drawing struct {
 func (b tab) callAndDraw(tool string) drawing {
 	b.t.Helper()
 	b.click("a", "Tools")
-	b.click("button", tool)
+	b.click("button/span[@class='name']", tool)
 	b.click("form//button", "Call")
 	return b.drawing()
 }
@@ -147,7 +146,7 @@ func entryOf(t *testing.T, handler mcp.Handler) object {
 }
 
 func says(name, text string) *server.ToolDef {
-	return server.Tool(name, func(context.Context, struct{}) (string, error) { return text, nil })
+	return server.Tool(name, func(context.Context, struct{}) (string, error) { return text, nil }).Describe("Say something.")
 }
 
 // tunnel forwards a port of its own to that of a link, as ssh -L does, and returns the link through it.
@@ -242,13 +241,15 @@ func TestHostsAPageFromStartToTeardown(t *testing.T) {
 	lab := server.New("lab")
 	page := server.Page("probe", probeHTML).Permissions(server.Permissions{Camera: true})
 	lab.Add(says("risky", "it ran"),
-		server.Tool("show", func(ctx context.Context, _ input) (string, error) { return fmt.Sprint("draws: ", server.DrawsPages(ctx)), nil }).Page(page),
-		server.Tool("hang", func(ctx context.Context, _ struct{}) (string, error) { <-ctx.Done(); return "", ctx.Err() }).Page(page),
-		server.Tool("save", func(context.Context, struct{}) (string, error) { saved <- struct{}{}; return "", nil }))
+		server.Tool("show", func(ctx context.Context, _ input) (string, error) { return fmt.Sprint("draws: ", server.DrawsPages(ctx)), nil }).
+			Describe("Say whether the client draws pages.").Page(page),
+		server.Tool("hang", func(ctx context.Context, _ struct{}) (string, error) { <-ctx.Done(); return "", ctx.Err() }).
+			Describe("Never answer.").Page(page),
+		server.Tool("save", func(context.Context, struct{}) (string, error) { saved <- struct{}{}; return "", nil }).Describe("Save."))
 	configure(t, object{"lab": entryOf(t, lab)}, "lab__risky")
 	b := open(t, start(t, "console")("console at "))
 	b.click("a", "Tools")
-	b.click("button", "show")
+	b.click("button/span[@class='name']", "show")
 	b.fill("size", "9")
 	b.click("form//button", "Call")
 	d := b.drawing()
@@ -336,14 +337,12 @@ func TestTheSandboxHolds(t *testing.T) {
 }
 
 func TestSaysWhyAPageDoesNotWork(t *testing.T) {
-	var html atomic.Value
-	html.Store("<script>missing()</script>")
+	s := server.New("lab")
+	s.Add(says("mute", "plain words").Page(server.Page("mute", "<script>missing()</script>")), says("lost", "other words").Page(server.Page("lost", "<p>")))
 	lab := mcp.HandlerFunc(func(ctx context.Context, req *mcp.Request) (*mcp.Result, error) {
 		if req.Name == "ui://lab/lost" {
 			return nil, mcp.ResourceNotFound(req.Name)
 		}
-		s := server.New("lab")
-		s.Add(says("mute", "plain words").Page(server.Page("mute", html.Load().(string))), says("lost", "other words").Page(server.Page("lost", "<p>")))
 		return s.ServeMCP(ctx, req)
 	})
 	b := openConsole(t, object{"lab": entryOf(t, lab)})

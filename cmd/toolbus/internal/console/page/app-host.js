@@ -212,6 +212,7 @@ function blocked(directive, uri) {
   const lists = { connect: 'connectDomains', frame: 'frameDomains', base: 'baseUriDomains' };
   const [kind] = directive.split('-');
   const what = `Its policy (${directive}) blocked ${uri || 'an address'}.`;
+  if (uri === 'eval') return `${what} No declaration allows that. Some libraries only test for it, and work without it.`;
   if (uri === 'wasm-eval') return `${what} Set _meta.ui.csp.wasmUnsafeEval on the resource.`;
   if (!/^(http|ws)s?:/.test(uri) || kind === 'form' || kind === 'object') return `${what} No declaration allows that.`;
   return `${what} To allow it, add its origin to _meta.ui.csp.${Object.hasOwn(lists, kind) ? lists[kind] : 'resourceDomains'} of the resource.`;
