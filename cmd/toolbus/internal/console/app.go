@@ -74,10 +74,7 @@ func (c *console) openPage(ctx context.Context, in pageRequest) (*openedPage, er
 }
 
 func (c *console) readPage(ctx context.Context, server, uri string) (*mcp.ResourceContents, error) {
-	reader := client.New(c.only(server))
-	reader.Extensions = drawsPages
-	reader.Logger = c.Logger
-	read, err := reader.ReadResource(ctx, uri)
+	read, err := c.clientOf(server).ReadResource(ctx, uri)
 	if err != nil {
 		return nil, err
 	}
@@ -103,6 +100,9 @@ func (c *console) confine(ctx context.Context, sandbox string, req *mcp.Request)
 	ctx = operator(ctx)
 	switch req.Method {
 	case mcp.MethodCallTool:
+		if c.routesBareName(ctx, server, req.Name) {
+			break
+		}
 		tool, err := c.offered(ctx, server, "tool", req.Name)
 		if err != nil {
 			return nil, err
@@ -122,6 +122,21 @@ func (c *console) confine(ctx context.Context, sandbox string, req *mcp.Request)
 	return c.only(server), nil
 }
 
+// routesBareName reports whether the gateway itself takes a name for one of a server's tools for pages.
+// Only it knows what a tool was called before an override renamed it.
+func (c *console) routesBareName(ctx context.Context, server, name string) bool {
+	if strings.Contains(name, names.Separator) {
+		return false
+	}
+	for tool, err := range c.clientOf(server).Tools(ctx) {
+		if err == nil && tool.Name == name {
+			ui := mcp.UIOf(tool.Meta)
+			return ui.ForPages && !ui.ForModel // as the gateway lists bare names, and none of its own tools
+		}
+	}
+	return false
+}
+
 func isScheme(text string) bool {
 	u, err := url.Parse(text + ":")
 	return err == nil && u.Scheme != ""
@@ -130,6 +145,14 @@ func isScheme(text string) bool {
 // only returns the part of the gateway that is one server.
 func (c *console) only(server string) mcp.Handler {
 	return c.Gateway.Profile(server + names.Separator + "*")
+}
+
+// clientOf returns a client of one server, which draws pages and answers no questions.
+func (c *console) clientOf(server string) *client.Client {
+	reader := client.New(c.only(server))
+	reader.Extensions = drawsPages
+	reader.Logger = c.Logger
+	return reader
 }
 
 // offered finds a server's feature by the server's own name for it.

@@ -22,8 +22,8 @@ const sandboxSuffix = ".localhost"
 
 const maxSandboxes = 256 // Past this, the oldest page can no longer reach its server.
 
-//go:embed sandbox/proxy.js
-var proxyScript string
+//go:embed sandbox.html
+var proxyHTML string
 
 // A sandbox is one drawing of a page.
 type sandbox struct {
@@ -120,9 +120,7 @@ func (s *sandboxes) serve(console http.Handler) http.Handler {
 		h.Set("Content-Security-Policy", policy.header()) // The page inherits it.
 		h.Set("X-DNS-Prefetch-Control", "off")
 		h.Set("Content-Type", "text/html; charset=utf-8")
-		io.WriteString(w, `<!doctype html><meta name="color-scheme" content="light dark"><title>Sandbox</title>`+
-			`<style>html, body, iframe { display: block; width: 100%; height: 100%; margin: 0; border: 0; }</style>`+
-			`<script type="module">`+proxyScript+`</script>`)
+		io.WriteString(w, proxyHTML)
 	})
 }
 

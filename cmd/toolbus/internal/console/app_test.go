@@ -44,7 +44,7 @@ func openSecondApp(t *testing.T) (*console, *openedPage) {
 	g := gateway.New(gateway.Config{Logger: logger})
 	t.Cleanup(func() { g.Close() })
 	for _, name := range []string{"first", "second"} {
-		g.Mount(gateway.Server{Name: name, Handler: appServer(name)})
+		g.Mount(gateway.Server{Name: name, Handler: appServer(name), FormerNames: map[string]string{"only_" + name: "former"}})
 	}
 	c := &console{Config: Config{Gateway: g, Logger: logger}}
 	page, err := c.openPage(t.Context(), pageRequest{Server: "second", Tool: "show"})
@@ -62,6 +62,7 @@ func TestAPageReachesOnlyWhatItsServerOffersToPages(t *testing.T) {
 	for _, test := range []struct{ method, name, want string }{
 		{mcp.MethodCallTool, "show", "second ran show"},
 		{mcp.MethodCallTool, "refresh", "second ran refresh"},
+		{mcp.MethodCallTool, "former", "second ran only_second"},
 		{mcp.MethodCallTool, "think", "pages may not call"},
 		{mcp.MethodCallTool, "only_first", "has no tool"},
 		{mcp.MethodCallTool, "first__show", "has no tool"},
