@@ -42,7 +42,7 @@ func (c *console) openPage(ctx context.Context, in pageRequest) (*openedPage, er
 		return nil, c.sandboxes.unsafe
 	}
 	ctx = operator(mcp.Detach(ctx))
-	tool, err := c.offered(ctx, in.Server, "tool", in.Tool)
+	tool, err := c.findTool(ctx, in.Server, in.Tool)
 	if err != nil {
 		return nil, err
 	}
@@ -56,8 +56,10 @@ func (c *console) openPage(ctx context.Context, in pageRequest) (*openedPage, er
 	}
 	declared := page.Meta.Get("ui")
 	if declared == nil { // A server may declare it in its list of resources instead.
-		if listed, err := c.offered(ctx, in.Server, "resource", uri); err == nil {
-			declared = rawjson.Get(rawjson.Get(listed.Definition, "_meta"), "ui")
+		for listed, err := range c.clientOf(in.Server).Resources(ctx) {
+			if err == nil && listed.URI == uri {
+				declared = listed.Meta.Get("ui")
+			}
 		}
 	}
 	settings := mcp.Split(declared)
@@ -103,7 +105,7 @@ func (c *console) confine(ctx context.Context, sandbox string, req *mcp.Request)
 		if c.routesBareName(ctx, server, req.Name) {
 			break
 		}
-		tool, err := c.offered(ctx, server, "tool", req.Name)
+		tool, err := c.findTool(ctx, server, req.Name)
 		if err != nil {
 			return nil, err
 		}
@@ -155,21 +157,21 @@ func (c *console) clientOf(server string) *client.Client {
 	return reader
 }
 
-// offered finds a server's feature by the server's own name for it.
-func (c *console) offered(ctx context.Context, server, kind, name string) (gateway.Feature, error) {
+// findTool finds a tool by its server's own name for it.
+func (c *console) findTool(ctx context.Context, server, name string) (gateway.Feature, error) {
 	all, err := c.Gateway.Features(ctx)
 	if err != nil {
 		return gateway.Feature{}, err
 	}
 	for f := range all {
-		if f.Server == server && f.Kind == kind && f.Name == name {
+		if f.Server == server && f.Kind == "tool" && f.Name == name {
 			return f, nil
 		}
 	}
 	if slices.Contains(c.Gateway.Withheld(ctx, server), name) {
-		return gateway.Feature{}, fmt.Errorf("the %s %.200q of %s is withheld; see Approvals", kind, name, server)
+		return gateway.Feature{}, fmt.Errorf("the tool %.200q of %s is withheld; see Approvals", name, server)
 	}
-	return gateway.Feature{}, fmt.Errorf("%s has no %s %.200q", server, kind, name)
+	return gateway.Feature{}, fmt.Errorf("%s has no tool %.200q", server, name)
 }
 
 func uiOf(tool gateway.Feature) mcp.ToolUI {

@@ -89,6 +89,11 @@ func TestAPageReachesOnlyWhatItsServerOffersToPages(t *testing.T) {
 			t.Errorf("%s %s: %s, want %s", test.method, test.name, got, test.want)
 		}
 	}
+	othersTool, _ := c.findTool(operator(t.Context()), "first", "show")
+	othersPage := uiOf(othersTool).Page // The gateway has put the server's name into it.
+	if _, err := c.clientOf("second").ReadResource(operator(t.Context()), othersPage); !strings.Contains(othersPage, "first") || err == nil {
+		t.Errorf("%s can be read through the second server", othersPage)
+	}
 	if _, err := c.confine(t.Context(), "unknown", &mcp.Request{Method: mcp.MethodCallTool, Name: "show"}); err == nil {
 		t.Error("an unknown sandbox may call a tool")
 	}
