@@ -13,6 +13,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -337,13 +338,18 @@ func TestTheSandboxHolds(t *testing.T) {
 }
 
 func TestSaysWhyAPageDoesNotWork(t *testing.T) {
-	s := server.New("lab")
-	s.Add(says("mute", "plain words").Page(server.Page("mute", "<script>missing()</script>")), says("lost", "other words").Page(server.Page("lost", "<p>")))
+	var current atomic.Pointer[server.Server]
+	release := func(html string) {
+		s := server.New("lab")
+		s.Add(says("mute", "plain words").Page(server.Page("mute", html)), says("lost", "other words").Page(server.Page("lost", "<p>")))
+		current.Store(s)
+	}
+	release("<script>missing()</script>")
 	lab := mcp.HandlerFunc(func(ctx context.Context, req *mcp.Request) (*mcp.Result, error) {
 		if req.Name == "ui://lab/lost" {
 			return nil, mcp.ResourceNotFound(req.Name)
 		}
-		return s.ServeMCP(ctx, req)
+		return current.Load().ServeMCP(ctx, req)
 	})
 	b := openConsole(t, object{"lab": entryOf(t, lab)})
 	b.click("a", "Tools")
@@ -358,4 +364,9 @@ func TestSaysWhyAPageDoesNotWork(t *testing.T) {
 	b.see("app-view//p", "has not sent ui/initialize")
 	b.see("div/pre", "plain words")
 	b.saveAppShot("App-mute")
+
+	release("<p>Another page.")
+	b.click("button", "Draw again")
+	b.see("app-view//p", "approve")
+	b.saveAppShot("App-withheld")
 }
