@@ -37,6 +37,7 @@ type drawing struct {
 // callAndDraw calls a tool with its form as it is.
 func (b tab) callAndDraw(tool string) drawing {
 	b.t.Helper()
+	b.do(chromedp.EmulateViewport(1360, 1100)) // A click then needs no scrolling.
 	b.click("a", "Tools")
 	b.click("button/span[@class='name']", tool)
 	b.click("form//button", "Call")
@@ -89,8 +90,8 @@ func (d drawing) expect(expression string, parts ...string) {
 func (d drawing) click(selector string) {
 	d.console.t.Helper()
 	element := fmt.Sprintf("page.document.querySelector(%q)", selector)
-	d.await(element)
-	d.run(element + ".scrollIntoView({block: 'center'}) ?? new Promise(resolve => requestAnimationFrame(() => requestAnimationFrame(resolve)))")
+	d.await(element + "?.getBoundingClientRect().bottom <= page.innerHeight") // The frame may still have to grow.
+	d.run("new Promise(resolve => requestAnimationFrame(() => requestAnimationFrame(resolve)))")
 	var inner struct{ X, Y, Width, Height float64 }
 	if err := json.Unmarshal([]byte(d.run("JSON.stringify("+element+".getBoundingClientRect())")), &inner); err != nil {
 		d.console.t.Fatal(err)
