@@ -231,6 +231,7 @@ func TestDrawsTheLogbookThroughATunnel(t *testing.T) {
 		t.Error("the view is too wide for a phone")
 	}
 	b.do(chromedp.ScrollIntoView(chromedp.CSS("app-view .app-stage")))
+	b.see("iframe[@height]", "") // A browser lays out such a frame only once it is in view.
 	b.saveAppShot("App-logbook-360")
 }
 

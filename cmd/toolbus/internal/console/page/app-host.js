@@ -1,7 +1,7 @@
 // The host's side of MCP Apps, for one drawing of a page.
 import { connect, RPCError } from './app-bridge.js';
 import { el } from './dom.js';
-import { asArray, asObject, asText, isObject, pretty } from './json.js';
+import { asArray, asText, isObject, pretty } from './json.js';
 
 const maxHeight = 2000;
 const maxOpenRequests = 16;
