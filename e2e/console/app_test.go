@@ -244,7 +244,9 @@ func TestHostsAPageFromStartToTeardown(t *testing.T) {
 	lab := server.New("lab")
 	page := server.Page("probe", probeHTML).Permissions(server.Permissions{Camera: true})
 	lab.Add(says("risky", "it ran"),
-		server.Tool("show", func(ctx context.Context, _ input) (string, error) { return fmt.Sprint("draws: ", server.DrawsPages(ctx)), nil }).
+		server.Tool("show", func(ctx context.Context, _ input) (string, error) {
+			return fmt.Sprint("draws: ", server.DrawsPages(ctx)), nil
+		}).
 			Describe("Say whether the client draws pages.").Page(page),
 		server.Tool("hang", func(ctx context.Context, _ struct{}) (string, error) { <-ctx.Done(); return "", ctx.Err() }).
 			Describe("Never answer.").Page(page),
