@@ -105,7 +105,7 @@ func display(name string) string {
 	return name
 }
 
-func visible(text string) string { return string(safetext.AppendVisible(nil, []byte(text))) }
+func visible(text string) string { return string(safetext.AppendReadable(nil, []byte(text))) }
 
 func newID() string { return strings.ToLower(rand.Text()[:idLength]) }
 

@@ -71,24 +71,24 @@ func (p pins) record() *record {
 		if m.Name == lateMember { // Its definitions lie one level deeper.
 			levels++
 		}
-		text = appendLayout(appendName(appendLine(text, i, 3), m.Name), m.Value, 3, levels)
+		text = appendLayout(appendName(appendLine(text, i, 3), m.Name), m.Value, 3, levels, safetext.AppendVisible)
 	}
 	return newRecord(append(appendLine(text, 0, 2), '}'))
 }
 
 // appendLayout appends compact JSON with a line for each member of its outer levels, and for each object in an array there.
-func appendLayout(dst, value []byte, indent, levels int) []byte {
+func appendLayout(dst, value []byte, indent, levels int, appendText func(dst, text []byte) []byte) []byte {
 	isObject := rawjson.Kind(value) == '{'
 	if levels == 0 || len(value) <= len("{}") || !isObject && string(value[:2]) != "[{" {
-		return safetext.AppendVisible(dst, value)
+		return appendText(dst, value)
 	}
 	dst, count := append(dst, value[0]), 0
 	for name, member := range rawjson.Members(value) {
-		dst = appendLayout(appendName(appendLine(dst, count, indent+1), string(name)), member, indent+1, levels-1)
+		dst = appendLayout(appendName(appendLine(dst, count, indent+1), string(name)), member, indent+1, levels-1, appendText)
 		count++
 	}
 	for element := range rawjson.Elements(value) {
-		dst = appendLayout(appendLine(dst, count, indent+1), element, indent+1, levels-1)
+		dst = appendLayout(appendLine(dst, count, indent+1), element, indent+1, levels-1, appendText)
 		count++
 	}
 	return append(appendLine(dst, 0, indent), value[len(value)-1])

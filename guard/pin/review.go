@@ -12,6 +12,7 @@ import (
 
 	"github.com/toolbus-mcp/toolbus/guard/internal/scan"
 	"github.com/toolbus-mcp/toolbus/internal/catalog"
+	"github.com/toolbus-mcp/toolbus/internal/safetext"
 	"github.com/toolbus-mcp/toolbus/internal/wire/rawjson"
 	"github.com/toolbus-mcp/toolbus/mcp"
 )
@@ -190,7 +191,7 @@ func reviewText(definition []byte) []byte {
 	if len(definition) == 0 {
 		return nil
 	}
-	text := appendLayout(nil, rawjson.Canonical(definition), 0, 4*definitionLevels)
+	text := appendLayout(nil, rawjson.Canonical(definition), 0, 4*definitionLevels, safetext.AppendReadable)
 	return []byte(reviewBreaks.Replace(string(text)) + "\n")
 }
 
