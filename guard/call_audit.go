@@ -10,11 +10,14 @@ import (
 
 // report tells of a call whose last round has ended.
 func (c *call) report(ctx context.Context, res *mcp.Result, err error) {
-	if log := c.guard.config.Audit; log != nil {
-		log.Write(c.line(ctx, res, err))
-	}
-	if onCall := c.guard.config.OnCall; onCall != nil {
-		onCall(ctx, c.line(ctx, res, err))
+	if log, onCall := c.guard.config.Audit, c.guard.config.OnCall; log != nil || onCall != nil {
+		line := c.line(ctx, res, err) // Both get the same duration.
+		if log != nil {
+			log.Write(line)
+		}
+		if onCall != nil {
+			onCall(ctx, line)
+		}
 	}
 	if c.script == nil {
 		return

@@ -84,6 +84,12 @@ func configure(t *testing.T, servers object, ask ...string) {
 
 // start runs toolbus until the test ends, and returns a function that gives the rest of its next line with a prefix.
 func start(t *testing.T, args ...string) (next func(prefix string) string) {
+	_, next = launch(t, args...)
+	return next
+}
+
+// launch is start for a test that signals the process.
+func launch(t *testing.T, args ...string) (_ *os.Process, next func(prefix string) string) {
 	cmd := exec.CommandContext(t.Context(), filepath.Join(binDir, "toolbus"), args...)
 	cmd.Cancel, cmd.WaitDelay = func() error { return cmd.Process.Signal(os.Interrupt) }, 5*time.Second
 	output := must(cmd.StdoutPipe())
@@ -93,7 +99,7 @@ func start(t *testing.T, args ...string) (next func(prefix string) string) {
 	}
 	t.Cleanup(func() { cmd.Wait() })
 	lines, seen := bufio.NewScanner(output), []string(nil)
-	return func(prefix string) string {
+	return cmd.Process, func(prefix string) string {
 		t.Helper()
 		for i := 0; ; i++ {
 			if i == len(seen) {

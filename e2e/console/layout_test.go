@@ -12,6 +12,26 @@ import (
 
 var shots = flag.String("shots", "", "save a screenshot of each view in this `folder`")
 
+func (b tab) useScheme(scheme string) {
+	must(chromedp.Call(b.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{
+		Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: scheme}},
+	}))
+}
+
+// shoot saves the page as it is, narrow and dark and then wide and light, if -shots asks for that.
+func (b tab) shoot(name string) {
+	if *shots == "" {
+		return
+	}
+	save := func(scheme string, width int64) {
+		b.useScheme(scheme)
+		b.do(chromedp.EmulateViewport(width, 760))
+		write(b.t, *shots, fmt.Sprint(name, "-", scheme, "-", width, ".png"), string(must(chromedp.Run(b.ctx, chromedp.FullScreenshot(100)))))
+	}
+	save("dark", 360)
+	save("light", 1360)
+}
+
 func TestEachViewFitsInLightAndDark(t *testing.T) {
 	folder := t.TempDir()
 	configure(t, object{"shop": program("shop"), "logbook": program("logbook"), "desk": program("hostile", "desk", folder)})
@@ -46,9 +66,7 @@ func TestEachViewFitsInLightAndDark(t *testing.T) {
 
 	backgrounds := map[string]bool{}
 	for _, scheme := range []string{"light", "dark"} {
-		must(chromedp.Call(b.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{
-			Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: scheme}},
-		}))
+		b.useScheme(scheme)
 		backgrounds[eval[string](b, "getComputedStyle(document.body).backgroundColor")] = true
 		for _, width := range []int64{1360, 360} {
 			b.do(chromedp.EmulateViewport(width, 640))

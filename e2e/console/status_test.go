@@ -93,12 +93,6 @@ func (b tab) seeNo(tag, text string) {
 }
 
 // shoot saves a picture of the page, if the flag -shots asks for them.
-func (b tab) shoot(name string) {
-	if *shots != "" {
-		write(b.t, *shots, name+".png", string(must(chromedp.Run(b.ctx, chromedp.FullScreenshot(100)))))
-	}
-}
-
 func (b tab) callExtra() {
 	b.t.Helper()
 	b.click("a", "Tools")

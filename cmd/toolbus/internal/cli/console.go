@@ -14,6 +14,7 @@ import (
 	"github.com/toolbus-mcp/toolbus/cmd/toolbus/internal/console"
 	"github.com/toolbus-mcp/toolbus/cmd/toolbus/internal/terminal"
 	"github.com/toolbus-mcp/toolbus/config"
+	"github.com/toolbus-mcp/toolbus/guard/audit"
 	"github.com/toolbus-mcp/toolbus/hub"
 	"github.com/toolbus-mcp/toolbus/internal/files"
 	"github.com/toolbus-mcp/toolbus/mcp"
@@ -85,9 +86,16 @@ func (s *service) listenConsole() (*consoleRun, error) {
 	return r, nil
 }
 
-// track returns a guarded server whose calls the console shows while they run.
-func (r *consoleRun) track(s config.Server, guarded mcp.Handler) mcp.Handler {
-	return r.running.Track(s.Name, guarded)
+// instrument has the console see a hub's calls while they run, and why they fail.
+func (r *consoleRun) instrument(opts *hub.Options) {
+	opts.Outer = func(s config.Server, guarded mcp.Handler) mcp.Handler { return r.running.Track(s.Name, guarded) }
+	observe := opts.OnCall
+	opts.OnCall = func(ctx context.Context, record audit.Record) {
+		r.running.Logged(ctx, record)
+		if observe != nil {
+			observe(ctx, record)
+		}
+	}
 }
 
 func printLinks(out io.Writer) func(link string) {

@@ -174,7 +174,7 @@ func (s *service) openHub(ctx context.Context, c *config.Config, observer *obser
 	opts.Locked = s.locked
 	observer.Instrument(&opts)
 	if page != nil {
-		opts.Outer = page.track
+		page.instrument(&opts)
 	}
 	if err := s.dial.apply(&opts, s.screen, true); err != nil {
 		return err

@@ -22,17 +22,20 @@ type loggedCall struct {
 	Outcome   string    `json:"outcome"`
 	Millis    float64   `json:"ms"`
 	Arguments string    `json:"arguments,omitzero"`
+	Reason    string    `json:"reason,omitzero"` // if it failed in this process
 }
 
 // A callLog is the end of the audit log, which every toolbus of the user writes. It is read only while a page asks.
 type callLog struct {
-	mu     sync.Mutex
-	reader *audit.Reader // nil if there is no log
-	latest []loggedCall
-	count  int
+	mu      sync.Mutex
+	reader  *audit.Reader // nil if there is no log
+	reasons *reasons
+	latest  []loggedCall
+	count   int
 }
 
-func (l *callLog) open(path string) {
+func (l *callLog) open(path string, why *reasons) {
+	l.reasons = why
 	if path != "" {
 		l.reader = audit.NewReader(path, audit.Filter{})
 	}
@@ -56,7 +59,7 @@ func (l *callLog) after(number int) ([]loggedCall, error) {
 	}
 	for r := range l.reader.Records() {
 		l.count++
-		call := loggedCall{l.count, r.Time, r.Caller, r.Server, r.Tool, r.Script, r.Decision, r.Outcome, float64(r.Duration.Microseconds()) / 1000, string(r.Arguments)}
+		call := loggedCall{l.count, r.Time, r.Caller, r.Server, r.Tool, r.Script, r.Decision, r.Outcome, float64(r.Duration.Microseconds()) / 1000, string(r.Arguments), l.reasons.of(r)}
 		if l.latest = append(l.latest, call); len(l.latest) > maxCalls {
 			l.latest = l.latest[1:]
 		}

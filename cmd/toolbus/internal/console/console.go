@@ -14,6 +14,7 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"sync/atomic"
 	"time"
 
 	"github.com/toolbus-mcp/toolbus/gateway"
@@ -53,6 +54,8 @@ type console struct {
 	checks    checks
 	trials    trials
 	sandboxes sandboxes
+
+	listChanges atomic.Int64
 }
 
 // operator is the caller of all that the console lists and tries. No token or login has its issuer.
@@ -66,7 +69,8 @@ func Serve(ctx context.Context, l net.Listener, config Config) error {
 	c := &console{Config: config}
 	c.entrance.open("http://"+l.Addr().String(), config.Announce, config.Guard.AddSecrets)
 	c.trials.life = ctx
-	c.calls.open(config.AuditPath)
+	go c.followLists(ctx)
+	c.calls.open(config.AuditPath, &config.Running.reasons)
 	defer c.calls.close()
 	ctx, cancel := context.WithCancel(ctx)
 	c.checks = checks{hub: config.Hub, life: ctx, byServer: map[string]*check{}}

@@ -15,12 +15,13 @@ import (
 const (
 	maxAsking     = 4096      // Past this, a call is not shown while its question is open.
 	answerTime    = time.Hour // after which a guard takes no answer
-	maxShownBytes = 512       // of a name or URI
+	maxShownBytes = 512       // of a name, a URI or a reason
 )
 
 // Running is the calls of this process that have begun and not ended. It is safe for concurrent use.
 type Running struct {
-	redact func(string) string
+	redact  func(string) string
+	reasons reasons
 
 	mu     sync.Mutex
 	active map[*runningCall]struct{}
@@ -31,9 +32,10 @@ type runningCall struct {
 	tool, caller string
 	began        time.Time
 	expiry       *time.Timer // while it asks
+	line         *lineKey    // once it is logged as other than ok
 }
 
-// NewRunning returns a Running that takes secrets out of names with redact.
+// NewRunning returns a Running that takes secrets out of names and reasons with redact.
 func NewRunning(redact func(string) string) *Running {
 	return &Running{redact: redact, active: map[*runningCall]struct{}{}, asking: map[string]*runningCall{}}
 }
@@ -44,7 +46,13 @@ func (r *Running) Track(server string, next mcp.Handler) mcp.Handler {
 	return mcp.HandlerFunc(func(ctx context.Context, req *mcp.Request) (res *mcp.Result, err error) {
 		if isCall(req.Method) {
 			call := r.beginRound(ctx, server, req)
-			defer func() { r.endRound(ctx, call, res) }()
+			ctx = context.WithValue(ctx, roundKey{}, call)
+			defer func() {
+				if call.line != nil {
+					r.reasons.add(*call.line, r.shorten(failureOf(res, err)))
+				}
+				r.endRound(ctx, call, res)
+			}()
 		}
 		return next.ServeMCP(ctx, req)
 	})
@@ -59,9 +67,13 @@ func retryKey(ctx context.Context, state string) string {
 	return names.Digest(state) + mcp.CallerFrom(ctx).ID()
 }
 
+// shorten returns the start of a text, without secrets, in memory of its own.
+func (r *Running) shorten(text string) string {
+	return strings.ToValidUTF8(strings.Clone(names.Cut(r.redact(text), maxShownBytes)), "")
+}
+
 func (r *Running) beginRound(ctx context.Context, server string, req *mcp.Request) *runningCall {
-	tool := strings.Clone(names.Cut(r.redact(server+names.Separator+req.Name), maxShownBytes))
-	call := &runningCall{tool: strings.ToValidUTF8(tool, ""), caller: mcp.CallerFrom(ctx).Subject, began: time.Now()}
+	call := &runningCall{tool: r.shorten(server + names.Separator + req.Name), caller: mcp.CallerFrom(ctx).Subject, began: time.Now()}
 	var key string
 	if req.State != "" {
 		key = retryKey(ctx, req.State)

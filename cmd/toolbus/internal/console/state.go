@@ -12,6 +12,7 @@ type state struct {
 	Running  []shownCall   `json:"running"`
 	Calls    []loggedCall  `json:"calls"`
 	Logged   bool          `json:"logged"`
+	Lists    int64         `json:"lists"` // grows when a list has changed
 	Faults   []string      `json:"faults"`
 }
 
@@ -21,7 +22,7 @@ type stateRequest struct {
 
 // state gives what it can: a store that is down must not hide the servers and calls.
 func (c *console) state(ctx context.Context, in stateRequest) (state, error) {
-	s := state{Running: c.Running.show(), Logged: c.AuditPath != ""}
+	s := state{Running: c.Running.show(), Lists: c.listChanges.Load(), Logged: c.AuditPath != ""}
 	s.Servers = c.servers(ctx)
 	err := c.Hub.ConfigError()
 	if err != nil {

@@ -1,13 +1,15 @@
 // Talks to the console's process. The key is in localStorage, which unlike a cookie belongs to one port.
 import { parse } from './json.js';
 
-const patienceMillis = 4000;
+// A browser has six connections to an origin, for all its tabs. The requests that wait for servers
+// get only so many of them, and the rest stay free for those that are answered at once.
+const connections = new Map([['features', 1], ['restart', 2], ['open-page', 1]]);
 
 // Locked is the error of a request whose key is missing or from an earlier run.
 export class Locked extends Error {}
 
-async function post(path, key, body, signal) {
-  const response = await fetch(path, { method: 'POST', headers: { Authorization: `Bearer ${key}` }, body: JSON.stringify(body), signal });
+async function post(path, key, body) {
+  const response = await fetch(path, { method: 'POST', headers: { Authorization: `Bearer ${key}` }, body: JSON.stringify(body) });
   if (response.ok) return response;
   throw new (response.status === 401 ? Locked : Error)((await response.text()).trim());
 }
@@ -24,19 +26,29 @@ export async function enter() {
   }
 }
 
-const send = (name, body, signal) => post(`/api/${name}`, localStorage.getItem('key'), body, signal);
+// inTurn runs a request once it holds one of the locks for its name, which all tabs share.
+function inTurn(name, request) {
+  const begun = new AbortController();
+  return new Promise(resolve => {
+    function begin() {
+      if (begun.signal.aborted) return null;
+      begun.abort();
+      const response = request();
+      resolve(response);
+      return response;
+    }
+    for (let i = 0; i < connections.get(name); i++) {
+      navigator.locks.request(`${name} ${i}`, { signal: begun.signal }, begin).catch(() => null); // Another lock came first, or the caller has the error.
+    }
+  });
+}
+
+function send(name, body) {
+  const request = () => post(`/api/${name}`, localStorage.getItem('key'), body);
+  return connections.has(name) ? inTurn(name, request) : request();
+}
 
 export const call = async (name, body = {}) => (await send(name, body)).json();
 
-/**
- * check is call for what the process answers at once. It fails if that takes long, as when the process is suspended.
- * @param {string} name
- * @param {object} body
- * @param {{exact?: boolean}} [options] With exact, numbers keep every digit.
- */
-export async function check(name, body, { exact } = {}) {
-  const late = new AbortController();
-  const timer = setTimeout(() => late.abort(), patienceMillis);
-  const response = await send(name, body, late.signal).finally(() => clearTimeout(timer));
-  return exact ? parse(await response.text()) : response.json();
-}
+// callExactly is call for an answer whose numbers must keep every digit.
+export const callExactly = async (name, body) => parse(await (await send(name, body)).text());

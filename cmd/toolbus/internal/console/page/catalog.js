@@ -54,7 +54,7 @@ export function catalog(...kinds) {
   function draw() {
     if (!data.features) return fill(list, empty('Listing the servers…'));
     const fits = matcher(search.value);
-    const found = data.features.filter(f => kinds.includes(f.kind) && fits(`${f.server}__${f.name} ${f.description}`));
+    const found = data.features.filter(f => kinds.includes(f.kind) && fits(`${f.server}__${f.name} ${f.description} ${f.tokens ? count(f.tokens) : ''}`));
     if (byCost) found.sort((a, b) => b.tokens - a.tokens);
     const focused = [...list.children].indexOf(document.activeElement);
     const more = found.length > limit && button(`Show more (${count(found.length - limit)} left)`, () => {

@@ -1,6 +1,5 @@
-// Builds elements. Every string becomes a text node in which nothing is invisible; no markup is ever parsed.
-
-const unseen = /((?:(?![\n\t]|\r\n)[\p{C}\p{Zl}\p{Zp}\p{Default_Ignorable_Code_Point}\u2800])+)/u;
+// Builds elements. Every string becomes a text node in which nothing is hidden; no markup is ever parsed.
+import { unseen } from './unseen.js';
 
 function spell(run) {
   const codes = Array.from(run, c => c.codePointAt(0));
@@ -10,10 +9,8 @@ function spell(run) {
   return codes.map(code => `[U+${code.toString(16).toUpperCase().padStart(4, '0')}]`).join('');
 }
 
-const everyUnseen = new RegExp(unseen, 'gu');
-
 // visible is for places that take no elements, such as attributes.
-export const visible = text => text.replace(everyUnseen, spell);
+export const visible = text => text.replace(unseen, spell);
 
 /**
  * visibleJSON is for JSON that is read back: its escapes show what is invisible, and keep the value.
@@ -22,7 +19,7 @@ export const visible = text => text.replace(everyUnseen, spell);
  */
 export function visibleJSON(json) {
   const escape = unit => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`;
-  return json.replace(everyUnseen, run => run.split('').map(escape).join(''));
+  return json.replace(unseen, run => run.split('').map(escape).join(''));
 }
 
 // fill replaces an element's children. It flattens arrays, and leaves out false, null and undefined.

@@ -3,6 +3,7 @@ import { enter, Locked } from './api.js';
 import { closePages } from './app.js';
 import { approvals } from './approvals.js';
 import { catalog } from './catalog.js';
+import { contact, hideContact } from './contact.js';
 import { el, fill, h } from './dom.js';
 import { overview } from './overview.js';
 import { putQuestions } from './question.js';
@@ -11,7 +12,7 @@ import { pollTrials } from './trials.js';
 import { count, problem } from './widgets.js';
 
 const pollMillis = 1000;
-const [main, nav, link, faults] = ['main', 'nav', '#link', '#faults'].map(selector => document.querySelector(selector));
+const [main, nav, faults] = ['main', 'nav', '#faults'].map(selector => document.querySelector(selector));
 
 const offered = (...kinds) => () => data.features?.filter(f => kinds.includes(f.kind)).length;
 const views = [
@@ -60,25 +61,20 @@ function start() {
 
 function lock(title, text) {
   removeEventListener('hashchange', route);
-  for (const part of [nav, link, faults]) fill(part);
+  hideContact();
+  for (const part of [nav, faults]) fill(part);
+  for (const dialog of document.querySelectorAll('dialog')) dialog.remove();
   fill(main, h('section.locked', h('h1', title), h('p', text)));
-}
-
-function showLink(tone, text) {
-  if (link.textContent !== text) fill(link, h(`span.status.${tone}`, text));
 }
 
 async function run() {
   await enter();
   for (;;) {
     try {
-      await pollTrials();
-      await poll();
+      await contact(() => pollTrials().then(poll));
       if (!nav.firstChild) start();
-      showLink('good', 'live');
     } catch (error) {
       if (error instanceof Locked) return lock('This console is locked', 'Open the newest link that toolbus printed. Each link works once.');
-      showLink('bad', 'not connected');
     }
     await new Promise(resolve => setTimeout(resolve, pollMillis));
   }
@@ -91,6 +87,9 @@ addEventListener('hashchange', event => {
     location.reload();
   }
 });
+
+// Another tab has opened the link of a new process, whose key works here too.
+addEventListener('storage', event => event.key === 'key' && location.reload());
 
 if (JSON.rawJSON) run().catch(error => lock('The console could not be opened', error.message));
 else lock('This browser is too old', 'It lacks JSON.rawJSON, so it would round large numbers. Use a current one.');

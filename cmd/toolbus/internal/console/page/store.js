@@ -4,7 +4,7 @@ import { call } from './api.js';
 const maxCalls = 5000;
 
 // A part is null until it is known.
-export const data = { servers: null, waiting: [], approved: [], running: [], calls: [], logged: true, faults: [], features: null, changedServers: 0 };
+export const data = { servers: null, lists: 0, waiting: [], approved: [], running: [], calls: [], logged: true, faults: [], features: null, changedServers: 0 };
 
 const changes = new EventTarget();
 const texts = new Map();
@@ -25,19 +25,26 @@ export function update(part, value) {
   return true;
 }
 
-let latestLoad;
+let loading = false;
+let outdated = false;
 
+// loadFeatures has one request out at a time, since each may wait for a slow server.
 export async function loadFeatures() {
-  const load = latestLoad = call('features');
-  const features = await load.catch(() => null); // The next poll reports a lost connection.
-  if (features && load === latestLoad) update('features', features);
+  outdated = true;
+  if (loading) return;
+  loading = true;
+  while (outdated) {
+    outdated = false;
+    await call('features').then(features => update('features', features), () => update('lists', null)); // The next poll tries again.
+  }
+  loading = false;
 }
 
 export async function poll() {
   const state = await call('state', { after: data.calls.at(-1)?.number ?? 0 });
   if (state.calls.length) update('calls', data.calls.concat(state.calls).slice(-maxCalls));
   for (const part of ['waiting', 'approved', 'running', 'logged', 'faults']) update(part, state[part]);
-  if (update('servers', state.servers)) loadFeatures();
+  if ([update('servers', state.servers), update('lists', state.lists)].includes(true)) loadFeatures();
 }
 
 watch(['servers'], () => update('changedServers', data.servers?.filter(server => server.changed).length ?? 0));

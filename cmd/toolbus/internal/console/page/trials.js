@@ -1,5 +1,5 @@
 // The calls made from this page. They live in the console's process, so they go on through a reload.
-import { call, check } from './api.js';
+import { call, callExactly } from './api.js';
 
 /**
  * @typedef {object} Request
@@ -38,7 +38,7 @@ export function watchTrials(draw, signal) {
 }
 
 export async function pollTrials() {
-  const news = await check('trials', { after: revision }, { exact: true });
+  const news = await callExactly('trials', { after: revision });
   if (news.revision <= revision) return;
   revision = news.revision;
   for (const trial of news.changed) trials.set(trial.id, trial);
@@ -48,14 +48,15 @@ export async function pollTrials() {
   changes.dispatchEvent(new Event('change'));
 }
 
+const glance = () => pollTrials().catch(() => null); // The next poll reports a lost connection.
 let glances = [];
 
 async function act(name, body) {
-  const answer = await call(name, body);
+  const reply = await call(name, body);
   await pollTrials();
   glances.forEach(clearTimeout);
-  glances = glanceMillis.map(ms => setTimeout(() => pollTrials().catch(() => null), ms)); // The next poll reports a lost connection.
-  return answer;
+  glances = glanceMillis.map(ms => setTimeout(glance, ms));
+  return reply;
 }
 
 /** @type {(request: Request) => Promise<{id: string}>} */

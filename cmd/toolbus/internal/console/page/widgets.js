@@ -50,8 +50,10 @@ export const count = n => numbers.format(n);
 export const counted = (n, noun) => `${count(n)} ${noun}${n === 1 ? '' : 's'}`;
 export const duration = ms => ms >= 1000 ? `${(ms / 1000).toFixed(2)} s` : `${ms.toFixed(ms < 10 ? 2 : ms < 100 ? 1 : 0)} ms`;
 
-export function clock(time) {
+// moment gives the time of day for today, and else the date.
+export function moment(time) {
   const date = new Date(time);
-  const today = date.toDateString() === new Date().toDateString();
-  return el('time', { datetime: time, title: time }, (today ? times : days).format(date));
+  return (date.toDateString() === new Date().toDateString() ? times : days).format(date);
 }
+
+export const clock = time => el('time', { datetime: time, title: time }, moment(time));
