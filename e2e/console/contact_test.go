@@ -7,6 +7,10 @@ import (
 	"net/url"
 	"syscall"
 	"testing"
+
+	"github.com/chromedp/cdproto/cdp"
+	"github.com/chromedp/cdproto/page"
+	"github.com/chromedp/chromedp"
 )
 
 func TestSaysWhenItIsOutOfTouch(t *testing.T) {
@@ -27,5 +31,6 @@ func TestSaysWhenItIsOutOfTouch(t *testing.T) {
 	link = start(t, "console", "--listen", must(url.Parse(link)).Host)("console at ")
 	b.see("h1", "locked")
 	eval[string](b.another(), fmt.Sprintf("location.href = %q", link))
+	must(chromedp.Call(b.ctx, page.BringToFront, cdp.Empty{}))
 	b.see("*[@id='link']", "live")
 }

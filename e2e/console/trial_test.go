@@ -79,6 +79,7 @@ func (b tab) another() tab {
 	ctx, closeTab := chromedp.NewContext(b.ctx)
 	b.t.Cleanup(closeTab)
 	other := tab{b.t, ctx}
+	eval[bool](other, "true") // The tab lasts as long as the context of its first action.
 	other.do(chromedp.Navigate(eval[string](b, "location.href")))
 	return other
 }
