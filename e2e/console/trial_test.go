@@ -56,7 +56,7 @@ func newKitchen(t *testing.T) kitchen {
 func (b tab) choose(name string) {
 	b.t.Helper()
 	b.click("button[@class='row']", name)
-	b.see("h2", name)
+	b.see("main//h2", name)
 }
 
 // try calls a tool of the kitchen.
@@ -136,7 +136,7 @@ func TestAQuestionStaysOpen(t *testing.T) {
 	b.click("dialog//button", "Later")
 	b.choose("burn")
 	b.choose("taste")
-	b.click("button[not(@class)]", "Answer")
+	b.click("div[@class='actions']/button", "Answer")
 	b.click("dialog//button", "Accept")
 	b.see("div/pre", "Tasted soup")
 
