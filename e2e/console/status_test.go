@@ -92,7 +92,6 @@ func (b tab) seeNo(tag, text string) {
 	b.until(fmt.Sprintf(`!document.evaluate(%q, document).iterateNext()`, holding(tag, text)))
 }
 
-// shoot saves a picture of the page, if the flag -shots asks for them.
 func (b tab) callExtra() {
 	b.t.Helper()
 	b.click("a", "Tools")
