@@ -33,7 +33,10 @@ func (h *Hub) runsOlderVersion(ctx context.Context, review *pin.Review) bool {
 	runs := slices.ContainsFunc(h.gateway.Status(), func(status gateway.Status) bool {
 		return status.Name == s.Name && status.State != gateway.Idle
 	})
-	if s.Command == "" || review.FirstSight || !runs && !h.keeps(s) {
+	if s.Command == "" || review.FirstSight || !runs {
+		return false
+	}
+	if h.keeps(s) { // The review has listed the very process that its keeper runs.
 		return false
 	}
 	offered := h.gateway.Withheld(ctx, s.Name)

@@ -304,6 +304,8 @@ func TestKeptServersAreShownAndStopped(t *testing.T) {
 	}
 
 	write(t, desk.folder, "tool", "Gained on disk.") // A restart must reach the process behind the keeper.
+	b.command("Restart desk")
+	b.see("a", "Approvals1")
 	b.click("a", "Approvals")
 	b.click("button", "Approve 1 change")
 	b.see("article", "Pinned as shown")
