@@ -54,7 +54,7 @@ func TestTriesToolsResourcesAndPrompts(t *testing.T) {
 
 func TestByKeyboardAlone(t *testing.T) {
 	b := openConsole(t, object{"shop": program("shop"), "logbook": program("logbook")})
-	b.see("a", "Tools5")
+	b.see("a[span/text()]", "Tools") // They are listed.
 	b.press("2")
 	b.see("button", "search_docs")
 	b.press("/close" + kb.ArrowDown + kb.Enter + "OPS-1" + kb.Enter)

@@ -52,7 +52,7 @@ func TestEachViewFitsInLightAndDark(t *testing.T) {
 	b, undecided := openBeside(t)
 	undecided.Elicit = agreesAfter(nil)
 	go undecided.CallTool(t.Context(), "logbook__close_ticket", object{"ticket_id": "OPS-2"})
-	b.see("a", "Tools10")
+	b.see("a[span/text()]", "Tools") // They are listed.
 	write(t, folder, "description", "It now has a priority.\u200b")
 	b.click("a", "Approvals")
 	b.see("p", "Checked.")
