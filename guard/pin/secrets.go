@@ -52,7 +52,7 @@ func (s source) withoutSecrets(k kind, definitions []definition) []definition {
 	for i, form := range slices.Collect(rawjson.Elements(hidden)) {
 		if !bytes.Equal(form, former[i]) {
 			earlier := definitions[i].storedAs(k, former[i])
-			if bytes.Equal(s.lock.record(s.name).pinned(k)[earlier.name], earlier.canonical) {
+			if pinned, _ := s.lock.record(s.name).match(k, earlier.name, earlier.canonical, anyWording); bytes.Equal(pinned, earlier.canonical) {
 				form = former[i]
 			}
 		}
