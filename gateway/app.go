@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/toolbus-mcp/toolbus/internal/catalog"
+	"github.com/toolbus-mcp/toolbus/internal/lifetime"
 	"github.com/toolbus-mcp/toolbus/internal/wire/rawjson"
 	"github.com/toolbus-mcp/toolbus/mcp"
 )
@@ -120,17 +121,28 @@ func errAmbiguous(name string, tools []pageTool) error {
 }
 
 // setUndrawnName is [setName] for a call that no page can have made, and whose result no host will draw.
-func setUndrawnName(req *mcp.Request, u *upstream, e catalog.Entry) error {
+func setUndrawnName(ctx context.Context, req *mcp.Request, u *upstream, e catalog.Entry) error {
 	if !e.UI.ForModel && !isWithheld(e) {
 		return mcp.Errorf(mcp.CodeInvalidParams, "not run: %s is only for its App's page to call", e.Shown)
 	}
-	// Other tools keep the capability, since a legacy server runs once for each set of them and would lose its state.
-	if e.UI.Page != "" && req.Capabilities().DrawsPages() {
+	// A legacy server runs once for each set of capabilities, and a second process would lack the state of the first.
+	if expectsDrawing(req, e) && u.view(ctx).Known().IsStateless() {
 		capabilities := mcp.Split(req.Meta.Get(mcp.MetaClientCapabilities))
 		extensions := mcp.Split(capabilities.Get("extensions")).Without(mcp.ExtensionUI)
 		req.Meta = req.Meta.With(mcp.MetaClientCapabilities, capabilities.With("extensions", extensions.JSON()).JSON())
 	}
 	return setName(req, u, e)
+}
+
+// expectsDrawing reports whether the server that gets a call will take it that the tool's page is drawn.
+func expectsDrawing(call *mcp.Request, tool catalog.Entry) bool {
+	return tool.UI.Page != "" && call.DrawsPages()
+}
+
+// withUndrawnNote tells the model that no page came with a result, though its server may say so.
+func withUndrawnNote(call *mcp.Request, res *mcp.Result, tool catalog.Entry) *mcp.Result {
+	noted, _ := lifetime.WithText(call, res, fmt.Sprintf("Toolbus: the user was shown no page or form. To show one, call %s directly.", tool.Shown))
+	return noted
 }
 
 // appListing returns the list of tools for a host that draws pages, where the profile has an App. Own has

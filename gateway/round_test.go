@@ -50,18 +50,15 @@ func TestAFirstListingIsOneRound(t *testing.T) {
 	for name, roots := range map[string][]mcp.Root{"no roots": nil, "roots": {{URI: "file:///work"}}} {
 		t.Run(name, func(t *testing.T) {
 			inEachStack(t, func(t *testing.T, revision string, stack stack, lock *pin.Lock) {
-				for _, want := range []string{
-					"server/discover tools/list tools/list", // The first use also pins what a client that draws pages gets.
-					"tools/list",
-				} {
+				for _, firstUse := range []string{"server/discover tools/list ", ""} { // It also pins what a client that draws pages gets.
 					conn := &tap{Conn: serving(named("s")).dial(revision)}
 					s := stack(conn, lock, false)
 					s.Roots = roots
 					expect(t, toolNames(t, client.New(newGateway(t, gateway.Config{}, s))), "s__who")
 					methods := conn.take()
-					slices.Sort(methods[2:]) // The subscription must come before any list.
+					slices.Sort(methods[len(methods)-4:]) // The subscription must come before any of this client's lists.
 					expect(t, strings.Join(methods, " "),
-						"server/discover subscriptions/listen prompts/list resources/list resources/templates/list "+want)
+						"server/discover "+firstUse+"subscriptions/listen prompts/list resources/list resources/templates/list tools/list")
 				}
 			})
 		})

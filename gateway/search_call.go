@@ -26,14 +26,16 @@ func (p profile) callFound(ctx context.Context, req *mcp.Request) (*mcp.Result, 
 	inner := *req
 	inner.Name, inner.Params = name, req.Params.With("arguments", arguments)
 	var tool catalog.Entry
+	var needsNote bool
 	res, err := p.callTool(ctx, &inner, func(sent *mcp.Request, u *upstream, e catalog.Entry) error {
-		if err := setUndrawnName(sent, u, e); err != nil {
+		if err := setUndrawnName(ctx, sent, u, e); err != nil {
 			return err
 		}
 		if req.Name == CallReadTool && !p.search.Load().reads(u, e) {
 			return mcp.Errorf(mcp.CodeInvalidParams, "not run: nobody has marked %s read-only; call it with %s", e.Shown, CallTool)
 		}
 		tool = e
+		needsNote = expectsDrawing(sent, e)
 		return nil
 	})
 	if res, err = explainFailure(tool, arguments, res, err); err != nil {
@@ -43,7 +45,11 @@ func (p profile) callFound(ctx context.Context, req *mcp.Request) (*mcp.Result, 
 		p.foundTasks.add(res.Fields.Text("taskId"), foundTaskLife, maxFoundTasks)
 		res.Fields = p.summarizeTask(ctx, res.Fields) // callTool made this copy.
 	}
-	return p.summarize(ctx, res, tool.Raw), nil
+	res = p.summarize(ctx, res, tool.Raw)
+	if needsNote {
+		res = withUndrawnNote(req, res, tool)
+	}
+	return res, nil
 }
 
 // explainFailure returns the outcome of a call, with what the model needs to correct it if it failed. The tool is zero if it was not found.

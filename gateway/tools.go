@@ -140,7 +140,9 @@ func (p profile) serveTool(ctx context.Context, req *mcp.Request) (*mcp.Result, 
 	}
 	switch {
 	case !p.drawsPages(ctx, req):
-		return p.callTool(ctx, req, setUndrawnName)
+		return p.callTool(ctx, req, func(sent *mcp.Request, u *upstream, e catalog.Entry) error {
+			return setUndrawnName(ctx, sent, u, e)
+		})
 	case p.serverOf(req.Name) == nil:
 		return p.callBare(ctx, req)
 	}

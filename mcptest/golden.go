@@ -66,6 +66,7 @@ func checkGolden(t testing.TB, h mcp.Handler, path string) ([]pin.Change, error)
 	if err != nil {
 		return nil, err
 	}
+	lock.Frozen = true // Nothing has a first use here: what the file lacks is a change.
 	return lock.Check(t.Context(), goldenServer, h)
 }
 

@@ -141,3 +141,17 @@ func TestGoldenCoversPages(t *testing.T) {
 	wantGolden(t, app(page().Permissions(server.Permissions{Camera: true}), "Refresh."), path, "now asks for", "camera")
 	wantGolden(t, app(page(), "Reload."), path, `"refresh": reworded`)
 }
+
+func TestGoldenSeesTheFirstToolForPages(t *testing.T) {
+	run := func(context.Context, struct{}) (string, error) { return "", nil }
+	s := server.New("app")
+	s.Add(server.Tool("show", run).Describe("Show.").Page(server.Page("p", "<p>")))
+	plain := server.New("app")
+	plain.Add(server.Resource("note://a", run))
+	for _, s := range []*server.Server{s, plain} {
+		path := filepath.Join(t.TempDir(), "server.json")
+		updateGolden(t, s, path)
+		s.Add(server.Tool("refresh", run).Describe("Refresh.").ForPagesOnly())
+		wantGolden(t, s, path, `"refresh": added`)
+	}
+}

@@ -61,6 +61,7 @@ func (s source) addApps(ctx context.Context, o *offer) error {
 	found, err := s.server.Discover(ctx, &mcp.Request{Method: mcp.MethodDiscover, Meta: s.meta()})
 	var tools snapshot
 	if err == nil {
+		s.beforeListing(ctx, found)
 		tools, err = s.list(ctx, appToolKind)
 	}
 	if _, refused := errors.AsType[*mcp.Error](err); refused {
@@ -207,8 +208,13 @@ func uiChanges(pinned, offered []byte) (changes []compat.Change) {
 	return changes
 }
 
-// visibilityOfBoth returns a _meta that shows a tool only to those whom both of its forms are for.
-func visibilityOfBoth(pinned, offered []byte) mcp.Object {
+// placeholderUI returns a _meta that shows a tool only to those whom both of its forms are for. It keeps
+// the pinned page: that may be open, and its calls reach its own server only while that counts as an App.
+func placeholderUI(pinned, offered []byte) mcp.Object {
+	var ui mcp.Object
+	if page := uiOf(pinned).Page; page != "" {
+		ui = ui.With("resourceUri", rawjson.Quote(page))
+	}
 	audiences := []string{}
 	if uiOf(pinned).ForModel && uiOf(offered).ForModel {
 		audiences = append(audiences, "model")
@@ -216,8 +222,11 @@ func visibilityOfBoth(pinned, offered []byte) mcp.Object {
 	if uiOf(pinned).ForPages && uiOf(offered).ForPages {
 		audiences = append(audiences, "app")
 	}
-	if len(audiences) == 2 {
+	if len(audiences) < 2 {
+		ui = ui.With("visibility", rawjson.MustMarshal(audiences))
+	}
+	if ui == nil {
 		return nil
 	}
-	return mcp.Object{{Name: "ui", Value: rawjson.MustMarshal(map[string][]string{"visibility": audiences})}}
+	return mcp.Object{{Name: "ui", Value: ui.JSON()}}
 }

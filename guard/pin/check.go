@@ -14,8 +14,8 @@ import (
 var ErrNotPinned = errors.New("the server has no pins to compare with")
 
 // Check lists a server, and returns how it differs from the pins under a name. It is [Lock.Review] for
-// a test: it writes nothing, leaves out what only a gateway saw or is [Change.FirstUse], and fails where it cannot compare
-// all that is pinned. [Change.Breaks] and [Change.Reasons] judge the changes.
+// a test: it writes nothing, leaves out what only a gateway saw, and fails where it cannot compare all that is pinned.
+// What is [Change.FirstUse] counts only if l is Frozen. [Change.Breaks] and [Change.Reasons] judge the changes.
 func (l *Lock) Check(ctx context.Context, name string, h mcp.Handler) ([]Change, error) {
 	record := l.record(name)
 	if record == nil {
@@ -31,5 +31,5 @@ func (l *Lock) Check(ctx context.Context, name string, h mcp.Handler) ([]Change,
 		}
 	}
 	changes := record.changesIn(o, [len(kinds)][]pendingDefinition{})
-	return slices.DeleteFunc(changes, func(c Change) bool { return c.FirstUse }), nil
+	return slices.DeleteFunc(changes, func(c Change) bool { return c.FirstUse && !l.Frozen }), nil
 }

@@ -129,10 +129,14 @@ func (p *Pinned) Withheld(ctx context.Context, method string) []string {
 	return slices.Compact(names)
 }
 
-// Stamp changes whenever the server's options do, or its pins for the caller in ctx. It does not contact the server.
+// Stamp changes whenever the server's options do, or the pins that shape its lists for the caller in ctx. It does not contact the server.
 func (p *Pinned) Stamp(ctx context.Context) string {
-	stamp := fmt.Sprintf("%s,readOnly=%t,frozen=%t", p.lock.record(p.name).stamp(), p.opts.ReadOnly, p.lock.Frozen)
 	s := p.view(ctx)
+	stampOf := (*record).stampOfLists
+	if s.narrowed.Load() {
+		stampOf = (*record).stamp
+	}
+	stamp := fmt.Sprintf("%s,readOnly=%t,frozen=%t", stampOf(p.lock.record(p.name)), p.opts.ReadOnly, p.lock.Frozen)
 	isOutdated := func(j *judgement) bool { return j != nil && j.outdated }
 	if isOutdated(p.current(s, toolKind)) || isOutdated(p.current(s, appToolKind)) {
 		stamp += ",outdated" // The next process will offer something else, so it must not be listed from a cache.
@@ -144,7 +148,7 @@ func (p *Pinned) Stamp(ctx context.Context) string {
 	if err != nil || s.own.load(ctx) != nil {
 		return rand.Text() // Nothing can be said to be unchanged.
 	}
-	return fmt.Sprintf("%s,caller=%s,approved=%s", stamp, p.pins(s).stamp(), approved.stamp)
+	return fmt.Sprintf("%s,caller=%s,approved=%s", stamp, stampOf(p.pins(s)), approved.stamp)
 }
 
 // trustOnFirstUse pins the server if this is its first use: all kinds at once, so that nothing can claim a first use later.

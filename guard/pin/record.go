@@ -88,6 +88,8 @@ type record struct {
 	digest  func() string
 	version func() int // the lowest of the lock file that can hold it
 	apps    func() apps
+
+	digestOfLists func() string
 }
 
 func newRecord(text []byte) *record {
@@ -101,7 +103,17 @@ func newRecord(text []byte) *record {
 		}),
 	}
 	r.apps = sync.OnceValue(func() apps { return appsIn(r.pins()) })
+	r.digestOfLists = sync.OnceValue(func() string { return r.withoutPages().digest() })
 	return r
+}
+
+func (r *record) withoutPages() *record {
+	if rawjson.Get(r.text, kinds[pageKind].member) == nil {
+		return r
+	}
+	p := r.pins()
+	p.definitions[pageKind] = nil
+	return p.record()
 }
 
 func versionOf(text []byte) int {
@@ -155,6 +167,14 @@ func (r *record) stamp() string {
 		return "none"
 	}
 	return r.digest()
+}
+
+// stampOfLists is like stamp, but stays as it is when a page gets its pin. R may be nil.
+func (r *record) stampOfLists() string {
+	if r == nil {
+		return r.stamp()
+	}
+	return r.digestOfLists()
 }
 
 // pinned returns the definitions of a kind. A nil record has none.

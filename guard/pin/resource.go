@@ -37,6 +37,7 @@ func (p *Pinned) listResources(ctx context.Context, req *mcp.Request) (*mcp.Resu
 			s.policies.Store(nil) // The page's next read must see it, and say why the page is withheld.
 			resource = mcp.Split(resource).Without("_meta").JSON()
 			altered = true
+			s.narrowed.Store(true)
 		}
 		clean = append(clean, resource)
 	}

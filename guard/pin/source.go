@@ -99,6 +99,9 @@ type offer struct {
 
 // offer fails if the server does not answer, or cannot list the tools that it declares.
 // Like a gateway, it goes on without any other list that the server refuses.
+//
+// A legacy server runs once for each kind of client, and many cannot run twice at once. A gateway's
+// subscription keeps a process alive, so the kind of client that it subscribes for is listed last.
 func (s source) offer(ctx context.Context) (*offer, error) {
 	o := &offer{}
 	found, err := s.server.Discover(ctx, &mcp.Request{Method: mcp.MethodDiscover, Meta: s.meta()})
@@ -106,8 +109,28 @@ func (s source) offer(ctx context.Context) (*offer, error) {
 		return nil, err
 	}
 	if found != nil {
-		catalog.BeforeListing(ctx, found)
 		o.definitions[instructionsKind] = s.instructionsOf(found)
+	}
+	switch {
+	case found == nil || !mayHavePages(found):
+		err = s.addLists(ctx, o, found)
+		o.definitions[appToolKind] = o.definitions[toolKind]
+	case catalog.AudienceFrom(ctx) == catalog.Drawing:
+		if err = s.addLists(ctx, o, found); err == nil {
+			err = s.drawingPages().addApps(ctx, o)
+		}
+	default:
+		if err = s.drawingPages().addApps(ctx, o); err == nil {
+			err = s.addLists(ctx, o, found)
+		}
+	}
+	return o, err
+}
+
+// addLists adds what s is offered by a server with a discovery, which may be nil.
+func (s source) addLists(ctx context.Context, o *offer, found *mcp.Result) error {
+	if found != nil {
+		s.beforeListing(ctx, found)
 	}
 	for k := range appToolKind {
 		declared := found == nil && k != skillKind || declares(found, k)
@@ -123,14 +146,18 @@ func (s source) offer(ctx context.Context) (*offer, error) {
 			o.refused[k] = err
 			s.logger.Warn("a list failed, so what it holds is not pinned", "method", kinds[k].list.Method(), "error", err)
 		default:
-			return nil, err
+			return err
 		}
 	}
-	if found == nil || !mayHavePages(found) {
-		o.definitions[appToolKind] = o.definitions[toolKind]
-		return o, nil
+	return nil
+}
+
+// beforeListing is [catalog.BeforeListing], if s is the kind of client that the gateway lists the server for.
+func (s source) beforeListing(ctx context.Context, discovery *mcp.Result) {
+	isDrawing := catalog.AudienceOf(s.meta()) == catalog.Drawing
+	if isDrawing == (catalog.AudienceFrom(ctx) == catalog.Drawing) {
+		catalog.BeforeListing(ctx, discovery)
 	}
-	return o, s.drawingPages().addApps(ctx, o)
 }
 
 // declares reports whether a discovery, which may be nil, declares the list of a kind.

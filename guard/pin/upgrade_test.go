@@ -110,6 +110,9 @@ func TestAServerThatAnswersEachListDifferentlyShowsOnlyItsPins(t *testing.T) {
 				if ctx.Err() != nil {
 					return nil, ctx.Err()
 				}
+				if req.DrawsPages() { // The first use asks for that kind of client too.
+					return honest.ServeMCP(ctx, req)
+				}
 				if n := asked.count(req.Method); n <= honestAnswers || alternates && n%2 == 1 {
 					return honest.ServeMCP(ctx, req)
 				}

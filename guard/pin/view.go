@@ -27,6 +27,7 @@ type view struct {
 	log      *warnings
 	latest   [listedKinds]atomic.Pointer[judgement]
 	policies atomic.Pointer[listedPolicies]
+	narrowed atomic.Bool // a page's pin has kept a policy out of the list of resources
 
 	turn      chan struct{} // holds a value while someone lists the server, and guards the fields below it
 	triedApps bool          // see trustApps

@@ -106,7 +106,7 @@ func (p *Pinned) placeholder(v verdict) []byte {
 	return tool.Without("annotations").
 		With("name", rawjson.Get(v.offered.raw, "name")).
 		With("description", rawjson.Quote(strings.TrimSpace(description))).
-		With("_meta", visibilityOfBoth(v.pinned, v.offered.raw).With(catalog.MetaPlaceholder, []byte("true")).JSON()).
+		With("_meta", placeholderUI(v.pinned, v.offered.raw).With(catalog.MetaPlaceholder, []byte("true")).JSON()).
 		JSON()
 }
 

@@ -172,8 +172,8 @@ func declares(capabilities []byte, capability ...string) bool {
 	return kind == '{' || kind == 't'
 }
 
-// isStateless reports whether one process or session of the server serves clients of any capabilities.
-func (c *Catalog) isStateless() bool {
+// IsStateless reports whether one process or session of the server serves clients of any capabilities.
+func (c *Catalog) IsStateless() bool {
 	return !c.proxied && bytes.Contains(rawjson.Get(c.discovery, "supportedVersions"), rawjson.Quote(mcp.Versions()[0]))
 }
 

@@ -246,7 +246,7 @@ func (v *View) Prepare(ctx context.Context, req *mcp.Request) error {
 	// A legacy server runs once for each set of capabilities, and the one to watch is the one that serves
 	// calls. If that lists just what is cached, as most do, no other needs to be started for the catalog.
 	capabilities := mcp.Split(req.Meta.Get(mcp.MetaClientCapabilities)).JSON()
-	if cached := v.Known(); cached != nil && cached != dropped && !cached.isStateless() && !v.hasStarted.Swap(true) {
+	if cached := v.Known(); cached != nil && cached != dropped && !cached.IsStateless() && !v.hasStarted.Swap(true) {
 		v.startedAt.Store(new(time.Now()))
 		v.attach(ctx, capabilities, func(c *Catalog) {
 			if changedKinds(cached, c) == nil {
@@ -261,7 +261,7 @@ func (v *View) Prepare(ctx context.Context, req *mcp.Request) error {
 	if err := v.awaitStart(ctx); err != nil {
 		return err
 	}
-	if v.Known().isStateless() {
+	if v.Known().IsStateless() {
 		v.ready.Store(true)
 		return nil
 	}

@@ -34,6 +34,11 @@ func IsNotice(text string) bool { return slices.Contains(notices, text) }
 // The server's own blocks keep their places, and structured content is untouched.
 // If res has no place for text, as only a tool's final result has, it returns res and false.
 func WithNotice(req *mcp.Request, res *mcp.Result, reason Reason) (*mcp.Result, bool) {
+	return WithText(req, res, reason.notice())
+}
+
+// WithText is [WithNotice] for any text.
+func WithText(req *mcp.Request, res *mcp.Result, text string) (*mcp.Result, bool) {
 	if !CanCarryNotice(req, res) {
 		return res, false
 	}
@@ -46,7 +51,7 @@ func WithNotice(req *mcp.Request, res *mcp.Result, reason Reason) (*mcp.Result, 
 		blocks = append(blocks, textBlock(string(structured)))
 	}
 	noted := *res
-	noted.Fields = res.Fields.With("content", rawjson.MustMarshal(append(blocks, textBlock(reason.notice()))))
+	noted.Fields = res.Fields.With("content", rawjson.MustMarshal(append(blocks, textBlock(text))))
 	return &noted, true
 }
 
