@@ -116,7 +116,7 @@ func (c *conn) ServeMCP(ctx context.Context, req *mcp.Request) (*mcp.Result, err
 	}
 	res, err := c.call(ctx, req)
 	if refusal, ok := errors.AsType[*mcp.Error](err); ok && refusal.Code == mcp.CodeHeaderMismatch {
-		c.headers.forget(ctx) // The tool has changed, and did not run.
+		c.headers.forget(ctx, req.Meta) // The tool has changed, and did not run.
 		return c.call(ctx, req)
 	}
 	return res, err
@@ -148,7 +148,7 @@ func (c *conn) list(ctx context.Context, req *mcp.Request) (*mcp.Result, error) 
 		kept = append(kept, tool)
 	}
 	if req.Params.Get("cursor") == nil && rawjson.IsNull(res.Fields.Get("nextCursor")) {
-		c.headers.learn(ctx, index.byName())
+		c.headers.learn(ctx, req.Meta, index.byName())
 	}
 	if !isWhole {
 		res.Fields = res.Fields.With("tools", rawjson.Array(kept))

@@ -430,3 +430,19 @@ func TestARefusedRevisionGivesWayToAnOlderOne(t *testing.T) {
 		}
 	}
 }
+
+func TestHeadersOfAToolThatOnlyPagesGet(t *testing.T) {
+	forPages := mcp.HandlerFunc(func(ctx context.Context, req *mcp.Request) (*mcp.Result, error) {
+		if req.Method == mcp.MethodListTools && !req.DrawsPages() {
+			return &mcp.Result{Fields: mcp.Object{{Name: "tools", Value: []byte(`[]`)}}}, nil
+		}
+		return zoned.ServeMCP(ctx, req)
+	})
+	drawing := strings.Replace(wire.Meta, `clientCapabilities":{`,
+		`clientCapabilities":{"extensions":{"`+mcp.ExtensionUI+`":{"mimeTypes":["`+mcp.PageMIMEType+`"]}}`, 1)
+	p := serve(t, &mcphttp.Server{Handler: forPages}).modern("tools/call", "=?base64?em9uw6k=?=")
+	const arguments = `"arguments":{"zone":"eu"}`
+	p.post(wire.Call(1, "zoné", arguments, wire.Meta), 200)
+	p.with("Mcp-Param-Zone: us").post(wire.Call(1, "zoné", arguments, drawing), 400, "error.code", "-32020")
+	p.with("Mcp-Param-Zone: eu").post(wire.Call(1, "zoné", arguments, drawing), 200, "result.content", "~hi")
+}

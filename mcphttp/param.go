@@ -109,10 +109,21 @@ const (
 	maxCachedCallers = 4096
 )
 
-// A headerCache knows the params of a Handler's tools, from its own tools/list. Lists may differ by caller.
+// A headerCache knows the params of a Handler's tools, from its own tools/list. Lists may differ by caller,
+// and for a client that draws pages.
 type headerCache struct {
 	mu      sync.Mutex
-	callers map[string]*toolParams
+	callers map[listKey]*toolParams
+}
+
+type listKey struct {
+	caller     string
+	drawsPages bool
+}
+
+func listKeyOf(ctx context.Context, meta mcp.Object) listKey {
+	req := mcp.Request{Meta: meta}
+	return listKey{mcp.CallerFrom(ctx).ID(), req.DrawsPages()}
 }
 
 type toolParams struct {
@@ -125,10 +136,10 @@ type toolParams struct {
 // lookup returns a tool's params. Of concurrent lookups, one lists the tools.
 func (c *headerCache) lookup(ctx context.Context, h mcp.Handler, meta mcp.Object, tool string) ([]param, error) {
 	for {
-		entry, isNew := c.entry(ctx)
+		entry, isNew := c.entry(listKeyOf(ctx, meta))
 		if isNew {
 			if entry.byTool, entry.err = listParams(ctx, h, meta); entry.err != nil {
-				c.forget(ctx)
+				c.forget(ctx, meta)
 			}
 			close(entry.ready)
 			return entry.byTool[tool], entry.err
@@ -156,34 +167,33 @@ func (p *toolParams) await(ctx context.Context) error {
 	}
 }
 
-func (c *headerCache) entry(ctx context.Context) (entry *toolParams, isNew bool) {
-	caller := mcp.CallerFrom(ctx).ID()
+func (c *headerCache) entry(key listKey) (entry *toolParams, isNew bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if entry := c.callers[caller]; entry != nil && time.Until(entry.expires) > 0 {
+	if entry := c.callers[key]; entry != nil && time.Until(entry.expires) > 0 {
 		return entry, false
 	}
 	if c.callers == nil || len(c.callers) >= maxCachedCallers {
-		c.callers = map[string]*toolParams{}
+		c.callers = map[listKey]*toolParams{}
 	}
 	entry = &toolParams{ready: make(chan struct{}), expires: time.Now().Add(headerCacheTime)}
-	c.callers[caller] = entry
+	c.callers[key] = entry
 	return entry, true
 }
 
 // learn takes a caller's whole list of tools, which has passed by anyway.
-func (c *headerCache) learn(ctx context.Context, byTool map[string][]param) {
-	c.forget(ctx)
-	if entry, isNew := c.entry(ctx); isNew {
+func (c *headerCache) learn(ctx context.Context, meta mcp.Object, byTool map[string][]param) {
+	c.forget(ctx, meta)
+	if entry, isNew := c.entry(listKeyOf(ctx, meta)); isNew {
 		entry.byTool = byTool
 		close(entry.ready)
 	}
 }
 
-func (c *headerCache) forget(ctx context.Context) {
+func (c *headerCache) forget(ctx context.Context, meta mcp.Object) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	delete(c.callers, mcp.CallerFrom(ctx).ID())
+	delete(c.callers, listKeyOf(ctx, meta))
 }
 
 func listParams(ctx context.Context, h mcp.Handler, meta mcp.Object) (map[string][]param, error) {

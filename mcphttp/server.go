@@ -218,7 +218,7 @@ func (s *Server) checkModern(ctx context.Context, r *http.Request, msg *jsonrpc.
 		return err
 	}
 	if msg.Method == mcp.MethodListTools {
-		s.headers.forget(ctx) // What a client is about to learn, the check must know too.
+		s.headers.forget(ctx, msg.Meta) // What a client is about to learn, the check must know too.
 	}
 	if msg.Method != mcp.MethodCallTool || header(r.Header, headerVersion) != modern.Version {
 		return nil
@@ -229,7 +229,7 @@ func (s *Server) checkModern(ctx context.Context, r *http.Request, msg *jsonrpc.
 	}
 	mismatch := checkHeaders(r.Header, paramHeaders(params, msg.Body.Get("arguments")))
 	if mismatch != nil {
-		s.headers.forget(ctx) // The client may have the newer list.
+		s.headers.forget(ctx, msg.Meta) // The client may have the newer list.
 	}
 	return mismatch
 }

@@ -2,7 +2,6 @@ package server_test
 
 import (
 	"context"
-	"encoding/json"
 	"strings"
 	"testing"
 	"time"
@@ -165,9 +164,6 @@ func TestAPageFollowsItsTools(t *testing.T) {
 func TestMistakesInPages(t *testing.T) {
 	page := func() *server.PageDef { return server.Page("p", "<p>") }
 	resource := server.Resource("ui://s/p", returns("", nil))
-	routed := server.RawTool(mcp.Tool{Name: "a", Description: "A.", InputSchema: json.RawMessage(
-		`{"type":"object","properties":{"region":{"type":"string","x-mcp-header":"Region"}}}`)},
-		func(context.Context, json.RawMessage) (*mcp.ToolResult, error) { return nil, nil })
 	check := func(want string, features ...server.Feature) {
 		t.Helper()
 		if err := server.New("s").Add(features...); err == nil || !strings.Contains(err.Error(), want) {
@@ -184,7 +180,6 @@ func TestMistakesInPages(t *testing.T) {
 	check("a resource has the URI", resource, withPage("a", page()))
 	check("a tool's page has that URI", withPage("a", page()), resource)
 	check("ui.visibility already", tool("a", returns("", nil)).ForPagesOnly().Meta("ui", map[string][]string{"visibility": {"model"}}))
-	check("x-mcp-header", routed.ForPagesOnly())
 	for _, origin := range []string{"", "*", "example.com", "https://*", "https://a.example/", "https://a.example;b", "https://a.example 'unsafe-eval'", "https://u@a.example", "data:"} {
 		check("is no origin", withPage("a", page().CSP(server.CSP{Frames: []string{origin}})))
 	}

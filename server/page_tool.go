@@ -50,10 +50,6 @@ func (t *tool) declareUI(s *Server) {
 	if t.page != nil && t.returnsNothing && !t.forPagesOnly {
 		t.mistake("it has a page and returns struct{}: return text too, for the model and for hosts that draw no pages")
 	}
-	// The HTTP transport learns from one client's list which headers to check, and this tool is not in every list.
-	if t.forPagesOnly && t.hasHeaderArguments() {
-		t.mistake("a tool for pages only cannot have x-mcp-header arguments: make them plain arguments")
-	}
 	if t.forPagesOnly {
 		t.setUI("visibility", json.RawMessage(`["app"]`))
 	}
