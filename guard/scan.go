@@ -23,6 +23,9 @@ const (
 // It returns at most one finding of each kind, and leaves Server and Tool for the caller to fill in.
 func Scan(definition []byte) []Finding { return scan.Definition(definition) }
 
+// ScanSkillFile is [Scan] for the content of a skill's file. A skill is made of instructions, so less of its wording blocks.
+func ScanSkillFile(content []byte) []Finding { return scan.SkillFile(content) }
+
 // A ToolName is the name of a Server, and the name that a Tool has there.
 type ToolName = scan.Name
 

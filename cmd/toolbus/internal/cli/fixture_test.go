@@ -24,6 +24,7 @@ func fixtures() map[string]mcp.Handler {
 	return map[string]mcp.Handler{
 		"desk": desk(), "poisoned": poisoned(), "odd": mcp.HandlerFunc(odd), "garbled": mcp.HandlerFunc(garbled),
 		"tally": tally(), "toolsets": toolsets(), "emptycursor": mcp.HandlerFunc(emptyCursor), "skilled": skilled(),
+		"lurking": lurking(),
 	}
 }
 

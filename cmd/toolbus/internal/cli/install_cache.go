@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
@@ -59,6 +60,7 @@ func (a *app) fillCache(ctx context.Context, c *config.Config, edits []*hosts.Ed
 	a.screen.Say("starting each server once, to cache its tools; the install is done, and Ctrl-C skips this")
 	var mu sync.Mutex
 	done := 0
+	var merged []*checkup
 	var wg sync.WaitGroup
 	turns := make(chan struct{}, parallelChecks)
 	for _, job := range jobs {
@@ -66,16 +68,23 @@ func (a *app) fillCache(ctx context.Context, c *config.Config, edits []*hosts.Ed
 		wg.Go(func() {
 			defer func() { <-turns }()
 			s, _ := c.Server(job.server)
-			outcome := fillOne(ctx, h, s, job.alone)
+			outcome, probe := fillOne(ctx, h, s, job.alone)
 			mu.Lock()
 			defer mu.Unlock()
 			done++
+			if probe != nil {
+				merged = append(merged, &checkup{Name: s.Name, pages: probe.Pages, uris: probe.URIs})
+			}
 			if ctx.Err() == nil {
 				a.screen.Say("[%d/%d] %s: %s", done, len(jobs), safetext.Line(s.Name), outcome)
 			}
 		})
 	}
 	wg.Wait()
+	slices.SortFunc(merged, func(a, b *checkup) int { return cmp.Compare(a.Name, b.Name) })
+	for _, warning := range appWarnings(merged, nil) {
+		a.screen.Say("warning: %s", safetext.Line(warning))
+	}
 	return ctx.Err()
 }
 
@@ -109,18 +118,24 @@ func (a *app) toolNames(ctx context.Context, c *config.Config, server string) []
 	return probe.Tools
 }
 
-// fillOne returns what became of a server, in words.
-func fillOne(ctx context.Context, h *hub.Hub, s config.Server, alone bool) string {
+// fillOne returns what became of a server, in words. The probe is nil unless the server is merged and was listed.
+func fillOne(ctx context.Context, h *hub.Hub, s config.Server, alone bool) (outcome string, probe *hub.Probe) {
 	if s.Problem != nil && s.WrappedOnly {
-		return "skipped, since only the host can start it"
+		return "skipped, since only the host can start it", nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, fillLimit)
 	defer cancel()
-	switch err := h.FillCache(ctx, s, alone); {
-	case err == nil:
-		return "ready"
-	case errors.Is(err, auth.ErrLoginRequired):
-		return "needs a login; run: toolbus login " + safetext.ShellWord(s.Name)
+	var err error
+	if alone {
+		err = h.FillCache(ctx, s, true)
+	} else if probe, err = h.Probe(ctx, s, slog.New(slog.DiscardHandler)); err == nil {
+		err = probe.CacheErr
 	}
-	return "did not start; to see why, run: toolbus doctor " + safetext.ShellWord(s.Name)
+	switch {
+	case err == nil:
+		return "ready", probe
+	case errors.Is(err, auth.ErrLoginRequired):
+		return "needs a login; run: toolbus login " + safetext.ShellWord(s.Name), probe
+	}
+	return "did not start; to see why, run: toolbus doctor " + safetext.ShellWord(s.Name), probe
 }

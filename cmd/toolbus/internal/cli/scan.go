@@ -19,7 +19,6 @@ import (
 	"github.com/toolbus-mcp/toolbus/config/presets"
 	"github.com/toolbus-mcp/toolbus/guard"
 	"github.com/toolbus-mcp/toolbus/hub"
-	"github.com/toolbus-mcp/toolbus/internal/catalog"
 	"github.com/toolbus-mcp/toolbus/internal/names"
 	"github.com/toolbus-mcp/toolbus/internal/safetext"
 	"github.com/toolbus-mcp/toolbus/internal/wire/rawjson"
@@ -74,6 +73,8 @@ type scanned struct {
 	findings []guard.Finding
 	tools    []mcp.Object
 	names    []string // of all that it offers
+	skills   []mcp.Object
+	noted    map[guard.Finding]bool
 	err      error
 }
 
@@ -128,46 +129,6 @@ func (s *scanned) readConfigured(ctx context.Context, h *hub.Hub, timeout time.D
 	c.Timeout = timeout
 	c.IdleTimeout = -1
 	return s.read(ctx, c)
-}
-
-// read goes on past a list that the server refuses, so that one such list hides no other.
-func (s *scanned) read(ctx context.Context, c *client.Client) (failures error) {
-	*s = scanned{server: s.server, configName: s.configName} // A login repeats the reading.
-	server, err := c.Do(ctx, &mcp.Request{Method: mcp.MethodDiscover})
-	if err != nil {
-		return err
-	}
-	s.check("", "instructions", server.Fields.Get("instructions"))
-	lists := []listKind{tools, prompts, templates, resources}
-	if catalog.Skills.DeclaredIn(server.Fields.Get("capabilities")) {
-		lists = append(lists, listKind{noun: "skill", method: mcp.MethodListSkills, key: "uri", capability: "extensions"})
-	}
-	for _, k := range lists {
-		if rawjson.IsNull(rawjson.Get(server.Fields.Get("capabilities"), k.capability)) {
-			continue
-		}
-		entries, err := k.entries(ctx, c)
-		for _, entry := range entries {
-			name := entry.Text(k.key)
-			s.check(name, k.noun, entry.JSON())
-			if s.names = append(s.names, name); k.method == mcp.MethodListTools {
-				s.tools = append(s.tools, entry)
-			}
-		}
-		if _, refused := errors.AsType[*mcp.Error](err); err != nil && !refused {
-			return err
-		} else if err != nil && !catalog.LacksMethod(err) {
-			failures = errors.Join(failures, fmt.Errorf("listing %ss: %w", k.noun, err))
-		}
-	}
-	return failures
-}
-
-func (s *scanned) check(name, noun string, definition []byte) {
-	for _, f := range guard.Scan(definition) {
-		f.Server, f.Tool, f.Where = s.server.Name, name, strings.TrimSpace(noun+" "+f.Where)
-		s.findings = append(s.findings, f)
-	}
 }
 
 // A scanReport is the shape of scan's JSON.
