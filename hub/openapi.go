@@ -11,6 +11,7 @@ import (
 
 	"github.com/toolbus-mcp/toolbus/config"
 	"github.com/toolbus-mcp/toolbus/internal/httpclient"
+	"github.com/toolbus-mcp/toolbus/internal/lifetime"
 	"github.com/toolbus-mcp/toolbus/mcp"
 	"github.com/toolbus-mcp/toolbus/openapi"
 )
@@ -30,6 +31,7 @@ type apiConn struct {
 	load    func(context.Context) (*loadedAPI, error)
 	loading chan struct{} // holds a token while a request loads
 	api     atomic.Pointer[loadedAPI]
+	outcome lifetime.Outcome // of the latest load
 
 	life context.Context // ends at Close
 	stop context.CancelCauseFunc
@@ -39,6 +41,7 @@ func (c *apiConn) ServeMCP(ctx context.Context, req *mcp.Request) (*mcp.Result, 
 	if err := context.Cause(c.life); err != nil {
 		return nil, err
 	}
+	c.outcome.Report(ctx)
 	ctx, end := context.WithCancelCause(ctx)
 	defer end(nil)
 	defer context.AfterFunc(c.life, func() { end(errAPIClosed) })()
@@ -70,6 +73,7 @@ func (c *apiConn) loaded(ctx context.Context) (*loadedAPI, error) {
 		return api, nil
 	}
 	api, err := c.load(ctx)
+	c.outcome.Set(ctx, err)
 	if err != nil {
 		return nil, err
 	}

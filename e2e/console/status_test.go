@@ -311,3 +311,45 @@ func TestKeptServersAreShownAndStopped(t *testing.T) {
 	b.see("article", "Pinned as shown")
 	b.callExtra()
 }
+
+func TestAServerThatFailsBehindAKeeperIsUnavailable(t *testing.T) {
+	desk := newScript(t)
+	shared := desk.entry()
+	shared["shared"] = true
+	t.Setenv("CI", "") // There, nothing is kept.
+	configure(t, object{"desk": shared})
+	t.Cleanup(func() { runToolbus(t, "stop", "--all") })
+	write(t, desk.folder, "tool", "Gained on disk.")
+	b := open(t, start(t, "console")("console at "))
+	b.seeState("desk", "ready")
+	b.click("a", "Tools")
+	b.click("button", "Gained on disk")
+	desk.crash()
+	desk.kill()
+	b.click("form//button", "Call")
+	b.see("div[@aria-live]/*[not(@class='actions')]", "") // The call has ended.
+	b.click("a", "Overview")
+	b.seeState("desk", "unavailable")
+	desk.mend()
+	b.command("Check desk")
+	b.seeState("desk", "ready")
+}
+
+func TestAnAPIWhoseDocumentCannotBeLoadedIsUnavailable(t *testing.T) {
+	folder := t.TempDir()
+	write(t, folder, "api.json", `{"openapi": "3.0.3", "info": {"title": "Pets", "version": "1"}, "servers": [{"url": "https://pets.example"}],
+		"paths": {"/pets": {"get": {"operationId": "listPets", "summary": "List the pets.", "responses": {"200": {"description": "Pets."}}}}}}`)
+	configure(t, object{"api": object{"openapi": filepath.Join(folder, "api.json")}})
+	inConsole(t, "first", func(b tab) { b.see("a", "Tools1") })
+	inConsole(t, "cached", func(b tab) {
+		b.see("a", "Tools1")
+		b.seeState("api", "idle")
+		write(t, folder, "api.json", "{")
+		b.click("a", "Tools")
+		b.click("button", "List the pets")
+		b.click("form//button", "Call")
+		b.click("a", "Overview")
+		b.seeState("api", "unavailable")
+		b.see("p[@class='reason']", "api.json")
+	})
+}

@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/toolbus-mcp/toolbus/internal/lifetime"
 	"github.com/toolbus-mcp/toolbus/mcp"
 	"github.com/toolbus-mcp/toolbus/stdio"
 )
@@ -59,10 +60,16 @@ type conn struct {
 	mcp.Conn
 	dialer      Dialer
 	unannounced atomic.Pointer[Status] // of a keeper that this client has started
+	outcome     lifetime.Outcome       // The socket works even while the server behind it does not.
 }
 
 func (c *conn) ServeMCP(ctx context.Context, req *mcp.Request) (*mcp.Result, error) {
-	res, err := c.Conn.ServeMCP(ctx, req)
+	res, err := c.Conn.ServeMCP(c.outcome.Report(ctx), req)
+	if _, refused := errors.AsType[*mcp.Error](err); refused {
+		c.outcome.Set(ctx, nil)
+	} else if req.Method != mcp.MethodListen || failedToStart(ctx, err) { // A restart ends a subscription too.
+		c.outcome.Set(ctx, err)
+	}
 	if !failedToStart(ctx, err) {
 		if status := c.unannounced.Swap(nil); status != nil {
 			c.dialer.OnStart(*status)
