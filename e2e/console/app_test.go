@@ -215,6 +215,7 @@ func TestDrawsTheLogbookThroughATunnel(t *testing.T) {
 	b := open(t, tunnel(t, start(t, "console")("console at ")))
 	d := b.callAndDraw("chart")
 	b.see("button[contains(., 'open_entry')]//span", "for pages only")
+	b.see("button[span[@class='cost']='']", "open_entry") // No model pays for it.
 	d.click("#bars button:enabled")
 	d.click("#entries summary")
 	d.await("page.document.querySelector('#entries .text').textContent")
@@ -371,6 +372,9 @@ func TestSaysWhyAPageDoesNotWork(t *testing.T) {
 
 	release("<p>Another page.")
 	b.click("button", "Draw again")
-	b.see("app-view//p", "approve")
+	b.see("app-view//article", "other content or a wider policy")
 	b.saveAppShot("App-withheld")
+	b.click("app-view//button", "Approve 1 change")
+	b.see("iframe", "")
+	b.seeNo("app-view//article", "")
 }

@@ -48,3 +48,15 @@ func TestApprovesWhatOneCallerWaitsFor(t *testing.T) {
 		t.Errorf("after the first approval, Ann has %s and Bob %s", ann, bob)
 	}
 }
+
+func TestAPageThatNobodyHasUsedWaitsForApprovalOnlyIfLocked(t *testing.T) {
+	configure(t, object{"logbook": program("logbook")})
+	inConsole(t, "unlocked", func(b tab) {
+		b.seeState("logbook", "ready")
+		b.click("a", "Approvals")
+		b.see("p", "Nothing to approve for 1 server")
+	})
+	b := open(t, start(t, "console", "--locked")("console at "))
+	b.click("a", "Approvals")
+	b.see("article", "ui://logbook/chart")
+}

@@ -181,30 +181,6 @@ func (a *app) printNow(text string) error {
 	return a.out.Finish(a.screen)
 }
 
-var consequences = map[pin.Difference]string{
-	pin.Added:      "new",
-	pin.Changed:    "other parameters or annotations; the calls that this breaks are withheld until approved",
-	pin.Compatible: "a compatible change; served as pinned until approved",
-	pin.Reworded:   "reworded; served as pinned until approved",
-	pin.Removed:    "no longer offered",
-}
-
-func consequenceOf(c pin.Change) string {
-	switch {
-	case c.FirstUse:
-		return "not used yet; it needs approval only with --locked"
-	case c.Kind == "skill file" && c.Difference != pin.Removed:
-		return "the scan blocks this content; withheld until approved"
-	case c.Kind == "page" && c.Difference == pin.Compatible:
-		return "a narrower policy; still served"
-	case c.Kind == "page" && c.Difference == pin.Changed:
-		return "other content or a wider policy; withheld until approved"
-	case c.Kind == "skill" && c.Difference == pin.Changed:
-		return "other frontmatter or files; withheld until approved"
-	}
-	return consequences[c.Difference]
-}
-
 // describeCallers quotes their names, which an issuer may let them choose.
 func describeCallers(callers []mcp.Caller) string {
 	var names []string
@@ -236,13 +212,7 @@ func describeReview(review *pin.Review) string {
 		if c.Name != "" {
 			subject += fmt.Sprintf(" %+q", c.Name)
 		}
-		consequence := consequenceOf(c)
-		if c.Late {
-			consequence += " (a running gateway saw it, and a new connection does not)"
-		} else if review.PerCaller && c.Difference == pin.Removed {
-			consequence = "leaves the lock file, and stays approved"
-		}
-		fmt.Fprintf(&diffs, "%s: %s\n", subject, consequence)
+		fmt.Fprintf(&diffs, "%s: %s\n", subject, review.Consequence(c))
 		for line := range strings.Lines(c.Diff()) {
 			diffs.WriteString("  | " + line)
 		}

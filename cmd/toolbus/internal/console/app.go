@@ -11,6 +11,7 @@ import (
 
 	"github.com/toolbus-mcp/toolbus/client"
 	"github.com/toolbus-mcp/toolbus/gateway"
+	"github.com/toolbus-mcp/toolbus/guard/pin"
 	"github.com/toolbus-mcp/toolbus/internal/names"
 	"github.com/toolbus-mcp/toolbus/internal/wire/rawjson"
 	"github.com/toolbus-mcp/toolbus/mcp"
@@ -34,6 +35,10 @@ type openedPage struct {
 	Permissions json.RawMessage `json:"permissions,omitzero"` // as declared
 	Borderless  bool            `json:"borderless"`
 	Warnings    []string        `json:"warnings"`
+
+	// Withheld says why the page's pin holds it back. Then only Reviews is set too, with what would release it.
+	Withheld string        `json:"withheld,omitzero"`
+	Reviews  []shownReview `json:"reviews,omitzero"`
 }
 
 // openPage reads a tool's page through the guards, and gives it a sandbox.
@@ -51,6 +56,9 @@ func (c *console) openPage(ctx context.Context, in pageRequest) (*openedPage, er
 		return nil, fmt.Errorf("the tool's _meta.ui.resourceUri must start with %s, but is %.200q", mcp.PageScheme, uri)
 	}
 	page, err := c.readPage(ctx, in.Server, uri)
+	if withheld, ok := errors.AsType[*pin.WithheldError](err); ok {
+		return &openedPage{Withheld: c.describe(withheld), Reviews: c.reviewNow(ctx, in.Server)}, nil
+	}
 	if err != nil {
 		return nil, fmt.Errorf("%.200s could not be read: %w", uri, err)
 	}

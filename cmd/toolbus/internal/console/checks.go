@@ -43,6 +43,7 @@ type keptReview struct {
 // checks has the latest check of each server. Each runs by itself, so a server that never answers holds up no other.
 type checks struct {
 	hub     *hub.Hub
+	locked  bool // Only then does a first use wait for approval.
 	life    context.Context
 	running sync.WaitGroup
 
@@ -51,7 +52,7 @@ type checks struct {
 }
 
 // start begins a check, in place of any that is under way. It calls passed if the server works.
-func (c *checks) start(s config.Server, passed func()) {
+func (c *checks) start(s config.Server, passed func()) (over <-chan struct{}) {
 	sighted, _ := c.hub.Sighted(c.life, s) // The review meets the same store, and tells of a failure.
 	ctx, cancel := context.WithCancel(c.life)
 	next := &check{began: time.Now(), stamp: c.hub.ReviewStamp(s), sighted: map[string]bool{}, cancel: cancel}
@@ -68,7 +69,7 @@ func (c *checks) start(s config.Server, passed func()) {
 		}
 	}
 	if c.life.Err() != nil {
-		return
+		return ctx.Done()
 	}
 	c.byServer[s.Name] = next
 	c.running.Go(func() {
@@ -82,11 +83,15 @@ func (c *checks) start(s config.Server, passed func()) {
 		}
 		c.finish(next, reviews, err)
 	})
+	return ctx.Done()
 }
 
 func (c *checks) finish(done *check, reviews []*pin.Review, err error) {
 	var kept []keptReview
 	for _, review := range reviews {
+		if !c.locked {
+			review.Changes = slices.DeleteFunc(review.Changes, func(c pin.Change) bool { return c.FirstUse })
+		}
 		if len(review.Changes) > 0 || review.FirstSight {
 			kept = append(kept, keptReview{digest(review), review})
 		}

@@ -73,7 +73,7 @@ func Serve(ctx context.Context, l net.Listener, config Config) error {
 	c.calls.open(config.AuditPath, &config.Running.reasons)
 	defer c.calls.close()
 	ctx, cancel := context.WithCancel(ctx)
-	c.checks = checks{hub: config.Hub, life: ctx, byServer: map[string]*check{}}
+	c.checks = checks{hub: config.Hub, locked: config.Hub.Parts().Pins.Frozen, life: ctx, byServer: map[string]*check{}}
 	defer c.checks.wait()
 	defer cancel()
 	web := &http.Server{

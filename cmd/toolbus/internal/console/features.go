@@ -31,10 +31,13 @@ func (c *console) features(ctx context.Context, _ struct{}) ([]feature, error) {
 		f := feature{Server: o.Server, Kind: o.Kind, Name: o.Name, Target: o.Name, Description: d.Text("description"), Definition: string(o.Definition)}
 		switch o.Kind {
 		case "tool":
-			f.Target, f.Tokens = d.Text("name"), catalog.Tokens(d)
+			f.Target = d.Text("name")
 			ui := uiOf(o)
 			f.HasPage = ui.Page != ""
 			f.PagesOnly = ui.ForPages && !ui.ForModel
+			if ui.ForModel {
+				f.Tokens = catalog.Tokens(d)
+			}
 		case "prompt":
 			f.Target = d.Text("name")
 		default:

@@ -99,8 +99,8 @@ func (c *console) check(_ context.Context, in serverRequest) (struct{}, error) {
 }
 
 // startCheck also brings back a server that turns out to be mended, without waiting for the gateway's next try.
-func (c *console) startCheck(s config.Server) {
-	c.checks.start(s, func() {
+func (c *console) startCheck(s config.Server) (over <-chan struct{}) {
+	return c.checks.start(s, func() {
 		isDown := slices.ContainsFunc(c.Hub.Status(), func(status gateway.Status) bool {
 			return status.Name == s.Name && status.State == gateway.Unavailable
 		})

@@ -3,6 +3,7 @@ import { call } from './api.js';
 import { host, permissionFeatures } from './app-host.js';
 import { el, fill, h } from './dom.js';
 import { asArray, asObject, parse } from './json.js';
+import { reviewCard } from './pins.js';
 import { attempt, trials, watchTrials } from './trials.js';
 import { block, button, folded, problem } from './widgets.js';
 
@@ -10,7 +11,7 @@ const maxLogLines = 100;
 const maxShownLength = 4000;
 const pauseMillis = 3000;
 
-const tones = { 'loading': 'busy', 'ready': 'good', 'failed': 'bad', 'blocked': 'bad', 'error': 'bad', 'ignored': 'warn' };
+const tones = { 'loading': 'busy', 'ready': 'good', 'failed': 'bad', 'blocked': 'bad', 'error': 'bad', 'ignored': 'warn', 'withheld': 'warn' };
 const toned = word => h(`span.status.${tones[word] ?? 'plain'}`, word);
 
 /** @param {string} text */
@@ -100,6 +101,7 @@ class AppView extends HTMLElement {
     const page = await call('open-page', { server: feature.server, tool: feature.name })
       .catch(error => display.state('failed', `The page cannot be drawn: ${error.message}`));
     if (!page || this.#drawing !== drawing) return;
+    if (page.withheld) return this.#offerApproval(page);
 
     const declared = Object.keys(permissionFeatures).filter(name => asObject(page.permissions)[name]);
     const granted = declared.filter(name => this.#granted.includes(name));
@@ -116,6 +118,11 @@ class AppView extends HTMLElement {
   #showState(state, why) {
     fill(this.#state, toned(state));
     fill(this.#notice, why && problem(why));
+  }
+
+  #offerApproval({ withheld, reviews = [] }) {
+    this.#showState('withheld', reviews.length ? null : `The page cannot be drawn: ${withheld}`);
+    this.#notice.append(...reviews.map(review => reviewCard(this.#feature.server, review, () => this.isConnected && this.#draw())));
   }
 
   #showPolicy({ csp, header }) {

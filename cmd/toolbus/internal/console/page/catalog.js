@@ -55,7 +55,7 @@ export function catalog(...kinds) {
     if (!data.features) return fill(list, empty('Listing the servers…'));
     const fits = matcher(search.value);
     const found = data.features.filter(f => kinds.includes(f.kind) && fits(`${f.server}__${f.name} ${f.description} ${f.tokens ? count(f.tokens) : ''}`));
-    if (byCost) found.sort((a, b) => b.tokens - a.tokens);
+    if (byCost) found.sort((a, b) => (b.tokens ?? 0) - (a.tokens ?? 0));
     const focused = [...list.children].indexOf(document.activeElement);
     const more = found.length > limit && button(`Show more (${count(found.length - limit)} left)`, () => {
       limit += pageSize;
@@ -65,7 +65,7 @@ export function catalog(...kinds) {
     // The list is one stop for Tab, and the arrows move within it.
     (list.querySelector('[aria-current]') ?? list.querySelector('button'))?.setAttribute('tabindex', 0);
     list.children[focused]?.focus();
-    fill(total, counted(found.length, noun), sort && ` · about ${counted(found.reduce((sum, f) => sum + f.tokens, 0), 'token')}`);
+    fill(total, counted(found.length, noun), sort && ` · about ${counted(found.reduce((sum, f) => sum + (f.tokens ?? 0), 0), 'token')}`);
   }
 
   function move(event) {

@@ -6,28 +6,10 @@ import { action, button, counted, panel, problem, status } from './widgets.js';
 
 const callersNamed = 10;
 
-const consequences = {
-  new: 'withheld until approved',
-  changed: 'other parameters or annotations; the calls that this breaks are withheld until approved',
-  compatible: 'served as pinned until approved',
-  reworded: 'served as pinned until approved',
-  removed: 'no longer offered',
-};
-
 const diffLine = line => h(line[0] === '+' ? 'ins' : line[0] === '-' ? 'del' : 'span', line);
 
-/** @typedef {{kind: string, name: string, difference: string, diff: string, findings: object[], late: boolean}} Change */
+/** @typedef {{kind: string, name: string, difference: string, diff: string, findings: object[], consequence: string}} Change */
 /** @typedef {{id: string, firstSight: boolean, perCaller: boolean, callers: string[], changes: Change[]}} Review */
-
-/**
- * @param {Review} review
- * @param {Change} c
- * @returns {string}
- */
-function consequence(review, c) {
-  if (review.perCaller && c.difference === 'removed') return 'leaves the lock file, and stays approved';
-  return consequences[c.difference] + (c.late ? ' (a running gateway saw it, and a new connection does not)' : '');
-}
 
 /**
  * Says whom or what a review is about, where the server's name does not say it all.
@@ -44,13 +26,12 @@ function subtitle(review) {
 }
 
 /**
- * @param {Review} review
  * @param {Change} c
  * @returns {HTMLElement}
  */
-function change(review, c) {
+function change(c) {
   return h('div.change',
-    h('div.actions', status(c.difference), h('span', c.kind, ' ', h('b.name', c.name)), h('span.muted', consequence(review, c))),
+    h('div.actions', status(c.difference), h('span', c.kind, ' ', h('b.name', c.name)), h('span.muted', c.consequence)),
     h('pre.diff', c.diff.trimEnd().split('\n').map(diffLine)),
     c.findings.map(f => h('p.finding', status(f.blocks ? 'blocked' : 'note'), ' ', h('b', f.kind), ` in ${f.where}: `, h('q', f.excerpt), ' ', f.advice)));
 }
@@ -58,11 +39,12 @@ function change(review, c) {
 /**
  * @param {string} server
  * @param {Review} review
+ * @param {() => void} [onApproved]
  * @returns {HTMLElement}
  */
-function card(server, review) {
+export function reviewCard(server, review, onApproved) {
   const [outcome, note] = [el('div.actions', { tabindex: -1 }), h('span')];
-  const element = h('article.card', h('div.actions', h('h3.name', server), h('span.muted', subtitle(review))), review.changes.map(c => change(review, c)), outcome);
+  const element = h('article.card', h('div.actions', h('h3.name', server), h('span.muted', subtitle(review))), review.changes.map(change), outcome);
   const blocked = review.changes.some(c => c.findings.some(f => f.blocks));
   const what = review.changes.length ? counted(review.changes.length, 'change') : 'pinning';
   fill(outcome, action(`Approve ${what}${blocked ? ' despite the scan' : ''}`, note, async () => {
@@ -70,6 +52,7 @@ function card(server, review) {
     const { restarted } = await call('approve-pins', { id: review.id });
     fill(outcome, status('approved'), 'Pinned as shown.', restarted && ' The server was restarted, since its process was older.').focus();
     loadFeatures();
+    onApproved?.();
   }), note);
   return element;
 }
@@ -109,7 +92,7 @@ export function pins() {
       if (slots.has(id)) continue;
       const slot = box.appendChild(h('div'));
       slots.set(id, slot);
-      call('review', { id }).then(review => fill(slot, card(server, review)), error => fill(slot, problem(error.message)));
+      call('review', { id }).then(review => fill(slot, reviewCard(server, review)), error => fill(slot, problem(error.message)));
     }
   }
 
