@@ -87,3 +87,24 @@ func TestAnAppWhosePageToolIsWithheldKeepsItsNames(t *testing.T) {
 		expect(t, call(t.Context(), c, "poll"), `~each have a tool "poll"`)
 	})
 }
+
+// A change is compared with what other clients get, and that takes a second process.
+func TestAChangeToAServerThatCannotRunTwice(t *testing.T) {
+	type options struct {
+		Zoom int `json:"zoom,omitzero"`
+	}
+	withOptions := server.Tool("show", func(context.Context, options) (string, error) { return "", nil }).Describe("Counts.")
+	for name, before := range map[string]*server.ToolDef{
+		"it gains a page":    says("show", "").Describe("Counts."),
+		"it loses an option": withOptions.Page(server.Page("p", "<p>")),
+	} {
+		t.Run(name, func(t *testing.T) {
+			inEachStack(t, func(t *testing.T, revision string, stack stack, lock *pin.Lock) {
+				toolNames(t, drawing(newGateway(t, gateway.Config{}, stack(serving(offering("s", before).Handler).dial(revision), lock, false))))
+				c := drawing(newGateway(t, gateway.Config{}, stack(exclusiveApp().dial(revision), lock, false)))
+				expect(t, toolNames(t, c), "~s__show")
+				expect(t, call(t.Context(), c, "s__show"), "1")
+			})
+		})
+	}
+}

@@ -96,9 +96,10 @@ func (p *Pinned) trustApps(ctx context.Context, s *view, from source, tools []de
 	if p.lock.Frozen || s.triedApps || p.pins(s).firstApps(tools, nil) == nil {
 		return nil
 	}
-	common, err := from.standard().list(ctx, toolKind)
-	if err == nil {
-		err = p.extend(ctx, s, func(r *record) []Change { return r.firstApps(tools, common.definitions) })
+	common, ok := from.standard().listToCompare(ctx, toolKind)
+	err := context.Cause(ctx)
+	if ok {
+		err = p.extend(ctx, s, func(r *record) []Change { return r.firstApps(tools, common) })
 	}
 	s.triedApps = err == nil
 	return err
@@ -174,11 +175,11 @@ func (s source) withCommonParameters(ctx context.Context, pins *record, tools []
 			continue
 		}
 		if common == nil {
-			listed, err := s.standard().list(ctx, toolKind)
-			if err != nil {
-				return err
+			listed, ok := s.standard().listToCompare(ctx, toolKind)
+			if !ok {
+				return context.Cause(ctx)
 			}
-			common = byName(listed.definitions)
+			common = byName(listed)
 		}
 		if other := common[d.name]; bytes.Equal(other.canonical, shared) {
 			tools[i].raw = withUIOf(other.raw, d.raw)

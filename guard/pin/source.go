@@ -91,6 +91,16 @@ func (s source) list(ctx context.Context, k kind) (snapshot, error) {
 	return snapshot{s.withoutSecrets(k, all), listing.Moment}, nil
 }
 
+// listToCompare returns a list for another client than the one who asks. A legacy server must run a second time
+// for that, which many cannot. So a failure is only logged: each difference from the pins then counts as a change.
+func (s source) listToCompare(ctx context.Context, k kind) (definitions []definition, ok bool) {
+	listed, err := s.list(ctx, k)
+	if err != nil && ctx.Err() == nil {
+		s.logger.Warn("could not list the server for other clients, so each difference from the pins counts as a change", "error", err)
+	}
+	return listed.definitions, err == nil
+}
+
 // An offer is all that a server shows a model, through either kind of client.
 type offer struct {
 	definitions [len(kinds)][]definition

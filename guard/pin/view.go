@@ -242,15 +242,20 @@ func findVariants(ctx context.Context, from source, k kind, pins *record, defini
 	if len(changed) == 0 {
 		return nil, nil
 	}
-	standard, err := from.standardFor(k).list(ctx, k)
-	if err == nil && k == appToolKind {
-		err = from.withCommonParameters(ctx, pins, standard.definitions)
+	standard, ok := from.standardFor(k).listToCompare(ctx, k)
+	if !ok {
+		return nil, context.Cause(ctx)
+	}
+	if k == appToolKind {
+		if err := from.withCommonParameters(ctx, pins, standard); err != nil {
+			return nil, err
+		}
 	}
 	variants := map[string]variant{}
-	for _, d := range standard.definitions {
+	for _, d := range standard {
 		if changed[d.name] != nil {
 			variants[d.name] = variant{changed[d.name], d}
 		}
 	}
-	return variants, err
+	return variants, nil
 }
