@@ -47,6 +47,19 @@ func TestFirstUseOfAServerThatCannotRunTwice(t *testing.T) {
 	}
 }
 
+func TestFirstUseStartsAnOrdinaryServerOnce(t *testing.T) {
+	for name, connect := range map[string]func(mcp.Handler) *client.Client{"drawing": drawing, "plain": client.New} {
+		t.Run(name, func(t *testing.T) {
+			inEachStack(t, func(t *testing.T, revision string, stack stack, lock *pin.Lock) {
+				note := server.Resource("note://a", func(context.Context, struct{}) (string, error) { return "", nil })
+				p := serving(offering("s", says("show", ""), note).Handler)
+				expect(t, toolNames(t, connect(newGateway(t, gateway.Config{}, stack(p.dial(revision), lock, false)))), "~s__show")
+				expect(t, fmt.Sprint(p.starts.Load()), "1")
+			})
+		})
+	}
+}
+
 func TestAnAppKeepsItsState(t *testing.T) {
 	inEachStack(t, func(t *testing.T, revision string, stack stack, lock *pin.Lock) {
 		ctx := t.Context()

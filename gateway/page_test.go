@@ -135,7 +135,7 @@ func TestNewsOfAQualifiedURI(t *testing.T) {
 
 // twoFaced is a program that has the tool "form" for clients that draw pages, and "text" for the others.
 func twoFaced() *program {
-	withPages, plain := offering("s", says("form", "drawn")).Handler, offering("s", says("text", "written")).Handler
+	withPages, plain := offering("s", says("form", "drawn").Page(server.Page("form", "<p>"))).Handler, offering("s", says("text", "written")).Handler
 	return serving(mcp.HandlerFunc(func(ctx context.Context, req *mcp.Request) (*mcp.Result, error) {
 		if req.Capabilities().DrawsPages() {
 			return withPages.ServeMCP(ctx, req)
@@ -149,12 +149,12 @@ func TestListsAgreeWithCalls(t *testing.T) {
 		g := newGateway(t, gateway.Config{}, gateway.Server{Name: "s", Handler: twoFaced().dial(revision)})
 		mcptest.Run(t, g, func(t *testing.T, conn mcp.Handler) {
 			withPages, plain := drawing(conn), client.New(conn)
-			expect(t, toolNames(t, withPages), "s__form")
+			expect(t, toolNames(t, withPages), "s__form form")
 			expect(t, toolNames(t, plain), "s__text")
 			expect(t, call(t.Context(), withPages, "s__form"), "drawn")
 			expect(t, call(t.Context(), plain, "s__text"), "written")
 			expect(t, call(t.Context(), plain, "s__form"), "~unknown tool")
-			expect(t, toolNames(t, withPages), "s__form")
+			expect(t, toolNames(t, withPages), "s__form form")
 		})
 	}
 }
@@ -163,13 +163,13 @@ func TestEachKindOfClientHasItsOwnCache(t *testing.T) {
 	inEachStack(t, func(t *testing.T, revision string, stack stack, lock *pin.Lock) {
 		config := gateway.Config{CacheDir: t.TempDir()}
 		first := newGateway(t, config, stack(twoFaced().dial(revision), lock, false))
-		expect(t, toolNames(t, drawing(first)), "s__form")
+		expect(t, toolNames(t, drawing(first)), "s__form form")
 		expect(t, toolNames(t, client.New(first)), "s__text")
 		first.Close()
 
 		p := twoFaced()
 		next := newGateway(t, config, stack(p.dial(revision), lock, false))
-		expect(t, toolNames(t, drawing(next)), "s__form")
+		expect(t, toolNames(t, drawing(next)), "s__form form")
 		expect(t, toolNames(t, client.New(next)), "s__text")
 		expect(t, fmt.Sprint(p.starts.Load()), "0")
 		expect(t, call(t.Context(), drawing(next), "s__form"), "drawn")

@@ -50,7 +50,8 @@ func TestAFirstListingIsOneRound(t *testing.T) {
 	for name, roots := range map[string][]mcp.Root{"no roots": nil, "roots": {{URI: "file:///work"}}} {
 		t.Run(name, func(t *testing.T) {
 			inEachStack(t, func(t *testing.T, revision string, stack stack, lock *pin.Lock) {
-				for _, firstUse := range []string{"server/discover tools/list ", ""} { // It also pins what a client that draws pages gets.
+				forPages := map[string]string{modern: "server/discover tools/list "} // A legacy server would have to restart for that.
+				for _, firstUse := range []string{forPages[revision], ""} {
 					conn := &tap{Conn: serving(named("s")).dial(revision)}
 					s := stack(conn, lock, false)
 					s.Roots = roots

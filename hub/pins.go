@@ -36,6 +36,7 @@ func (h *Hub) openPins() (*pin.Lock, error) {
 		return nil, &SetupError{err}
 	}
 	pins.Frozen = h.options.Locked
+	pins.Patient = h.options.Mode == Inspect
 	pins.Command = h.ApproveCommand()
 	pins.Logger = h.options.Logger
 	pins.AddFormerSecrets(h.opened.FormerCredentials...)

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/toolbus-mcp/toolbus/guard/internal/scan"
+	"github.com/toolbus-mcp/toolbus/internal/catalog"
 	"github.com/toolbus-mcp/toolbus/internal/compat"
 	"github.com/toolbus-mcp/toolbus/internal/wire/rawjson"
 	"github.com/toolbus-mcp/toolbus/mcp"
@@ -45,7 +46,24 @@ func isInApp(tool []byte) bool { return uiOf(tool) != mcp.UIOf(nil) }
 
 // mayHavePages reports whether a server could serve a page. Few declare the extension, but pages are resources.
 func mayHavePages(discovery *mcp.Result) bool {
-	return declares(discovery, templateKind) || rawjson.Get(discovery.Fields.Get("capabilities"), "extensions", mcp.ExtensionUI) != nil
+	return declares(discovery, templateKind) || declaresApps(discovery)
+}
+
+func declaresApps(discovery *mcp.Result) bool {
+	return rawjson.Get(discovery.Fields.Get("capabilities"), "extensions", mcp.ExtensionUI) != nil
+}
+
+// showsApp reports whether a server declares Apps to s, or gives it a tool that is part of one, if it draws pages.
+func (s source) showsApp(ctx context.Context, discovery *mcp.Result) bool {
+	if declaresApps(discovery) {
+		return true
+	}
+	if catalog.AudienceOf(s.meta()) != catalog.Drawing {
+		return false
+	}
+	s.server = catalog.NewSource(s.server) // Nothing watches for changes yet, so this answer must not be reused.
+	tools, _ := s.list(ctx, appToolKind)   // The listing that follows reports a failure.
+	return slices.ContainsFunc(tools.definitions, func(d definition) bool { return isInApp(d.canonical) })
 }
 
 // kindFor returns the kind under which a request's client gets the entries of a list.

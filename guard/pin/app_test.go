@@ -88,7 +88,9 @@ func TestBothKindsOfClientShareTheFirstUse(t *testing.T) {
 		a.plain.Store(mcp.MethodDiscover, `{"capabilities":{"tools":{},"resources":{}},"instructions":"In text."}`)
 		a.drawing.Store(mcp.MethodDiscover, `{"capabilities":{"tools":{},"resources":{}},"instructions":"In pictures."}`)
 		path := lockPath(t)
-		list(first(guarded(open(t, path), a)))
+		patient := open(t, path)
+		patient.Patient = true
+		list(first(guarded(patient, a)))
 		if a.reads != 0 {
 			t.Error("a listing read the page")
 		}

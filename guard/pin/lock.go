@@ -26,6 +26,10 @@ type Lock struct {
 	// A new caller of a server with [Options.PerCaller] gets only what has been approved.
 	Frozen bool
 
+	// Patient is for a first use that no host waits for. It restarts a legacy server to list it
+	// for clients with and without pages, even if the server shows no sign of being an App.
+	Patient bool
+
 	// Command is what a refusal says to run, before the server's name; "toolbus approve".
 	Command string
 

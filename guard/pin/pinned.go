@@ -159,7 +159,7 @@ func (p *Pinned) trustOnFirstUse(ctx context.Context, s *view, from source) erro
 	if p.lock.Frozen || p.pins(s) != nil {
 		return nil
 	}
-	o, err := from.standard().offer(ctx)
+	o, err := from.firstOffer(ctx)
 	if err != nil {
 		return err
 	}

@@ -113,28 +113,65 @@ type offer struct {
 // A legacy server runs once for each kind of client, and many cannot run twice at once. A gateway's
 // subscription keeps a process alive, so the kind of client that it subscribes for is listed last.
 func (s source) offer(ctx context.Context) (*offer, error) {
-	o := &offer{}
-	found, err := s.server.Discover(ctx, &mcp.Request{Method: mcp.MethodDiscover, Meta: s.meta()})
-	if err != nil && !catalog.LacksMethod(err) {
+	found, err := s.discover(ctx)
+	if err != nil {
 		return nil, err
 	}
+	if found == nil || !mayHavePages(found) {
+		return s.commonOffer(ctx, found)
+	}
+	o := &offer{}
+	o.definitions[instructionsKind] = s.instructionsOf(found)
+	if catalog.AudienceFrom(ctx) == catalog.Drawing {
+		if err := s.addLists(ctx, o, found); err != nil {
+			return nil, err
+		}
+		return o, s.drawingPages().addApps(ctx, o)
+	}
+	if err := s.drawingPages().addApps(ctx, o); err != nil {
+		return nil, err
+	}
+	return o, s.addLists(ctx, o, found)
+}
+
+// firstOffer is the offer that a first use pins. To list a legacy server for the other kind of client
+// would restart it while a host waits, so that is done only if it shows a sign of being an App.
+func (s source) firstOffer(ctx context.Context) (*offer, error) {
+	if s.lock.Patient {
+		return s.standard().offer(ctx)
+	}
+	present := s.standard()
+	if catalog.AudienceOf(s.meta()) == catalog.Drawing {
+		present = s.drawingPages()
+	}
+	found, err := present.discover(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if found != nil && mayHavePages(found) && (catalog.IsStateless(found) || present.showsApp(ctx, found)) {
+		return s.standard().offer(ctx)
+	}
+	return present.commonOffer(ctx, found)
+}
+
+// commonOffer takes what s is offered for what every client is. The discovery may be nil.
+func (s source) commonOffer(ctx context.Context, found *mcp.Result) (*offer, error) {
+	o := &offer{}
 	if found != nil {
 		o.definitions[instructionsKind] = s.instructionsOf(found)
 	}
-	switch {
-	case found == nil || !mayHavePages(found):
-		err = s.addLists(ctx, o, found)
-		o.definitions[appToolKind] = o.definitions[toolKind]
-	case catalog.AudienceFrom(ctx) == catalog.Drawing:
-		if err = s.addLists(ctx, o, found); err == nil {
-			err = s.drawingPages().addApps(ctx, o)
-		}
-	default:
-		if err = s.drawingPages().addApps(ctx, o); err == nil {
-			err = s.addLists(ctx, o, found)
-		}
-	}
+	err := s.addLists(ctx, o, found)
+	o.definitions[appToolKind] = o.definitions[toolKind]
 	return o, err
+}
+
+// discover returns nil for a server that has no discovery.
+func (s source) discover(ctx context.Context) (*mcp.Result, error) {
+	found, err := s.server.Discover(ctx, &mcp.Request{Method: mcp.MethodDiscover, Meta: s.meta()})
+	if catalog.LacksMethod(err) {
+		return nil, nil
+	}
+	return found, err
 }
 
 // addLists adds what s is offered by a server with a discovery, which may be nil.

@@ -174,7 +174,16 @@ func declares(capabilities []byte, capability ...string) bool {
 
 // IsStateless reports whether one process or session of the server serves clients of any capabilities.
 func (c *Catalog) IsStateless() bool {
-	return !c.proxied && bytes.Contains(rawjson.Get(c.discovery, "supportedVersions"), rawjson.Quote(mcp.Versions()[0]))
+	return !c.proxied && hasNewestVersion(rawjson.Get(c.discovery, "supportedVersions"))
+}
+
+// IsStateless is [Catalog.IsStateless] for the server that gave a discovery.
+func IsStateless(discovery *mcp.Result) bool {
+	return discovery.Meta.Get(mcp.MetaLegacyServer) == nil && hasNewestVersion(discovery.Fields.Get("supportedVersions"))
+}
+
+func hasNewestVersion(versions []byte) bool {
+	return bytes.Contains(versions, rawjson.Quote(mcp.Versions()[0]))
 }
 
 // fetch lists one kind of a server's features through h. Only a failure to list tools fails the whole server.
