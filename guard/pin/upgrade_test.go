@@ -3,6 +3,7 @@ package pin_test
 import (
 	"context"
 	"fmt"
+	"io"
 	"log/slog"
 	"sync/atomic"
 	"testing"
@@ -37,7 +38,8 @@ func callWith(h mcp.Handler, arguments string) string {
 func gatewayTo(t *testing.T, cache string, h mcp.Handler) *gateway.Gateway {
 	g := gateway.New(gateway.Config{CacheDir: cache, Logger: slog.New(slog.DiscardHandler)})
 	t.Cleanup(func() { g.Close() })
-	g.Mount(gateway.Server{Name: "s", Handler: mcp.HandlerFunc(h.ServeMCP), CacheKey: "s"})
+	// With a Closer, Close waits for the server's work, which includes writing its cache.
+	g.Mount(gateway.Server{Name: "s", Handler: mcp.HandlerFunc(h.ServeMCP), Closer: io.NopCloser(nil), CacheKey: "s"})
 	return g
 }
 
