@@ -9,6 +9,7 @@ import (
 	"log/slog"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -82,7 +83,7 @@ func (d *Dialer) Dial(command string, args ...string) mcp.Conn {
 		if err != nil {
 			return stream{}, err
 		}
-		s := stream{Reader: process.Stdout, Writer: process.Stdin, stop: process.Stop}
+		s := stream{Reader: process.Stdout, Writer: process.Stdin, stop: process.Stop, direct: directWrite(process.Stdin)}
 		if !quotes {
 			s.died = func() { crashes.add(process.LastStderr()) }
 		}
@@ -137,6 +138,8 @@ type stream struct {
 	io.Writer
 	stop func() error
 	died func() // if not nil, is called after stop when the server has ended by itself
+
+	direct func([]byte) int // if not nil, writes what the stream takes without waiting
 }
 
 func (d *Dialer) dial(open func(context.Context) (stream, error)) *era.Conn {
@@ -178,7 +181,8 @@ type link struct {
 	stopReading context.CancelFunc // ends a wait for memory
 }
 
-// send leaves the writing to another goroutine, so that a server that does not read cannot hold a caller past its ctx.
+// send never waits in a write, so that a server that does not read cannot hold a caller past its ctx.
+// Another goroutine writes what the stream does not take at once, and gathers the messages of a crowd.
 func (l *link) send(ctx context.Context, msg *jsonrpc.Message) error {
 	if _, err := l.out.queue(ctx, msg); err != nil {
 		if ctx.Err() != nil {
@@ -186,8 +190,25 @@ func (l *link) send(ctx context.Context, msg *jsonrpc.Message) error {
 		}
 		return fmt.Errorf("%w: %w", hop.ErrNotSent, err)
 	}
-	l.out.flushSoon(l.Calls() > 1, func(error) { l.stream.stop() })
+	crowded := l.Calls() > 1
+	if !crowded && l.stream.direct != nil && l.out.flushWith(l.stream.direct) {
+		return nil
+	}
+	l.out.flushSoon(crowded, func(error) { l.stream.stop() })
 	return nil
+}
+
+// flushWith offers a short queue to a write that never waits, and reports whether that took all of it.
+func (w *lineWriter) flushWith(write func([]byte) int) bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.writing || len(w.pending) > chunkBytes {
+		return false
+	}
+	written := write(w.pending)
+	w.pending = slices.Delete(w.pending, 0, written)
+	w.wake()
+	return len(w.pending) == 0
 }
 
 func (l *link) receive(ctx context.Context, options mcp.DialOptions) {
