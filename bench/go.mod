@@ -3,8 +3,8 @@ module github.com/toolbus-mcp/toolbus/bench
 go 1.26.0
 
 require (
-	github.com/mark3labs/mcp-go v1.6.0
-	github.com/modelcontextprotocol/go-sdk v1.8.0
+	github.com/mark3labs/mcp-go v1.10.0
+	github.com/modelcontextprotocol/go-sdk v1.9.1
 	github.com/tiktoken-go/tokenizer v0.10.0
 	github.com/toolbus-mcp/toolbus v0.0.0
 )

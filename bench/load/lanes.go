@@ -15,6 +15,7 @@ import (
 // lane is one connection with depth calls in flight. A reply is valid until the next receive.
 type lane struct {
 	depth   int
+	conn    net.Conn // nil on stdio
 	send    func(request []byte)
 	receive func() ([]byte, error)
 }
@@ -79,7 +80,7 @@ func httpLane(c benchCase, srv *server) (lane, error) {
 	}
 	var body bytes.Buffer
 	var session string
-	l := lane{depth: 1}
+	l := lane{depth: 1, conn: conn}
 	l.send = func(request []byte) {
 		fmt.Fprintf(out, "%sContent-Length: %d\r\n\r\n", head, len(request))
 		out.Write(request)

@@ -3,7 +3,6 @@
 package main
 
 import (
-	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -16,7 +15,9 @@ import (
 // build compiles a server, and shortens the rounds.
 func build(t *testing.T, module, pkg string) string {
 	t.Helper()
-	*duration, *rounds = 100*time.Millisecond, 1
+	*duration = 50 * time.Millisecond
+	*warmUp = 0
+	*rounds = 2
 	program := filepath.Join(t.TempDir(), "server")
 	if out, err := exec.Command("go", "-C", module, "build", "-o", program, pkg).CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, out)
@@ -24,12 +25,18 @@ func build(t *testing.T, module, pkg string) string {
 	return program
 }
 
+func wantFigures(t *testing.T, c benchCase, who contender) {
+	t.Helper()
+	entries, err := compare(c, []contender{who})
+	if err != nil || entries[0].Rate <= 0 || entries[0].PeakMiB <= 0 || len(entries[0].Rates) != *rounds {
+		t.Errorf("%s: %+v, %v", c.name, entries, err)
+	}
+}
+
 func TestToolbusServesEveryCase(t *testing.T) {
 	toolbus := contender{name: "toolbus", command: build(t, "../..", "./internal/fixture/yardstick")}
 	for _, c := range cases {
-		if s, err := measure(c, toolbus); err != nil || s.Rate <= 0 || s.PeakMiB <= 0 {
-			t.Errorf("%s: %+v, %.300v", c.name, s, err)
-		}
+		wantFigures(t, c, toolbus)
 	}
 }
 
@@ -42,27 +49,14 @@ func TestWrongRepliesGetNoFigure(t *testing.T) {
 	if err == nil || !strings.Contains(err.Error(), "not a result") {
 		t.Errorf("a peer's wrong reply gave %v, want the run to end", err)
 	}
-	entries, err := compare(cases[0], []contender{floor, {name: "mirror", command: mirror, role: results.Extra}})
-	if err != nil {
-		t.Fatal(err)
-	}
-	if e := entries[1]; e.Rate != 0 || !strings.Contains(e.Failure, "not a result") {
-		t.Errorf("an extra peer's wrong reply gave %+v, want the reason and no rate", e)
-	}
 }
 
 func TestTheBetterVariantCounts(t *testing.T) {
-	toolbus, mirror := build(t, "../..", "./internal/fixture/yardstick"), build(t, "..", "./peers/floor")
-	script := filepath.Join(t.TempDir(), "peer.sh")
-	text := `[ "$1" = tuned ] && shift && exec ` + toolbus + ` "$@"; exec ` + mirror + ` "$@"`
-	if err := os.WriteFile(script, []byte(text), 0o644); err != nil {
-		t.Fatal(err)
-	}
-	*variant = "peer=tuned"
-	entries, err := compareWithVariant(benchCase{http: true, version: modern, inFlight: 1, work: search},
-		[]contender{{name: "toolbus", command: toolbus}, {name: "peer", command: "sh " + script, role: results.Extra}})
-	if err != nil || len(entries) != 2 || entries[1].Rate == 0 || entries[1].Failure != "" {
-		t.Errorf("got %+v, %v; want one entry for the peer, with its variant's rate", entries, err)
+	for _, rates := range [][2]float64{{1, 2}, {2, 1}} {
+		entries := []results.Entry{{}, {Sample: results.Sample{Rate: rates[0]}}, {}, {Sample: results.Sample{Rate: rates[1]}}}
+		if got := foldVariant(entries, 1); len(got) != 3 || got[1].Rate != 2 {
+			t.Errorf("got %+v, want one entry for the peer, with the higher of %v", got, rates)
+		}
 	}
 }
 
@@ -84,14 +78,11 @@ func TestMistypedTargetsAreRefused(t *testing.T) {
 
 func TestToolbusServesTheSmallDocument(t *testing.T) {
 	*documents = "../workload"
-	gateway := contender{name: "toolbus", command: "env TOOLBUS_HOME={home} TOOLBUS_KEYRING=off " + build(t, "../..", "./cmd/toolbus") + " serve"}
+	gateway := contender{name: "toolbus", prefix: "up__", command: "env TOOLBUS_HOME={home} TOOLBUS_KEYRING=off " + build(t, "../..", "./cmd/toolbus") + " serve"}
 	for _, c := range openAPICases {
 		if c.document != "logbook.json" {
 			continue
 		}
-		c.prefix = "up__"
-		if s, err := measure(c, gateway); err != nil || s.Rate <= 0 || s.PeakMiB <= 0 {
-			t.Errorf("%s: %+v, %.300v", c.name, s, err)
-		}
+		wantFigures(t, c, gateway)
 	}
 }

@@ -8,7 +8,6 @@
 package main
 
 import (
-	"cmp"
 	"errors"
 	"flag"
 	"fmt"
@@ -26,11 +25,11 @@ import (
 
 var (
 	only      = flag.String("cases", ".", "run the cases that match `REGEXP`")
-	duration  = flag.Duration("time", 2*time.Second, "length of one round")
-	rounds    = flag.Int("rounds", 3, "rounds per case; servers take turns and the median counts")
+	duration  = flag.Duration("time", time.Second, "length of one round")
+	warmUp    = flag.Duration("warm", 2*time.Second, "length of each server's warm-up in a case")
+	rounds    = flag.Int("rounds", 5, "rounds per case; servers take turns and the median counts")
 	output    = flag.String("json", "", "write the results to `FILE`")
 	need      = flag.String("need", "", "`CASE=RATIO,...`: exit 1 unless the first server has that many times the best peer's rate")
-	extra     = flag.String("extra", "", "`NAME,...`: peers that -need does not apply to")
 	variant   = flag.String("variant", "", "`NAME=ARGS`: over HTTP, also run that peer with ARGS, and count the faster")
 	maxMiB    = flag.Float64("max-mib", 0, "exit 1 if the first server peaks above `MIB` in a case with small messages")
 	header    = flag.String("header", "", "send `'NAME: VALUE'` with each HTTP request")
@@ -109,7 +108,7 @@ func run() error {
 			}
 		}
 		if result.Short() {
-			short = append(short, fmt.Sprintf("%s %.2fx<%g", c.name, result.OverTargetPeers(), result.Target))
+			short = append(short, fmt.Sprintf("%s %.2fx<%g", c.name, result.OverBestPeer().Median, result.Target))
 		}
 	}
 	if len(record.Cases) == 0 {
@@ -142,8 +141,6 @@ func parseContenders(args []string) ([]contender, error) {
 			who.role, who.prefix = results.Subject, *prefix
 		case name == floorName || name == *own:
 			who.role = results.Floor
-		case slices.Contains(strings.Split(*extra, ","), name):
-			who.role = results.Extra
 		}
 		contenders[i] = who
 	}
@@ -176,39 +173,36 @@ func compareWithVariant(c benchCase, contenders []contender) ([]results.Entry, e
 	if err != nil {
 		return nil, err
 	}
-	if last := entries[len(contenders)]; last.Rate > entries[i].Rate {
-		entries[i] = last
-	}
-	return entries[:len(contenders)], nil
+	return foldVariant(entries, i), nil
 }
 
-// compare returns each contender's median round. A failure ends the run, since a missing peer would
-// flatter the ratio that is judged. Only an extra peer's does not: its entry has the reason instead.
+// foldVariant takes off the last entry, and puts it in place of the one at i if it is the faster.
+func foldVariant(entries []results.Entry, i int) []results.Entry {
+	last := len(entries) - 1
+	if entries[last].Rate > entries[i].Rate {
+		entries[i] = entries[last]
+	}
+	return entries[:last]
+}
+
+// compare has the contenders take turns. A failure ends the run, since a missing peer would flatter the ratio.
 func compare(c benchCase, contenders []contender) ([]results.Entry, error) {
-	entries := make([]results.Entry, len(contenders))
-	runs := make([][]results.Sample, len(contenders))
+	trials := make([]trial, len(contenders))
+	for i, who := range contenders {
+		c.prefix = who.prefix
+		trials[i] = trial{benchCase: c, who: who}
+		defer trials[i].stop()
+	}
 	for range *rounds {
-		for i, who := range contenders {
-			if entries[i].Failure != "" {
-				continue
+		for i := range trials {
+			if err := trials[i].round(); err != nil {
+				return nil, fmt.Errorf("%s: %s: %.300q", c.name, contenders[i].name, err)
 			}
-			c.prefix = who.prefix
-			s, err := measure(c, who)
-			if err != nil {
-				entries[i].Failure = fmt.Sprintf("%.300s", err.Error())
-				if who.role != results.Extra {
-					return nil, fmt.Errorf("%s: %s: %q", c.name, who.name, entries[i].Failure)
-				}
-			}
-			runs[i] = append(runs[i], s)
 		}
 	}
-	for i, run := range runs {
-		entries[i].Server, entries[i].Role = contenders[i].name, contenders[i].role
-		if entries[i].Failure == "" {
-			slices.SortFunc(run, func(a, b results.Sample) int { return cmp.Compare(a.Rate, b.Rate) })
-			entries[i].Sample = run[len(run)/2]
-		}
+	entries := make([]results.Entry, len(trials))
+	for i := range trials {
+		entries[i] = trials[i].entry()
 	}
 	return entries, nil
 }

@@ -4,6 +4,7 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -17,27 +18,85 @@ import (
 // checkedPerLane is how many replies of each lane are decoded in full, after the clock stops.
 const checkedPerLane = 8
 
-// measure runs one round of one case on a new server process.
-func measure(c benchCase, who contender) (results.Sample, error) {
-	if c.coldOnly {
-		return measureStart(c, who)
+// A trial is one contender's part in one case. Its server is started in the first round and kept for the
+// others, so that short rounds do not time a runtime that is still compiling.
+type trial struct {
+	benchCase
+	who contender
+
+	srv     *server
+	lanes   []lane
+	ids     atomic.Int64
+	samples []results.Sample
+}
+
+func (t *trial) round() error {
+	if t.coldOnly {
+		s, err := measureStart(t.benchCase, t.who)
+		t.samples = append(t.samples, s)
+		return err
 	}
-	srv, err := start(c, who)
-	if err != nil {
-		return results.Sample{}, err
+	if err := t.prepare(); err != nil {
+		return err
 	}
-	defer srv.stop()
-	lanes, err := connect(c, srv)
-	if err != nil {
-		return results.Sample{}, err
+	defer t.srv.watchdog.Stop()
+	s, err := t.measure()
+	t.samples = append(t.samples, s)
+	return err
+}
+
+// prepare leaves the server running, connected and warm.
+func (t *trial) prepare() (err error) {
+	warm := *duration / 10
+	if t.srv == nil {
+		warm = *warmUp
+		if t.srv, err = start(t.benchCase, t.who); err != nil {
+			return err
+		}
 	}
-	var ids atomic.Int64
-	if _, _, err := drive(c, lanes, &ids, *duration/2); err != nil { // warm-up
-		return results.Sample{}, err
+	t.srv.watchdog.Reset(t.srv.patience)
+	if t.http { // Some servers close a connection that waits through the others' turns.
+		t.disconnect()
 	}
-	cpuBefore, _ := srv.usage()
+	if t.lanes == nil {
+		if t.lanes, err = connect(t.benchCase, t.srv); err != nil {
+			return err
+		}
+	}
+	_, _, err = drive(t.benchCase, t.lanes, &t.ids, warm)
+	return err
+}
+
+func (t *trial) disconnect() {
+	for _, l := range t.lanes {
+		if l.conn != nil {
+			l.conn.Close()
+		}
+	}
+	t.lanes = nil
+}
+
+func (t *trial) stop() {
+	t.disconnect()
+	if t.srv != nil {
+		t.srv.stop()
+	}
+}
+
+func (t *trial) entry() results.Entry {
+	e := results.Entry{Server: t.who.name, Role: t.who.role}
+	for _, s := range t.samples {
+		e.Rates = append(e.Rates, s.Rate)
+	}
+	byRate := slices.SortedFunc(slices.Values(t.samples), func(a, b results.Sample) int { return cmp.Compare(a.Rate, b.Rate) })
+	e.Sample = byRate[len(byRate)/2]
+	return e
+}
+
+func (t *trial) measure() (results.Sample, error) {
+	cpuBefore, _ := t.srv.usage()
 	began := time.Now()
-	waits, kept, err := drive(c, lanes, &ids, *duration)
+	waits, kept, err := drive(t.benchCase, t.lanes, &t.ids, *duration)
 	elapsed := time.Since(began)
 	if err != nil {
 		return results.Sample{}, err
@@ -45,10 +104,10 @@ func measure(c benchCase, who contender) (results.Sample, error) {
 	if len(waits) == 0 {
 		return results.Sample{}, fmt.Errorf("no call fits in %v: raise -time", *duration)
 	}
-	cpuAfter, peak := srv.usage()
-	if who.name != floorName {
+	cpuAfter, peak := t.srv.usage()
+	if t.who.name != floorName {
 		for _, reply := range kept {
-			if err := c.check(reply); err != nil {
+			if err := t.check(reply); err != nil {
 				return results.Sample{}, err
 			}
 		}

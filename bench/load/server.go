@@ -23,16 +23,16 @@ type server struct {
 	stdin    io.Writer
 	stdout   io.Reader
 	watchdog *time.Timer
+	patience time.Duration // for one round
 }
 
 // start runs the contender. A command with {addr} or {port} in it gets a free loopback address
 // there and no flags; any other gets the workload's flags.
 func start(c benchCase, who contender) (*server, error) {
-	srv := &server{}
+	srv := &server{patience: *warmUp + 2**duration + 30*time.Second}
 	line := who.command
-	patience := 2**duration + 30*time.Second
 	if c.document != "" {
-		patience += 5 * time.Minute // A peer takes over a minute to read a large one.
+		srv.patience += 5 * time.Minute // A peer takes over a minute to read a large one.
 		var err error
 		if line, srv.home, err = withDocument(line, c.document); err != nil {
 			return nil, err
@@ -69,7 +69,7 @@ func start(c benchCase, who contender) (*server, error) {
 	if c.http {
 		go io.Copy(io.Discard, srv.stdout)
 	}
-	srv.watchdog = time.AfterFunc(patience, srv.kill)
+	srv.watchdog = time.AfterFunc(srv.patience, srv.kill)
 	return srv, nil
 }
 

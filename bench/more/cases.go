@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -13,6 +14,10 @@ import (
 const parallel = 32 // calls in flight
 
 func cases() []benchCase {
+	return slices.Concat(peerCases(), featureCases(), commandCases())
+}
+
+func peerCases() []benchCase {
 	return []benchCase{
 		{"client-stdio-serial", 5, "records", clients(overStdio, 1)},
 		{"client-stdio-parallel", 5, "records", clients(overStdio, parallel)},
@@ -29,6 +34,11 @@ func cases() []benchCase {
 		{"progress-http", 100, "steps", pairs(pairing{over: overHTTP, job: followProgress, progress: true})},
 		{"proxy-stdio-to-http", 5, "records", proxies(overStdio, overHTTP)},
 		{"proxy-http-to-stdio", 5, "records", proxies(overHTTP, overStdio)},
+	}
+}
+
+func commandCases() []benchCase {
+	return []benchCase{
 		{"cli-call", 100, "tools", alone(callOnce)},
 		{"cli-scan", 7000, "tools", alone(scanTools)},
 		{"cli-pin", 7000, "tools", alone(pinTools)},
@@ -70,8 +80,9 @@ func clients(over transport, inFlight int) map[string]setup {
 		c, err := s.connect(ctx, sdkName, t, nil)
 		return repeat(inFlight, callSearch(c, size)), err
 	})
-	if *nodeDir != "" {
+	if *builtDir != "" {
 		setups[nodeName] = nodeClient(over, inFlight)
+		setups[rustName] = faster(rustClient("single", over, inFlight), rustClient("multi", over, inFlight))
 	}
 	return setups
 }
@@ -115,20 +126,20 @@ func pairs(p pairing) map[string]setup {
 // proxies puts toolbus proxy, or the thinnest relay of tools that a peer allows, between Toolbus's client and server.
 func proxies(front, back transport) map[string]setup {
 	return eachSDK(func(ctx context.Context, s *stage, sdkName string, size int) (round, error) {
-		upstream, err := back(ctx, s, s.server(toolbusName, 0))
+		behind, err := back(ctx, s, s.server(toolbusName, 0))
 		if err != nil {
 			return nil, err
 		}
 		t, err := front(ctx, s, func(addr string) []string {
 			switch {
 			case sdkName == toolbusName && addr == "":
-				return []string{s.toolbus, "proxy", upstream.url}
+				return []string{s.toolbus, "proxy", behind.url}
 			case sdkName == toolbusName:
-				return append([]string{s.toolbus, "proxy", "--no-auth", "--http", addr, "--"}, upstream.command...)
+				return append([]string{s.toolbus, "proxy", "--no-auth", "--http", addr, "--"}, behind.command...)
 			case addr == "":
-				return []string{s.self, "relay", sdkName, "", upstream.url}
+				return []string{s.self, "relay", sdkName, "", behind.url}
 			}
-			return append([]string{s.self, "relay", sdkName, addr}, upstream.command...)
+			return append([]string{s.self, "relay", sdkName, addr}, behind.command...)
 		})
 		if err != nil {
 			return nil, err

@@ -47,6 +47,10 @@ func (s *stage) configureServers(count, total int, search string) error {
 		}
 		servers[name] = map[string]any{"command": s.self, "args": []string{"catalog", path}}
 	}
+	return s.configure(servers, search)
+}
+
+func (s *stage) configure(servers map[string]any, search string) error {
 	return os.WriteFile(filepath.Join(s.dir, "toolbus.json"), rawjson.MustMarshal(map[string]any{"mcpServers": servers, "search": search}), 0o600)
 }
 

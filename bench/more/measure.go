@@ -13,8 +13,7 @@ import (
 )
 
 const (
-	rounds   = 3
-	slow     = time.Second      // an operation that takes this long is timed once, with no warm-up
+	slow     = time.Second      // a case whose quickest operation takes this long is timed once, with no warm-up
 	patience = 20 * time.Second // for one round; a contender that needs more is shown as over it
 )
 
@@ -32,8 +31,19 @@ type setup func(ctx context.Context, s *stage, size int) (round, error)
 // A round repeats a job for about this long, and at least once. It returns the time of one.
 type round func(ctx context.Context, length time.Duration) (time.Duration, error)
 
-// measure returns the median round of each contender. They take turns, so that a busy moment is not one's alone.
-func (c benchCase) measure(ctx context.Context, s stage, size int, wanted *regexp.Regexp) (_ map[string]time.Duration, err error) {
+// A timing has the time of one operation in each round, by contender.
+type timing map[string][]time.Duration
+
+// median returns 0 for a contender that took no part.
+func (t timing) median(name string) time.Duration {
+	if len(t[name]) == 0 {
+		return 0
+	}
+	return slices.Sorted(slices.Values(t[name]))[len(t[name])/2]
+}
+
+// measure times each contender. They take turns, so that a busy moment is not one's alone.
+func (c benchCase) measure(ctx context.Context, s stage, size int, wanted *regexp.Regexp) (_ timing, err error) {
 	if s.dir, err = os.MkdirTemp(s.dir, c.name); err != nil {
 		return nil, err
 	}
@@ -47,30 +57,38 @@ func (c benchCase) measure(ctx context.Context, s stage, size int, wanted *regex
 			return nil, fmt.Errorf("starting %s: %w", name, err)
 		}
 	}
-	samples := map[string][]time.Duration{}
-	for i := range 1 + rounds {
-		for _, name := range columns {
-			if running[name] == nil {
-				continue
-			}
-			t, err := running[name].patiently(ctx)
-			if err != nil {
-				return nil, fmt.Errorf("%s: %w", name, err)
-			}
-			if i == 0 && t >= slow {
-				delete(running, name)
-			} else if i == 0 {
-				continue // The warm-up.
-			}
-			samples[name] = append(samples[name], t)
+	warmUp := timing{}
+	if err := warmUp.addRound(ctx, running); err != nil {
+		return nil, err
+	}
+	quickest := patience
+	for name := range warmUp {
+		quickest = min(quickest, warmUp.median(name))
+	}
+	if quickest >= slow {
+		return warmUp, nil
+	}
+	times := timing{}
+	for range *rounds {
+		if err := times.addRound(ctx, running); err != nil {
+			return nil, err
 		}
 	}
-	medians := map[string]time.Duration{}
-	for name, times := range samples {
-		slices.Sort(times)
-		medians[name] = times[len(times)/2]
+	return times, nil
+}
+
+func (t timing) addRound(ctx context.Context, running map[string]round) error {
+	for _, name := range columns {
+		if running[name] == nil {
+			continue
+		}
+		took, err := running[name].patiently(ctx)
+		if err != nil {
+			return fmt.Errorf("%s: %w", name, err)
+		}
+		t[name] = append(t[name], took)
 	}
-	return medians, nil
+	return nil
 }
 
 func (r round) patiently(ctx context.Context) (time.Duration, error) {

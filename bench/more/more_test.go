@@ -3,6 +3,8 @@ package main
 import (
 	"context"
 	"os"
+	"os/exec"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
@@ -13,18 +15,19 @@ func TestMain(m *testing.M) {
 		main()
 		return
 	}
-	*roundTime, *nodeDir = 0, ""
+	*roundTime = 0
+	*rounds = 1
 	m.Run()
 }
 
-// The cases that need the toolbus command are left to a real run.
+// The relays, and the clients in other languages, are left to a real run.
 func TestEverySDKGivesTheExpectedReplies(t *testing.T) {
 	self, err := os.Executable()
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, c := range cases() {
-		if strings.HasPrefix(c.name, "cli-") || strings.HasPrefix(c.name, "proxy-") {
+	for _, c := range peerCases() {
+		if strings.HasPrefix(c.name, "proxy-") {
 			continue
 		}
 		t.Run(c.name, func(t *testing.T) {
@@ -32,10 +35,29 @@ func TestEverySDKGivesTheExpectedReplies(t *testing.T) {
 			if err != nil || len(times) != len(sdks) {
 				t.Fatalf("got %v and %v, want a time for each SDK", times, err)
 			}
-			for name, took := range times {
-				if took == patience {
+			for name := range times {
+				if times.median(name) == patience {
 					t.Errorf("%s did not finish", name)
 				}
+			}
+		})
+	}
+}
+
+func TestEveryFeatureGivesTheExpectedReplies(t *testing.T) {
+	self, err := os.Executable()
+	if err != nil {
+		t.Fatal(err)
+	}
+	s := stage{self: self, toolbus: filepath.Join(t.TempDir(), "toolbus.exe"), dir: t.TempDir()}
+	if out, err := exec.Command("go", "-C", "../..", "build", "-o", s.toolbus, "./cmd/toolbus").CombinedOutput(); err != nil {
+		t.Fatalf("%v\n%s", err, out)
+	}
+	for _, c := range featureCases() {
+		t.Run(c.name, func(t *testing.T) {
+			times, err := c.measure(t.Context(), s, c.size, regexp.MustCompile(""))
+			if err != nil || times.median(toolbusName) == patience {
+				t.Errorf("got %v and %v, want a time", times, err)
 			}
 		})
 	}

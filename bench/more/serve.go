@@ -48,9 +48,9 @@ func firstList(search string) setup {
 			if kib := residentKiB(pid); kib > 0 {
 				log.Printf("with %s tools and search %s, the idle gateway holds %.1f MiB", withCommas(want), search, float64(kib)/1024)
 			}
-		})
+		}, "serve")
 		return func(ctx context.Context, _ time.Duration) (time.Duration, error) {
-			return s.listOnce(ctx, check, func(int) {})
+			return s.listOnce(ctx, check, func(int) {}, "serve")
 		}, err
 	}
 }
@@ -79,8 +79,8 @@ func countTools(list []byte) (n int) {
 }
 
 // listOnce starts a gateway and returns the time to its first list. Then it calls idle, and ends the gateway.
-func (s *stage) listOnce(ctx context.Context, check func(list []byte) error, idle func(pid int)) (time.Duration, error) {
-	cmd := s.command(ctx, s.toolbus, "serve")
+func (s *stage) listOnce(ctx context.Context, check func(list []byte) error, idle func(pid int), args ...string) (time.Duration, error) {
+	cmd := s.command(ctx, append([]string{s.toolbus}, args...)...)
 	in, err := cmd.StdinPipe()
 	if err != nil {
 		return 0, err
@@ -99,7 +99,7 @@ func (s *stage) listOnce(ctx context.Context, check func(list []byte) error, idl
 	for lines := bufio.NewReader(out); ; {
 		line, err := lines.ReadBytes('\n')
 		if err != nil {
-			return 0, fmt.Errorf("toolbus serve gave no list: %w", err)
+			return 0, fmt.Errorf("toolbus %s gave no list: %w", args[0], err)
 		}
 		if took := time.Since(start); string(rawjson.Get(line, "id")) == "2" {
 			idle(cmd.Process.Pid)

@@ -62,7 +62,10 @@ func overHTTP(ctx context.Context, s *stage, command func(addr string) []string)
 	return target{}, fmt.Errorf("%v did not start to listen", cmd.Args)
 }
 
-func (s *stage) env() []string { return []string{"TOOLBUS_HOME=" + s.dir} }
+// env clears CI, under which no server is kept.
+func (s *stage) env() []string {
+	return []string{"TOOLBUS_HOME=" + s.dir, "TOOLBUS_KEYRING=off", "CI=0"}
+}
 
 func (s *stage) command(ctx context.Context, line ...string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, line[0], line[1:]...)
@@ -102,5 +105,7 @@ var roles = map[string]func(args []string) error{
 		}
 		return sdks[args[0]].relay(args[1], target{command: args[2:]})
 	},
+	"skills":  func(args []string) error { return serveSkills(args[0]) },
+	"page":    func(args []string) error { return servePage(args[0]) },
 	"catalog": func(args []string) error { return serveCatalog(args[0]) },
 }

@@ -5,6 +5,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/toolbus-mcp/toolbus/bench/results"
 )
 
 // The contenders.
@@ -13,37 +15,59 @@ const (
 	goSDKName   = "go-sdk"
 	mcpGoName   = "mcp-go"
 	nodeName    = "TypeScript"
+	rustName    = "Rust"
 )
 
-var columns = []string{toolbusName, goSDKName, mcpGoName, nodeName}
+var columns = []string{toolbusName, goSDKName, mcpGoName, nodeName, rustName}
 
 const footnote = `
-Each figure is the time of one operation; with calls in parallel, the time between two replies.
-The larger image passes the default limit on a message, so the image cases raise that limit for every SDK.
-The logs are larger than the default size of an audit log.
+Measured with %s, in %d rounds of %v. Each figure is the time of one operation in the median round; with calls in parallel, the time between two replies.
+A ratio over a peer is taken within each round, and given as the median, with the lowest and the highest.
 `
 
-func printHeader() {
-	fmt.Printf("| Case | Size | %s | Over the best peer |\n", strings.Join(columns, " | "))
-	fmt.Printf("|---|---|%s--:|\n", strings.Repeat("--:|", len(columns)))
+// A table prints each case as it ends. A case with peers has other columns than one without.
+type table struct{ header string }
+
+func (t *table) add(c benchCase, usual, tenfold timing) {
+	if len(c.contenders) > 1 {
+		t.start(fmt.Sprintf("| Case | Size | %s | Over the best peer |\n|---|---|%s--:|", strings.Join(columns, " | "), strings.Repeat("--:|", len(columns))))
+		printComparison(c, c.size, usual)
+		printComparison(c, 10*c.size, tenfold)
+		return
+	}
+	small := usual.median(toolbusName)
+	large := tenfold.median(toolbusName)
+	if small == 0 { // -only left it out.
+		return
+	}
+	t.start("| Case | Usual size | Time | At ten times the size | Growth |\n|---|---|--:|--:|--:|")
+	fmt.Printf("| %s | %s %s | %s | %s | %.1fx |\n", c.name, withCommas(c.size), c.unit, formatTime(small), formatTime(large), float64(large)/float64(small))
 }
 
-func printRow(c benchCase, size int, times map[string]time.Duration) {
+func (t *table) start(header string) {
+	if header != t.header {
+		fmt.Printf("\n%s\n", header)
+	}
+	t.header = header
+}
+
+func printComparison(c benchCase, size int, times timing) {
 	cells := []string{c.name, withCommas(size) + " " + c.unit}
-	var best time.Duration
+	var peers [][]float64
+	bound := "over " // unless a peer finished
 	for _, name := range columns {
-		t := times[name]
-		cells = append(cells, formatTime(t))
-		if name != toolbusName && t > 0 && (best == 0 || t < best) {
-			best = t
+		cells = append(cells, formatTime(times.median(name)))
+		if name == toolbusName || times[name] == nil {
+			continue
+		}
+		peers = append(peers, results.Rates(times[name]))
+		if times.median(name) < patience {
+			bound = ""
 		}
 	}
-	ratio := ""
-	if ours := times[toolbusName]; ours > 0 && best > 0 {
-		ratio = fmt.Sprintf("%.2fx", float64(best)/float64(ours))
-		if best == patience {
-			ratio = "over " + ratio
-		}
+	ratio := results.OverBest(results.Rates(times[toolbusName]), peers...).String()
+	if ratio != "" {
+		ratio = bound + ratio
 	}
 	fmt.Printf("| %s | %s |\n", strings.Join(cells, " | "), ratio)
 }

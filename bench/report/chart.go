@@ -62,7 +62,7 @@ func bars(c results.Case) []results.Entry {
 func panel(c results.Case) string {
 	var b strings.Builder
 	fmt.Fprintf(&b, `<text class="head">%s</text>`+"\n", html.EscapeString(c.Name))
-	if ratio := times(c.OverAllPeers()); ratio != "" {
+	if ratio := times(c.OverBestPeer().Median); ratio != "" {
 		class, text := "won", ratio+" the best peer"
 		if c.Lost() {
 			class, text = "lost", "lost: "+text

@@ -35,18 +35,13 @@ func main() {
 
 var titles = map[string]string{
 	"toolbus": "Toolbus", "gosdk": "go-sdk", "mcpgo": "mcp-go", "ts": "TypeScript",
-	"rmcp": "Rust", "python": "Python", "floor": "Floor", "relay": "Relay",
+	"rmcp": "Rust", "python": "Python", "floor": "Floor", "relay": "Relay", "fastmcp": "FastMCP",
 }
 
 func title(e results.Entry) string { return cmp.Or(titles[e.Server], e.Server) }
 
-const cannotServe = "cannot serve"
-
 func rate(e results.Entry) string {
-	switch {
-	case e.Failure != "":
-		return cannotServe
-	case e.Rate < 10:
+	if e.Rate < 10 {
 		return fmt.Sprintf("%.1f", e.Rate)
 	}
 	return grouped(e.Rate)
@@ -68,10 +63,20 @@ func times(ratio float64) string {
 	return fmt.Sprintf("%.2fx", ratio)
 }
 
-// verdict is the ratio over all peers, and says so where the case is lost.
+// verdict is the ratio over the best peer, and says so where the case is lost.
 func verdict(c results.Case) string {
 	if c.Lost() {
-		return times(c.OverAllPeers()) + ", lost"
+		return c.OverBestPeer().String() + ", lost"
 	}
-	return times(c.OverAllPeers())
+	return c.OverBestPeer().String()
+}
+
+func target(c results.Case) string {
+	switch {
+	case c.Target == 0:
+		return "none"
+	case c.Short():
+		return times(c.Target) + ", missed"
+	}
+	return times(c.Target)
 }

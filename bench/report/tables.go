@@ -30,18 +30,12 @@ func tables(run results.Run) string {
 		b.WriteString("\n")
 	}
 	servers := run.Cases[0].Entries
-	table("Calls a second", append(perServer(servers, rate), column{"Over the best peer", verdict}))
-	table("The targets", targetColumns(servers))
+	table("Calls a second", append(perServer(servers, rate), column{"Over the best peer", verdict}, column{"Target", target}))
+	table("Over each peer", perPeer(servers))
 	table("CPU microseconds a call / peak MiB", perServer(servers, cost))
 
-	for _, c := range run.Cases {
-		for _, e := range c.Entries {
-			if e.Failure != "" {
-				fmt.Fprintf(&b, "%s %s %s:\n\n    %q\n\n", title(e), cannotServe, c.Name, e.Failure)
-			}
-		}
-	}
-	fmt.Fprintf(&b, "Measured on %s with %s. Each figure is from the median round of %d, of %g s each.\n",
+	fmt.Fprintf(&b, "Measured on %s with %s, in %d rounds of %g s. Each figure is from the median round.\n"+
+		"A ratio is taken within each round, and given as the median, with the lowest and the highest.\n",
 		run.Machine, run.Software, run.Rounds, run.Seconds)
 	return b.String()
 }
@@ -61,26 +55,16 @@ func perServer(servers []results.Entry, cell func(results.Entry) string) []colum
 }
 
 func cost(e results.Entry) string {
-	if e.Failure != "" {
-		return cannotServe
-	}
 	return grouped(e.CPUMicros) + " / " + grouped(e.PeakMiB)
 }
 
-func targetColumns(servers []results.Entry) []column {
-	var peers []string
-	for _, e := range servers {
-		if e.Role == results.Peer {
-			peers = append(peers, title(e))
+func perPeer(servers []results.Entry) (columns []column) {
+	for i, server := range servers {
+		if server.Role == results.Peer {
+			columns = append(columns, column{title(server), func(c results.Case) string {
+				return times(results.OverBest(c.Entries[0].Rates, c.Entries[i].Rates).Median)
+			}})
 		}
 	}
-	return []column{
-		{"Over the best of " + strings.Join(peers, ", "), func(c results.Case) string { return times(c.OverTargetPeers()) }},
-		{"Target", func(c results.Case) string {
-			if c.Short() {
-				return times(c.Target) + ", missed"
-			}
-			return times(c.Target)
-		}},
-	}
+	return columns
 }

@@ -5,10 +5,11 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"slices"
 )
 
 // Version is that of the file format.
-const Version = 1
+const Version = 2
 
 // Role says what a server's figures count for.
 type Role string
@@ -16,7 +17,6 @@ type Role string
 const (
 	Subject Role = "subject" // the server under test
 	Peer    Role = "peer"    // the targets apply to the best of these
-	Extra   Role = "extra"   // a peer that counts only in the ratio over all peers
 	Floor   Role = "floor"   // the limit, which does no protocol work
 )
 
@@ -37,12 +37,12 @@ type Case struct {
 	Entries []Entry `json:"entries"`
 }
 
-// Entry is a server's median round, or the reason that it has none.
+// Entry is a server's median round, and its rate in every round.
 type Entry struct {
 	Server string `json:"server"`
 	Role   Role   `json:"role"`
 	Sample
-	Failure string `json:"failure,omitempty"`
+	Rates []float64 `json:"rounds"`
 }
 
 // Sample is the figures of one round.
@@ -54,35 +54,23 @@ type Sample struct {
 	PeakMiB   float64 `json:"peakMiB"`
 }
 
-// OverTargetPeers is the subject's rate over the best of the peers that the target applies to, or zero without any.
-func (c Case) OverTargetPeers() float64 {
-	return c.overBest(func(r Role) bool { return r == Peer })
-}
-
-// OverAllPeers is the subject's rate over the best peer's, extra ones included, or zero without any.
-func (c Case) OverAllPeers() float64 {
-	return c.overBest(func(r Role) bool { return r == Peer || r == Extra })
-}
-
-func (c Case) overBest(counts func(Role) bool) float64 {
-	best := 0.0
+// OverBestPeer is the subject's rate over the best peer's.
+func (c Case) OverBestPeer() Ratio {
+	var peers [][]float64
 	for _, e := range c.Entries {
-		if counts(e.Role) {
-			best = max(best, e.Rate)
+		if e.Role == Peer {
+			peers = append(peers, e.Rates)
 		}
 	}
-	if best == 0 {
-		return 0
-	}
-	return c.Entries[0].Rate / best
+	return OverBest(c.Entries[0].Rates, peers...)
 }
 
 // Short reports whether the case misses its target.
-func (c Case) Short() bool { return c.OverTargetPeers() < c.Target }
+func (c Case) Short() bool { return c.OverBestPeer().Median < c.Target }
 
-// Lost reports whether any peer is faster than the subject.
+// Lost reports whether a peer is faster than the subject.
 func (c Case) Lost() bool {
-	ratio := c.OverAllPeers()
+	ratio := c.OverBestPeer().Median
 	return ratio > 0 && ratio < 1
 }
 
@@ -109,8 +97,9 @@ func Read(path string) (Run, error) {
 		return Run{}, fmt.Errorf("%s has no results of format %d: write it again with -json", path, Version)
 	}
 	for _, c := range r.Cases {
-		if len(c.Entries) == 0 || len(c.Entries) != len(r.Cases[0].Entries) {
-			return Run{}, fmt.Errorf("%s: %s lacks a server: write the file again with -json", path, c.Name)
+		lacksRounds := slices.ContainsFunc(c.Entries, func(e Entry) bool { return len(e.Rates) != r.Rounds })
+		if len(c.Entries) == 0 || len(c.Entries) != len(r.Cases[0].Entries) || lacksRounds {
+			return Run{}, fmt.Errorf("%s: %s lacks a server or a round: write the file again with -json", path, c.Name)
 		}
 	}
 	return r, nil

@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 	"strings"
+
+	"github.com/toolbus-mcp/toolbus/bench/results"
 )
 
 // A goal is a measured figure beside its target.
@@ -63,7 +65,7 @@ func reportTimes(costs [][ways]cost) []goal {
 	ratio := func(slow, quick way) float64 {
 		var ratios []float64
 		for _, c := range costs {
-			ratios = append(ratios, c[slow].ms()/c[quick].ms())
+			ratios = append(ratios, results.OverBest(results.Rates(c[quick].times), results.Rates(c[slow].times)).Median)
 		}
 		return median(ratios)
 	}

@@ -68,7 +68,7 @@ func (s *stage) open(ctx context.Context, giteaProgram string) error {
 	entries := object{"gitea": object{"openapi": document, "baseUrl": baseURL, "headers": object{"Authorization": authorization}}}
 
 	npm := filepath.Join(s.built, "servers/node_modules/.bin")
-	python := filepath.Join(s.built, "codemode/bin")
+	python := filepath.Join(s.built, "fastmcp/bin")
 	for name, e := range map[string]entry{
 		"fs":     {Command: filepath.Join(npm, "mcp-server-filesystem"), Args: []string{s.folder()}},
 		"memory": {Command: filepath.Join(npm, "mcp-server-memory"), Env: map[string]string{"MEMORY_FILE_PATH": s.memoryFile()}},
@@ -98,7 +98,7 @@ func (s *stage) open(ctx context.Context, giteaProgram string) error {
 	fastMCP := func(form string) *client.Client {
 		return s.start(entry{
 			Command: filepath.Join(python, "python"),
-			Args:    []string{filepath.Join(s.built, "codemode/server.py"), form, config, converted},
+			Args:    []string{filepath.Join(s.built, "fastmcp/codemode.py"), form, config, converted},
 			Env:     map[string]string{"FASTMCP_CHECK_FOR_UPDATES": "off", "FASTMCP_TELEMETRY_MODE": "off"},
 		})
 	}

@@ -21,6 +21,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/toolbus-mcp/toolbus/bench/results"
 )
 
 const (
@@ -32,7 +34,7 @@ var (
 	dir      = flag.String("dir", ".", "the `FOLDER` into which bench/run has put toolbus, ts and mcporter")
 	calls    = flag.Int("calls", 50, "time `N` calls of each")
 	maxTime  = flag.Duration("max", 15*time.Millisecond, "the target for Toolbus's median")
-	minRatio = flag.Float64("need", 10, "the target for mcporter's median, divided by Toolbus's")
+	minRatio = flag.Float64("need", 10, "the target for mcporter's time over Toolbus's, at the median")
 )
 
 func main() {
@@ -79,9 +81,9 @@ func run() error {
 	for _, c := range contenders {
 		fmt.Printf("| %s | %.1f ms | %.1f ms | %.1f ms |\n", c.name, ms(c.percentile(50)), ms(c.percentile(0)), ms(c.percentile(90)))
 	}
-	ratio := ms(mcporter.percentile(50)) / ms(toolbus.percentile(50))
-	fmt.Printf("\nmcporter takes %.1f times as long, over %d calls each.\n", ratio, *calls)
-	if toolbus.percentile(50) >= *maxTime || ratio < *minRatio {
+	ratio := results.OverBest(results.Rates(toolbus.times), results.Rates(mcporter.times))
+	fmt.Printf("\nmcporter takes %s as long, over %d calls each.\n", ratio, *calls)
+	if toolbus.percentile(50) >= *maxTime || ratio.Median < *minRatio {
 		return fmt.Errorf("missed: the targets are under %v, and %g times", *maxTime, *minRatio)
 	}
 	return nil

@@ -1,4 +1,4 @@
-"""Serves an OpenAPI document on stdio with FastMCP's from_openapi: server.py DOCUMENT BASE_URL."""
+"""Serves an OpenAPI document on stdio with FastMCP's from_openapi: from_openapi.py DOCUMENT BASE_URL."""
 
 import json
 import sys

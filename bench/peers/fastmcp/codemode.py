@@ -1,4 +1,4 @@
-"""Serves FastMCP's code mode on stdio, over the servers of a Toolbus config: server.py FORM CONFIG GITEA_DOCUMENT.
+"""Serves FastMCP's code mode on stdio, over the servers of a Toolbus config: codemode.py FORM CONFIG GITEA_DOCUMENT.
 
 The form "transform" is the CodeMode transform in front of proxies, with FastMCP's own sandbox provider.
 The form "tuned" is the quickest that we could build from FastMCP's parts. Its CodeModeClient does not list
