@@ -78,9 +78,10 @@ func run() error {
 	}
 
 	record := results.Run{Version: results.Version, Machine: machine(), Software: *software, Rounds: *rounds, Seconds: duration.Seconds()}
+	httpOnly := strings.Contains(contenders[0].command, "{addr}")
 	var short []string
 	for _, c := range cases {
-		if !selected.MatchString(c.name) {
+		if !selected.MatchString(c.name) || httpOnly && !c.http {
 			continue
 		}
 		taking := slices.DeleteFunc(slices.Clone(contenders), func(who contender) bool { return c.ownOnly && who.name != *own })

@@ -156,17 +156,24 @@ func callAPIGateway(ctx context.Context, s *stage, records int) (round, error) {
 	return repeat(1, callText(c, merged.prefix+searchTool, amount{records}, searchText(records))), err
 }
 
-// startWrapped times a wrapped entry from its start to its first list. The warm-up pins and caches that list.
-func startWrapped(_ context.Context, s *stage, tools int) (round, error) {
-	entry := entryOf([]string{s.self, "catalog", filepath.Join(s.dir, "catalog0.json")})
+// startWrapped times a wrapped entry from its start to its first list, which comes from the cache.
+func startWrapped(ctx context.Context, s *stage, tools int) (round, error) {
 	if err := s.configureServers(1, tools, wrapped.search); err != nil {
+		return nil, err
+	}
+	catalog := filepath.Join(s.dir, "catalog0.json")
+	if err := s.configure(map[string]any{upstream: entryOf([]string{s.self, "catalog", catalog})}, wrapped.search); err != nil {
 		return nil, err
 	}
 	// The guards may withhold a few of the real tools.
 	check := func(list []byte) error { return expect(countTools(list) >= tools*9/10, true, nil) }
-	return func(ctx context.Context, _ time.Duration) (time.Duration, error) {
+	run := func(ctx context.Context, _ time.Duration) (time.Duration, error) {
 		return s.listOnce(ctx, check, func(int) {}, wrapped.args...)
-	}, s.configure(map[string]any{upstream: entry}, wrapped.search)
+	}
+	if _, err := run(ctx, 0); err != nil {
+		return nil, err
+	}
+	return run, os.Remove(catalog) // The server can no longer start.
 }
 
 // diffTools compares servers with their pins, after each of one server's tools has got a new description.
