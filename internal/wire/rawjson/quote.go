@@ -31,9 +31,16 @@ func AppendQuote(dst []byte, s string) []byte {
 // A structured result is quoted twice, as values and again as text, which made
 // the JSON library's byte loop a quarter of a call.
 func AppendQuoteBytes(dst, text []byte) []byte {
-	quoted, isASCII := appendEscaped(append(dst, '"'), text)
+	dst = append(dst, '"')
+	if hasKernel && len(text) >= windowBytes {
+		if quoted, read, ok := appendEscapedBlocks(dst, text); ok {
+			quoted, _ = appendEscaped(quoted, text[read:])
+			return append(quoted, '"')
+		}
+	}
+	quoted, isASCII := appendEscaped(dst, text)
 	if !isASCII && !utf8.Valid(text) {
-		quoted, _ = appendEscaped(quoted[:len(dst)+1], bytes.ToValidUTF8(text, []byte("\uFFFD")))
+		quoted, _ = appendEscaped(quoted[:len(dst)], bytes.ToValidUTF8(text, []byte("\uFFFD")))
 	}
 	return append(quoted, '"')
 }
@@ -87,9 +94,14 @@ func escapeWords(dst, text []byte) (i, n int, seen word) {
 var shortEscapes = [256]byte{'"': '"', '\\': '\\', '\b': 'b', '\f': 'f', '\n': 'n', '\r': 'r', '\t': 't'}
 
 func appendEscape(dst []byte, c byte) []byte {
-	const hex = "0123456789abcdef"
 	if short := shortEscapes[c]; short != 0 {
 		return append(dst, '\\', short)
 	}
-	return append(dst, '\\', 'u', '0', '0', hex[c>>4], hex[c&0xf])
+	long := controlEscape(c)
+	return append(dst, long[:]...)
+}
+
+func controlEscape(c byte) [longEscapeBytes]byte {
+	const hex = "0123456789abcdef"
+	return [...]byte{'\\', 'u', '0', '0', hex[c>>4], hex[c&0xf]}
 }

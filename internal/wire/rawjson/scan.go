@@ -163,7 +163,11 @@ func (s *Scanner) name(seen *names) string {
 func (s *Scanner) text() (isPlain bool) {
 	var seen word
 	for data, i := s.data, s.pos+1; i < len(data); {
-		for ; i+wordBytes <= len(data); i += wordBytes {
+		end := len(data)
+		if hasKernel { // Most strings end within a block, and for those words are quicker.
+			end = min(end, i+blockBytes)
+		}
+		for ; i+wordBytes <= end; i += wordBytes {
 			w := load(data, i)
 			seen |= w
 			if specials := w.specials(); specials != 0 {
@@ -177,13 +181,19 @@ func (s *Scanner) text() (isPlain bool) {
 			s.pos = i + 1
 			return seen&topBits == 0
 		} else if shortEscape(data, i) != 0 {
-			seen, i = topBits, skipShortEscapes(data, i+shortEscapeBytes)
+			seen = topBits
+			if i += shortEscapeBytes; !hasKernel {
+				i = skipShortEscapes(data, i)
+			}
 		} else if !isSpecial(c) {
 			seen, i = seen|word(c), i+1
 		} else if _, ok := longEscape(data, i); ok {
 			seen, i = topBits, i+longEscapeBytes
 		} else {
 			break
+		}
+		if hasKernel && i+blockBytes <= len(data) {
+			seen, i = topBits, validateBlocks(data, i)
 		}
 	}
 	s.stop(Malformed)

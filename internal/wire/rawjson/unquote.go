@@ -2,7 +2,6 @@ package rawjson
 
 import (
 	"bytes"
-	"encoding/hex"
 	"unicode/utf16"
 	"unicode/utf8"
 	"unsafe"
@@ -39,24 +38,27 @@ func verbatim(quoted []byte) ([]byte, bool) {
 // unescape decodes a string, as far as it is well formed. Each byte of invalid UTF-8 becomes U+FFFD.
 func unescape(quoted []byte) []byte {
 	src := bytes.TrimSuffix(bytes.TrimPrefix(bytes.TrimSpace(quoted), []byte(`"`)), []byte(`"`))
+	if hasKernel && len(src) >= windowBytes {
+		dst := make([]byte, len(src)) // No escape is shorter than what it stands for.
+		if i, n, ok := unescapeBlocks(dst, src); ok {
+			return unescapeWords(dst, src, i, n)
+		}
+	}
 	if !utf8.Valid(src) {
 		src = bytes.Map(func(r rune) rune { return r }, src)
 	}
-	dst, n := make([]byte, len(src)), 0 // No escape is shorter than what it stands for.
-	for i := 0; ; {
-		if i, n = copyToEscape(dst, src, i, n); i == len(src) {
+	return unescapeWords(make([]byte, len(src)), src, 0, 0)
+}
+
+// unescapeWords decodes src[i:] to dst[n:], and returns all of dst that is then filled.
+func unescapeWords(dst, src []byte, i, n int) []byte {
+	for {
+		i, n = copyToEscape(dst, src, i, n)
+		r, size := longRune(src, i)
+		if size == 0 {
 			return dst[:n]
 		}
-		r, ok := longEscape(src, i)
-		if !ok {
-			return dst[:n]
-		}
-		if i += longEscapeBytes; utf16.IsSurrogate(r) {
-			low, _ := longEscape(src, i)
-			if r = utf16.DecodeRune(r, low); r != utf8.RuneError {
-				i += longEscapeBytes
-			}
-		}
+		i += size
 		n += utf8.EncodeRune(dst[n:], r)
 	}
 }
@@ -104,9 +106,33 @@ func longEscape(text []byte, i int) (unit rune, ok bool) {
 	if text = text[i:]; len(text) < longEscapeBytes || text[0] != '\\' || text[1] != 'u' {
 		return 0, false
 	}
-	var b [2]byte
-	if _, err := hex.Decode(b[:], text[2:longEscapeBytes]); err != nil {
-		return 0, false
+	unit = rune(hexValues[text[2]])<<12 | rune(hexValues[text[3]])<<8 | rune(hexValues[text[4]])<<4 | rune(hexValues[text[5]])
+	return unit, unit >= 0
+}
+
+// hexValues has -1 for a byte that is no digit.
+var hexValues = func() (values [256]int8) {
+	for c := range values {
+		values[c] = -1
 	}
-	return rune(b[0])<<8 | rune(b[1]), true
+	for value := range int8(16) {
+		values["0123456789abcdef"[value]] = value
+		values["0123456789ABCDEF"[value]] = value
+	}
+	return values
+}()
+
+// longRune decodes the long escape at text[i], or the two of a surrogate pair. The size is 0 if there is none.
+func longRune(text []byte, i int) (r rune, size int) {
+	r, ok := longEscape(text, i)
+	if !ok {
+		return 0, 0
+	}
+	if utf16.IsSurrogate(r) {
+		low, _ := longEscape(text, i+longEscapeBytes)
+		if r = utf16.DecodeRune(r, low); r != utf8.RuneError {
+			return r, 2 * longEscapeBytes
+		}
+	}
+	return r, longEscapeBytes
 }

@@ -160,7 +160,9 @@ func StringEnd(data []byte, i int) int {
 		if escapes%2 == 0 {
 			return i + 1
 		}
-		if n < 2*wordBytes {
+		if hasKernel && n < blockBytes {
+			i = skipQuotedBlocks(data, i+1) - 1
+		} else if n < 2*wordBytes {
 			i = skipEscapedQuotes(data, i+1) - 1
 		}
 	}
