@@ -118,6 +118,21 @@ func TestGlobals(t *testing.T) {
 	})
 }
 
+// The expected values are those of Node.js in UTC.
+func TestLocales(t *testing.T) {
+	checkValues(t, map[string]string{
+		`new Date(0).toLocaleString("en-US", {timeZone: "America/New_York"})`:          `"12/31/1969, 7:00:00 PM"`,
+		`new Date(0).toLocaleDateString(undefined, {weekday: "long"})`:                 `"Thursday"`,
+		`new Date(0).toLocaleString("default", {month: "short"})`:                      `"Jan"`,
+		`new Date(0).toLocaleTimeString([], {hour: "2-digit", hourCycle: "h23"})`:      `"00"`,
+		`[1234.5.toLocaleString(), 9007199254740993n.toLocaleString()]`:                `["1,234.5","9,007,199,254,740,993"]`,
+		`new Intl.NumberFormat("en", {style: "currency", currency: "USD"}).format(5)`:  `"$5.00"`,
+		`Intl.DateTimeFormat().resolvedOptions().timeZone`:                             `"UTC"`,
+		`["f", "B", "é", "b", "a", "2026", "1999"].sort((a, b) => a.localeCompare(b))`: `["1999","2026","a","b","B","é","f"]`,
+		`"é".localeCompare("e\u0301")`:                                                 "0",
+	})
+}
+
 func TestDataCrossesWhole(t *testing.T) {
 	checkValues(t, map[string]string{
 		`return call("echo", await load('{"id":9007199254740993,"n":[-18446744073709551615,0.5,1e300]}'))`: `{"id":9007199254740993,"n":[-18446744073709551615,0.5,1e+300]}`,
@@ -159,6 +174,10 @@ func TestFailures(t *testing.T) {
 		{"structuredClone({})", engine.FailureThrown, "1:", "to copy data"},
 		{"new URL('x')", engine.FailureThrown, "1:", "URL is not defined: use"},
 		{"new TextEncoder()", engine.FailureThrown, "1:", "UTF-8"},
+		{"\nnew Date().toLocaleString('de-DE')", engine.FailureThrown, "2:", `only the locale "en-US"`},
+		{"new Intl.NumberFormat(['fr', 'en'])", engine.FailureThrown, "1:", `not "fr"`},
+		{"\nnew Date().toLocaleString('en', {timeZone: 'Mars'})" + strings.Repeat("\nf()", 500), engine.FailureThrown, "2:", "time zone"},
+		{"'a2'.localeCompare('a10', 'en', {numeric: true})", engine.FailureThrown, "1:", "no options"},
 		{"return process.env", engine.FailureThrown, "1:8", "no environment"},
 		{"```ts\ntype A = {\n  b: any\n}\nconst a: A = {} as A; '😀'; a.b.c\n```", engine.FailureThrown, "5:31", "'c' of undefined"},
 		{"const a: number = 1\n\nconst b: string = await call('fail')", engine.FailureThrown, "3:25", "Error: no such issue"},

@@ -1,5 +1,5 @@
 // How values cross between a script and JSON, with nothing lost in silence.
-// The prelude is this file, globals.js and driver.js, in one scope that the script cannot see.
+// The prelude is this file, globals.js, locale.js and driver.js, in one scope that the script cannot see.
 /* exported encode */
 
 const { parse: nativeParse, stringify: nativeStringify, rawJSON } = JSON;

@@ -50,6 +50,7 @@ func newMachine(conn *frame.Conn, limits frame.Limits) (*machine, error) {
 		vm.RegisterHostFunc("$log", m.log),
 		vm.RegisterHostFunc("$return", m.returned),
 		vm.RegisterHostFunc("$fail", m.failed),
+		vm.RegisterHostFunc("$registerIntl", m.registerIntl),
 		vm.RegisterHostFunc("$hasLongInteger", func(args []any) (any, error) { return hasLongInteger(text(args[0])), nil }),
 	)
 	if err != nil {
