@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"net/url"
 	"path"
 	"slices"
 	"strings"
@@ -256,6 +257,9 @@ func childrenIn(files json.RawMessage, dir string) (children [][]byte) {
 		}
 		seen[name] = true
 		child := mcp.Resource{URI: dir + "/" + name, Name: name}
+		if plain, err := url.PathUnescape(name); err == nil {
+			child.Name = plain
+		}
 		if isDirectory {
 			child.MIMEType = mcp.DirectoryMIMEType
 		} else if path.Ext(name) == ".md" {
