@@ -76,9 +76,6 @@ func (s *Server) Kill() {
 	}
 }
 
-// Signal sends the server a signal.
-func (s *Server) Signal(signal os.Signal) { s.cmd.Process.Signal(signal) }
-
 // Restart kills the server, and starts it at the same address with only what it has saved.
 func (s *Server) Restart() {
 	s.t.Helper()
