@@ -80,3 +80,23 @@ func TestLastReadsNoFurtherBackThanItMust(t *testing.T) {
 		t.Errorf("got %v and %d damaged lines, want two records and the one line between them", got, reader.Damaged)
 	}
 }
+
+func FuzzLast(f *testing.F) {
+	line := recordLine(sample)
+	f.Add(line+"\r\n"+line[:20], "junk\n"+line+line[:len(line)-1], uint8(2))
+	folder := f.TempDir()
+	f.Fuzz(func(t *testing.T, older, newer string, n uint8) {
+		path := folder + "/audit.jsonl"
+		must(t, os.WriteFile(path+".1", []byte(older), 0o600))
+		must(t, os.WriteFile(path, []byte(newer), 0o600))
+		forward := audit.NewReader(path, audit.Filter{})
+		defer forward.Close()
+		backward := audit.NewReader(path, audit.Filter{})
+		defer backward.Close()
+		all := slices.Collect(forward.Records())
+		want := all[max(len(all)-int(n), 0):]
+		if got := backward.Last(int(n)); !slices.EqualFunc(got, want, func(a, b audit.Record) bool { return reflect.DeepEqual(a, b) }) {
+			t.Errorf("got %+v, want %+v", got, want)
+		}
+	})
+}

@@ -362,8 +362,19 @@ func TestRefusals(t *testing.T) {
 func FuzzCodexFile(f *testing.F) {
 	f.Add(codexFile)
 	f.Add("mcp_servers.a.command = 'x' # c\n[[t]]\n")
+	fuzzInstallAndUninstall(f, "codex")
+}
+
+func FuzzOpencodeFile(f *testing.F) {
+	f.Add(`{"mcp": {"a": {"type": "local", "command": ["x", "${A}"], "environment": {"K": "{env:K}{file:k}"}}}} // mine`)
+	f.Add(`{"mcp": {"a": {"type": "remote", "url": "https://a.test/{env:P}"}, "b": {"command": ["y"], "args": [1]}}, "tools": {"a_?": false}}`)
+	fuzzInstallAndUninstall(f, "opencode")
+}
+
+// fuzzInstallAndUninstall checks that any file which install accepts comes back byte for byte.
+func fuzzInstallAndUninstall(f *testing.F, host string) {
 	f.Fuzz(func(t *testing.T, original string) {
-		m := newMachine(t, "codex", original)
+		m := newMachine(t, host, original)
 		m.importAll()
 		edits, err := m.host.PlanInstall(m.env, hosts.Install{Config: must(config.Load(m.config)), Merge: true})
 		if err != nil || original == "" {
