@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"time"
+	"unicode/utf8"
 
 	"github.com/toolbus-mcp/toolbus/internal/wire/rawjson"
 	"github.com/toolbus-mcp/toolbus/store"
@@ -48,6 +49,9 @@ func appendKeyPart(dst []byte, texts ...string) []byte {
 	for i, text := range texts {
 		if i > 0 {
 			array = append(array, ',')
+		}
+		if !utf8.ValidString(text) {
+			text = string([]rune(text)) // One U+FFFD for each bad byte, where AppendQuote writes one for a run of them.
 		}
 		array = rawjson.AppendQuote(array, text)
 	}
