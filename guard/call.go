@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/toolbus-mcp/toolbus/guard/audit"
+	"github.com/toolbus-mcp/toolbus/guard/internal/retry"
 	"github.com/toolbus-mcp/toolbus/guard/pin"
 	"github.com/toolbus-mcp/toolbus/guard/redact"
 	"github.com/toolbus-mcp/toolbus/internal/safetext"
@@ -62,7 +63,7 @@ func (h *handler) call(ctx context.Context, req *mcp.Request) (*mcp.Result, erro
 		return res, nil
 	}
 	if c.parked {
-		redact.Abandon(ctx, c.next, c.req)
+		retry.Abandon(ctx, c.next, c.req)
 	}
 	c.report(ctx, res, err)
 	text, refused := err.(refusal)

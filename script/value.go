@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/toolbus-mcp/toolbus/guard/redact"
 	"github.com/toolbus-mcp/toolbus/internal/lifetime"
+	"github.com/toolbus-mcp/toolbus/internal/mask"
 	"github.com/toolbus-mcp/toolbus/internal/wire/rawjson"
 	"github.com/toolbus-mcp/toolbus/mcp"
 )
@@ -46,7 +46,7 @@ func readResult(fields mcp.Object) toolResult {
 
 // isNotice goes by the whole text, so a server that imitates a notice can put no words of its own in it.
 func isNotice(text string) bool {
-	return redact.IsNote(text) || lifetime.IsNotice(text)
+	return mask.IsNote(text) || lifetime.IsNotice(text)
 }
 
 // failure returns the words of a tool that has failed.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/toolbus-mcp/toolbus/guard/internal/retry"
 	"github.com/toolbus-mcp/toolbus/internal/mask"
 	"github.com/toolbus-mcp/toolbus/mcp"
 )
@@ -38,7 +39,7 @@ func RefuseMarks(next mcp.Handler) mcp.Handler {
 			return next.ServeMCP(ctx, req)
 		}
 		if req.State != "" {
-			Abandon(ctx, next, req)
+			retry.Abandon(ctx, next, req)
 		}
 		text := "The request was stopped: " + err.Error()
 		if req.Method == mcp.MethodCallTool { // As a tool's failure, it reaches the model.
@@ -46,13 +47,4 @@ func RefuseMarks(next mcp.Handler) mcp.Handler {
 		}
 		return nil, mcp.Errorf(mcp.CodeInvalidParams, "%s", text) // A client does not repeat such a request.
 	})
-}
-
-// Abandon lets a server drop what it holds for a retry that will not be sent, as [mcp.Resolve] does.
-func Abandon(ctx context.Context, server mcp.Handler, retry *mcp.Request) {
-	ctx, cancel := context.WithCancel(ctx)
-	cancel()
-	unanswered := *retry
-	unanswered.Answers = nil
-	server.ServeMCP(ctx, &unanswered)
 }

@@ -13,23 +13,7 @@ import (
 const noteURI = "toolbus:note"
 
 // note says what p has altered. It has the stamp, so it is not written back either.
-func (p *pass) note() string { return noteOn(p.hid, p.revealed) }
-
-// IsNote reports whether text is, word for word, a note that is added to an altered result.
-func IsNote(text string) bool {
-	return strings.HasPrefix(text, "[Toolbus") && (text == noteOn(true, false) || text == noteOn(false, true) || text == noteOn(true, true))
-}
-
-func noteOn(hid, revealed bool) string {
-	note := "[Toolbus altered this."
-	if hid {
-		note += " " + Mark + " stands for a secret, which is intact at the source."
-	}
-	if revealed {
-		note += " Invisible characters are spelled out where it says" + mask.TagRemark + "."
-	}
-	return note + " Edit around such a part: to write it back, or to drop it in a rewrite, would lose the real text.]"
-}
+func (p *pass) note() string { return mask.Note(p.hid, p.revealed) }
 
 // withNote adds the note to the result or the parameters of a method, where their reader will see it.
 // It comes last, so that the server's own parts keep their positions. Lists have no such place.
