@@ -2,6 +2,8 @@ package stdio_test
 
 import (
 	"bufio"
+	"bytes"
+	"context"
 	"fmt"
 	"os"
 	"os/exec"
@@ -10,7 +12,43 @@ import (
 	"time"
 
 	wire "github.com/toolbus-mcp/toolbus/internal/testkit/wiretest"
+	"github.com/toolbus-mcp/toolbus/server"
+	"github.com/toolbus-mcp/toolbus/stdio"
 )
+
+// BenchmarkCall times all that a server does for a small call, but for the system calls.
+func BenchmarkCall(b *testing.B) {
+	type input struct {
+		Text string `json:"text"`
+	}
+	echo := func(_ context.Context, in input) (input, error) { return in, nil }
+	s := server.New("bench")
+	s.Add(server.Tool("echo", echo).Describe("Send the text back."))
+	const meta = `,"_meta":{"io.modelcontextprotocol/protocolVersion":"2026-07-28","io.modelcontextprotocol/clientCapabilities":{}}`
+	for _, era := range []struct{ name, meta string }{{"modern", meta}, {"legacy", ""}} {
+		b.Run(era.name, func(b *testing.B) {
+			var requests bytes.Buffer
+			for id := range b.N {
+				fmt.Fprintf(&requests, `{"jsonrpc":"2.0","id":%d,"method":"tools/call","params":{"name":"echo","arguments":{"text":"hello"}%s}}`+"\n", id, era.meta)
+			}
+			var replies echoCounter
+			b.ReportAllocs()
+			b.ResetTimer()
+			err := (&stdio.Server{Handler: s, In: &requests, Out: &replies}).Serve(b.Context())
+			if err != nil || int(replies) != b.N {
+				b.Fatalf("%d of %d calls succeeded: %v", replies, b.N, err)
+			}
+		})
+	}
+}
+
+// An echoCounter counts the successful results that are written to it.
+type echoCounter int
+
+func (c *echoCounter) Write(p []byte) (int, error) {
+	*c += echoCounter(bytes.Count(p, []byte("structuredContent")))
+	return len(p), nil
+}
 
 // BenchmarkBehindASlowCall times a quick call that arrives just after a slow one has taken a child's reading goroutine.
 func BenchmarkBehindASlowCall(b *testing.B) {
