@@ -13,7 +13,9 @@ import (
 const (
 	slowWork  = 100 * time.Microsecond // longer work is worth a goroutine of its own
 	watchTime = 500 * time.Microsecond // how often the reading goroutine is checked on
-	waryCalls = 8                      // how many calls after a slow one are expected to be slow
+	waryCalls = 8                      // after two slow calls within this many, this many more are expected to be slow
+
+	callStackBytes = 6 << 10 // with the frames below it, this makes a stack of 8 KiB
 )
 
 // A relay lets the reading goroutine run quick calls itself, since waking
@@ -30,7 +32,8 @@ type relay struct {
 	watching  atomic.Bool  // the timer is set
 	stuck     atomic.Int32 // calls that lost the reading, and still run
 	apart     atomic.Int32 // calls that got their own goroutine from the start, and still run
-	wary      atomic.Int32
+	suspect   atomic.Int32 // how many more calls would be close to the last slow one
+	wary      atomic.Int32 // how many more calls are expected to be slow
 }
 
 func newRelay(read func()) *relay {
@@ -42,7 +45,7 @@ func newRelay(read func()) *relay {
 
 // expectsSlowWork reports whether the next call should get its own goroutine from the start.
 func (r *relay) expectsSlowWork() bool {
-	return r.wary.Load() > 0 && r.wary.Add(-1) >= 0 || r.stuck.Load() > 0
+	return countDown(&r.wary) || r.stuck.Load() > 0
 }
 
 // isAlone reports whether the reading goroutine can keep its processor
@@ -51,14 +54,31 @@ func (r *relay) isAlone() bool {
 	return r.procs > 1 && r.stuck.Load() == 0 && r.apart.Load() == 0
 }
 
-// measure runs work, and remembers if it was slow.
+// measure runs work, and remembers if it was slow. One slow call alone
+// predicts nothing, since the collector or the kernel can hold up any call.
 func (r *relay) measure(work era.Work) *jsonrpc.Message {
 	began := r.now()
 	reply := work()
-	if r.now()-began > slowWork {
+	if r.now()-began <= slowWork {
+		countDown(&r.suspect)
+	} else if r.suspect.Swap(waryCalls) > 0 {
 		r.wary.Store(waryCalls)
 	}
 	return reply
+}
+
+// countDown takes one from a counter that is above zero, and reports whether it did.
+func countDown(counter *atomic.Int32) bool {
+	return counter.Load() > 0 && counter.Add(-1) >= 0
+}
+
+// growStack gives a new goroutine the stack that a call needs. Growing it in
+// steps, from deep in the call, would move many frames and cost more than a quick call does.
+//
+//go:noinline
+func growStack() {
+	var frame [callStackBytes]byte
+	runtime.KeepAlive(&frame)
 }
 
 // hold runs f on the reading goroutine, and reports whether that still is the reading goroutine.

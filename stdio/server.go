@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"runtime"
 	"sync"
 	"syscall"
 	"time"
@@ -29,7 +30,10 @@ const (
 	hangUpCheck = 250 * time.Millisecond
 
 	// batchBytes of replies are written even while more requests wait, so that the client has work too.
-	batchBytes = 16 << 10
+	batchBytes = 32 << 10
+
+	// yieldCalls is how many more calls may pile up on goroutines of their own before the reading makes way for them.
+	yieldCalls = 64
 )
 
 // Serve serves h on standard input and output, with default settings: see [Server.Serve].
@@ -162,15 +166,8 @@ func (c *serverConn) read() {
 			work = holding(c.in.meter.Detach(), work)
 		}
 		if work != nil && c.relay.expectsSlowWork() {
-			later := work
+			c.answerApart(work)
 			work = nil
-			c.relay.apart.Add(1)
-			c.running.Go(func() {
-				defer c.relay.apart.Add(-1)
-				if reply := c.relay.measure(later); reply != nil {
-					c.send(reply)
-				}
-			})
 		}
 		if msg != nil && legacy.IsInitialized(msg) {
 			c.peer.WatchLists(c.calls)
@@ -235,6 +232,23 @@ func (c *serverConn) answer(work era.Work, last bool) {
 	}
 	if last || queued >= batchBytes {
 		c.flush()
+	}
+}
+
+// answerApart does work on a goroutine of its own.
+func (c *serverConn) answerApart(work era.Work) {
+	apart := c.relay.apart.Add(1)
+	c.running.Go(func() {
+		defer c.relay.apart.Add(-1)
+		growStack()
+		if reply := c.relay.measure(work); reply != nil {
+			c.send(reply)
+		}
+	})
+	// Reading is quicker than answering. Without a pause, a burst of
+	// quick calls would wait for a processor until it filled Limits.Calls.
+	if apart%yieldCalls == 0 {
+		runtime.Gosched()
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"runtime"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -199,6 +200,28 @@ func TestAQuickReplyDoesNotWaitForTheSlowCallAfterIt(t *testing.T) {
 	p := serve(t, s, mcp.Limits{})
 	p.send(wire.Call(1, "echo"), wire.Call(2, "wait"))
 	p.expect("id", "1")
+}
+
+func TestABurstOfQuickCallsDoesNotFillTheLimit(t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
+	s := wire.NewServer()
+	defer close(s.Release)
+	lines := []string{wire.Call(`"slow"`, "wait")} // While it runs, each call gets a goroutine.
+	const burst = 5000
+	for id := range burst {
+		lines = append(lines, fmt.Sprintf(`{"jsonrpc":"2.0","id":%d,"method":"ping"}`, id))
+	}
+	in := strings.NewReader(strings.Join(lines, "\n") + "\n")
+	replies, out := io.Pipe()
+	defer replies.Close()
+	server := stdio.Server{Handler: s, Limits: mcp.Limits{Calls: 500}, In: in, Out: out}
+	go func() { out.CloseWithError(server.Serve(t.Context())) }()
+	p := &peer{t: t, out: bufio.NewReader(replies)}
+	for range burst {
+		if reply := p.expect(); wire.Get(reply, "error") != "" {
+			t.Fatalf("a call was refused: %s", reply)
+		}
+	}
 }
 
 func TestCallsInFlightAreBounded(t *testing.T) {
