@@ -3,7 +3,7 @@ module github.com/toolbus-mcp/toolbus/protobuf
 go 1.26.0
 
 require (
-	github.com/toolbus-mcp/toolbus v0.0.0
+	github.com/toolbus-mcp/toolbus v0.0.0-20270103040718-f95803b0d131
 	google.golang.org/protobuf v1.36.12
 )
 
@@ -17,4 +17,5 @@ require (
 	golang.org/x/text v0.45.0 // indirect
 )
 
+// A user's build ignores this line, so the version above must be a real commit.
 replace github.com/toolbus-mcp/toolbus => ..

@@ -39,6 +39,8 @@ func TestInstall(t *testing.T) {
 	u.run("go", "get", module+"@"+commit)
 	u.run("go", "mod", "tidy")
 	u.run("go", "build", "-o", "shop", ".")
+	u.run("go", "get", module+"/protobuf@"+commit)
+	u.run("go", "build", module+"/protobuf")
 
 	u.run(installed, "add", "shop", "--", "./shop")
 	defer u.run(installed, "stop", "--all")
