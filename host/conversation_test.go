@@ -130,7 +130,7 @@ func TestResumingGivesTheSameRequest(t *testing.T) {
 
 	for _, model := range []string{"test/script", "test/other"} {
 		m.info.Name = model
-		again, err := newHost(t, host.Config{Model: m, System: "New."}, serving("other", giving("new", ""))).Resume([]byte(string(saved) + "\r\n"))
+		again, err := newHost(t, host.Config{Model: m, System: "New."}, serving("other", giving("new", ""))).Resume([]byte("\ufeff" + string(saved) + "\r\n"))
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -51,7 +51,7 @@ func (c *Conversation) Save(path string) error {
 // It has the system prompt and the tools that it had, whatever the servers offer now.
 // For another model than before, those tools are adapted anew.
 func (h *Host) Resume(saved []byte) (*Conversation, error) {
-	saved = bytes.TrimSpace(saved)
+	saved = bytes.TrimSpace(files.Text(saved))
 	var s state
 	if rawjson.Unmarshal(rawjson.Get(saved, "version"), &s.Version) == nil && s.Version > formatVersion {
 		return nil, fmt.Errorf("the conversation was saved in format %d, and this program reads format %d; upgrade it", s.Version, formatVersion)
@@ -85,7 +85,7 @@ func (h *Host) Resume(saved []byte) (*Conversation, error) {
 // SavedModel returns the name of the model that a saved conversation last had, or "" if saved names none.
 // With it a program can open that model before [Host.Resume].
 func SavedModel(saved []byte) string {
-	return rawjson.String(rawjson.Get(bytes.TrimSpace(saved), "model"))
+	return rawjson.String(rawjson.Get(bytes.TrimSpace(files.Text(saved)), "model"))
 }
 
 func (s *state) check() error {

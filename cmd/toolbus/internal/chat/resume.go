@@ -9,6 +9,7 @@ import (
 	"github.com/toolbus-mcp/toolbus/cmd/toolbus/internal/terminal"
 	"github.com/toolbus-mcp/toolbus/config"
 	"github.com/toolbus-mcp/toolbus/hub"
+	"github.com/toolbus-mcp/toolbus/internal/files"
 	"github.com/toolbus-mcp/toolbus/internal/wire/rawjson"
 	"github.com/toolbus-mcp/toolbus/mcp"
 )
@@ -22,7 +23,7 @@ type chatScope struct {
 }
 
 func savedScope(saved []byte) (scope chatScope, err error) {
-	member := rawjson.Get(saved, "scope")
+	member := rawjson.Get(files.Text(saved), "scope")
 	if member == nil {
 		return scope, nil
 	}
