@@ -11,7 +11,10 @@ import (
 	"testing"
 )
 
-const module = "github.com/toolbus-mcp/toolbus"
+const (
+	module   = "github.com/toolbus-mcp/toolbus"
+	released = "354a1f1" // the commit of release 0.1.0
+)
 
 // A user runs programs in a folder of their own, with these additions to the environment.
 type user struct {
@@ -38,13 +41,29 @@ func newUser(t *testing.T) *user {
 
 func (u *user) path(name string) string { return filepath.Join(u.dir, name) }
 
+// unpackRelease returns a folder with the source of release 0.1.0.
+func (u *user) unpackRelease() string {
+	if exec.Command("git", "-C", u.checkout, "cat-file", "-e", released).Run() != nil {
+		u.Skipf("this clone lacks the commit %s; run git fetch --unshallow", released)
+	}
+	u.run("git", "-C", u.checkout, "archive", "--prefix=source/", "-o", u.path("source.tar"), released)
+	u.run("tar", "-xf", "source.tar")
+	return u.path("source")
+}
+
+func (u *user) command(program string, args ...string) *exec.Cmd {
+	cmd := exec.CommandContext(u.Context(), program, args...)
+	cmd.Dir = u.dir
+	cmd.Env = append(cmd.Environ(), u.env...)
+	return cmd
+}
+
 // run returns the standard output of a program that must succeed.
 func (u *user) run(program string, args ...string) string {
 	u.Helper()
 	var stderr strings.Builder
-	cmd := exec.CommandContext(u.Context(), program, args...)
-	cmd.Dir, cmd.Stderr = u.dir, &stderr
-	cmd.Env = append(cmd.Environ(), u.env...)
+	cmd := u.command(program, args...)
+	cmd.Stderr = &stderr
 	out, err := cmd.Output()
 	if err != nil {
 		u.Fatalf("%s %q: %v\n%s%s", program, args, err, out, &stderr)
@@ -57,6 +76,15 @@ func (u *user) sees(want, program string, args ...string) {
 	u.Helper()
 	if got := u.run(program, args...); !strings.Contains(got, want) {
 		u.Errorf("%s %q lacks %q:\n%s", program, args, want, got)
+	}
+}
+
+// isRefused runs a program that must fail, and say why.
+func (u *user) isRefused(why, program string, args ...string) {
+	u.Helper()
+	got, err := u.command(program, args...).CombinedOutput()
+	if err == nil || !strings.Contains(string(got), why) {
+		u.Errorf("%s %q should fail with %q, and gave %v:\n%s", program, args, why, err, got)
 	}
 }
 
