@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
@@ -165,7 +166,13 @@ func (d *Dialer) dial(open func(context.Context) (stream, error)) *era.Conn {
 				reading = mcp.CopyCaller(reading, ctx)
 			}
 			reading, l.stopReading = context.WithCancel(reading)
-			go l.receive(reading, options)
+			l.in = lineReader{r: s.Reader, limits: options.Limits, meter: budget.Meter{Context: reading, Kind: budget.Upstream}}
+			l.stray = strayLog{logger: options.Logger}
+			l.trace = options.Trace
+			if pipe, ok := s.Reader.(*os.File); ok && s.direct != nil && pipe.SetReadDeadline(time.Time{}) == nil {
+				l.loan = newLoan(pipe, &l.in)
+			}
+			go l.receive()
 			return l, nil
 		},
 	}, d.DialOptions)
@@ -176,6 +183,10 @@ type link struct {
 	*hop.Mux
 	stream stream
 	out    lineWriter
+	in     lineReader
+	loan   *loan // nil if only the reading goroutine may read
+	stray  strayLog
+	trace  func(sent bool, message []byte)
 	read   chan struct{} // closed when the reading has ended
 
 	stopReading context.CancelFunc // ends a wait for memory
@@ -191,10 +202,16 @@ func (l *link) send(ctx context.Context, msg *jsonrpc.Message) error {
 		return fmt.Errorf("%w: %w", hop.ErrNotSent, err)
 	}
 	crowded := l.Calls() > 1
-	if !crowded && l.stream.direct != nil && l.out.flushWith(l.stream.direct) {
-		return nil
+	isWritten := !crowded && l.stream.direct != nil && l.out.flushWith(l.stream.direct)
+	if !isWritten {
+		l.out.flushSoon(crowded, func(error) { l.stream.stop() })
 	}
-	l.out.flushSoon(crowded, func(error) { l.stream.stop() })
+	if l.loan != nil {
+		isAnswered := isWritten && msg.IsRequest() && l.loan.borrow(l.deliverNext) && l.Calls() == 0
+		if !isAnswered {
+			l.loan.recall()
+		}
+	}
 	return nil
 }
 
@@ -211,38 +228,41 @@ func (w *lineWriter) flushWith(write func([]byte) int) bool {
 	return len(w.pending) == 0
 }
 
-func (l *link) receive(ctx context.Context, options mcp.DialOptions) {
+func (l *link) receive() {
 	defer close(l.read)
-	in := lineReader{r: l.stream.Reader, limits: options.Limits, meter: budget.Meter{Context: ctx, Kind: budget.Upstream}}
-	defer in.meter.Release()
-	stray := strayLog{logger: options.Logger}
-	for {
-		line, msg, err := in.next()
-		if err != nil {
-			l.finish()
-			return
-		}
-		if msg == nil {
-			continue
-		}
-		if options.Trace != nil {
-			options.Trace(false, line)
-		}
-		if msg.Invalid == nil {
-			l.Deliver(msg)
-			continue
-		}
-		switch {
-		case msg.ID == nil || !looksLikeRPC(line):
-			stray.add(line, msg.Invalid)
-		case msg.Truncated && in.err != nil: // The server died while it wrote this. How it ended tells its calls more.
-		default:
-			l.Deliver(msg)
-		}
-		if reply := replyAfterText(line, msg, options.Limits); reply != nil {
-			l.Deliver(reply)
+	defer l.in.meter.Release()
+	for l.deliverNext() {
+		if l.loan != nil && len(l.in.unread) == 0 {
+			l.loan.offer(func() bool { return l.Calls() == 0 })
 		}
 	}
+	l.finish()
+}
+
+// deliverNext reads one line, and reports whether there was one.
+func (l *link) deliverNext() bool {
+	line, msg, err := l.in.next()
+	if err != nil || msg == nil {
+		return err == nil
+	}
+	if l.trace != nil {
+		l.trace(false, line)
+	}
+	if msg.Invalid == nil {
+		l.Deliver(msg)
+		return true
+	}
+	switch {
+	case msg.ID == nil || !looksLikeRPC(line):
+		l.stray.add(line, msg.Invalid)
+	case msg.Truncated && l.in.err != nil: // The server died while it wrote this. How it ended tells its calls more.
+	default:
+		l.Deliver(msg)
+	}
+	if reply := replyAfterText(line, msg, l.in.limits); reply != nil {
+		l.Deliver(reply)
+	}
+	return true
 }
 
 // finish fails the calls that still wait, once the server's output has ended.
