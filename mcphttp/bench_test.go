@@ -5,9 +5,11 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"strconv"
 	"strings"
 	"testing"
 
+	"github.com/toolbus-mcp/toolbus/client"
 	wire "github.com/toolbus-mcp/toolbus/internal/testkit/wiretest"
 	"github.com/toolbus-mcp/toolbus/mcphttp"
 	"github.com/toolbus-mcp/toolbus/server"
@@ -57,6 +59,32 @@ func BenchmarkCall(b *testing.B) {
 				body.Reset(c.body)
 				if endpoint.ServeHTTP(w, r); w.status != 200 {
 					b.Fatal(w.status)
+				}
+			}
+		})
+	}
+}
+
+// BenchmarkRoundTrip times a call from a client to a server over loopback, with a short result and a longer one.
+func BenchmarkRoundTrip(b *testing.B) {
+	s := server.New("bench")
+	s.Add(server.Tool("fill", func(_ context.Context, in struct{ Size int }) (string, error) {
+		return strings.Repeat("x", in.Size), nil
+	}).Describe("Make a text."))
+	endpoint := &mcphttp.Server{Handler: s}
+	l, err := endpoint.Listen(":0")
+	if err != nil {
+		b.Fatal(err)
+	}
+	go endpoint.Serve(b.Context(), l)
+	c := client.New(mcphttp.Dial("http://" + l.Addr().String() + mcphttp.Path))
+	defer c.Close()
+	for _, size := range []int{1000, 10_000} {
+		b.Run(strconv.Itoa(size), func(b *testing.B) {
+			b.ReportAllocs()
+			for b.Loop() {
+				if res, err := c.CallTool(b.Context(), "fill", struct{ Size int }{size}); err != nil || res.IsError {
+					b.Fatal(res, err)
 				}
 			}
 		})

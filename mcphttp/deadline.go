@@ -26,6 +26,8 @@ func (l lazyListener) Accept() (net.Conn, error) {
 type lazyConn struct {
 	*net.TCPConn
 
+	joined *[]byte // what [joinWrites] holds back, or nil
+
 	mu        sync.Mutex
 	deadline  time.Time
 	isSet     bool      // the TCPConn has a deadline

@@ -50,7 +50,10 @@ func (d *Dialer) Dial(rawURL string) mcp.Conn {
 		c.closeIdle = client.CloseIdleConnections
 	}
 	client.CheckRedirect = checkRedirect
-	header := d.Header.Clone()
+	header := http.Header{}
+	for name, values := range d.Header.Clone() {
+		header[http.CanonicalHeaderKey(name)] = values
+	}
 	c.Conn = era.Dial(era.Transport{
 		Open: func(ctx context.Context, options mcp.DialOptions, receive hop.Receiver) (hop.Link, error) {
 			target, err := url.Parse(rawURL)

@@ -80,36 +80,56 @@ func (e *AuthError) Unwrap() error { return e.Err }
 type endpoint struct {
 	client  *http.Client
 	url     *url.URL
-	header  http.Header
+	header  http.Header // with canonical names
 	options mcp.DialOptions
 }
 
-// do sends a request, with msg as its body if that is not nil. A status other than 2xx is a [*StatusError].
-func (e endpoint) do(ctx context.Context, method string, header http.Header, msg *jsonrpc.Message) (*http.Response, error) {
+var (
+	acceptEither = []string{contentJSON + ", " + sse.ContentType}
+	acceptStream = []string{sse.ContentType}
+)
+
+// newRequest returns a request with msg as its body, if that is not nil. It keeps header, which may be nil, and adds to it.
+func (e endpoint) newRequest(ctx context.Context, method string, header http.Header, msg *jsonrpc.Message) (*http.Request, error) {
 	var body io.Reader
 	if msg != nil {
-		data := msg.Append(nil)
+		const framing = 96
+		data := msg.Append(make([]byte, 0, msg.Size()+framing))
 		e.trace(true, data)
 		body = bytes.NewReader(data)
 	}
-	var sent atomic.Bool
-	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{WroteHeaders: func() { sent.Store(true) }})
-	req, err := http.NewRequestWithContext(ctx, method, e.url.String(), body)
+	req, err := http.NewRequestWithContext(ctx, method, "", body) // The URL is not parsed anew for each.
 	if err != nil {
 		return nil, err
 	}
+	*req.URL = *e.url
+	req.URL.Host = strings.TrimSuffix(e.url.Host, ":")
+	req.Host = req.URL.Host
+	if header != nil {
+		req.Header = header
+	}
 	for name, values := range e.header {
-		req.Header[http.CanonicalHeaderKey(name)] = values
+		if req.Header[name] == nil {
+			req.Header[name] = values
+		}
 	}
-	for name, values := range header {
-		req.Header[name] = values
-	}
-	if req.Header.Set("Accept", contentJSON+", "+sse.ContentType); msg != nil {
-		req.Header.Set("Content-Type", contentJSON)
+	req.Header["Accept"] = acceptEither
+	if msg != nil {
+		req.Header["Content-Type"] = jsonType
 	} else if method == http.MethodGet {
-		req.Header.Set("Accept", sse.ContentType)
+		req.Header["Accept"] = acceptStream
 	}
+	return req, nil
+}
 
+// do sends what [endpoint.newRequest] makes. A status other than 2xx is a [*StatusError].
+func (e endpoint) do(ctx context.Context, method string, header http.Header, msg *jsonrpc.Message) (*http.Response, error) {
+	var sent atomic.Bool
+	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{WroteHeaders: func() { sent.Store(true) }})
+	req, err := e.newRequest(ctx, method, header, msg)
+	if err != nil {
+		return nil, err
+	}
 	resp, err := e.client.Do(req)
 	if failure, ok := errors.AsType[*url.Error](err); ok {
 		err = failure.Err // The wrapper quotes the whole URL.

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 	"strings"
 	"sync"
@@ -162,15 +163,15 @@ func (l *link) callLegacy(ctx context.Context, req *jsonrpc.Message, notify func
 func (l *link) inSession(ctx context.Context, method, lastEventID string, msg *jsonrpc.Message) (*http.Response, error) {
 	var header http.Header
 	if session := l.session.Load(); session != nil {
-		header = *session
+		header = maps.Clone(*session)
 	}
 	if lastEventID != "" && header != nil {
-		header = header.Clone()
 		header.Set(headerLastEvent, lastEventID)
 	}
+	hasSession := header[headerSession] != nil
 	resp, err := l.do(ctx, method, header, msg)
 	// The specification says 404, and some servers say 400.
-	if status, ok := errors.AsType[*StatusError](err); ok && header.Get(headerSession) != "" &&
+	if status, ok := errors.AsType[*StatusError](err); ok && hasSession &&
 		(status.StatusCode == http.StatusNotFound || isLegacyRefusal(status)) {
 		return nil, fmt.Errorf("%w: %w", errSessionEnded, err)
 	}

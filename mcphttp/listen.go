@@ -63,6 +63,7 @@ func (s *Server) Serve(ctx context.Context, l net.Listener) error {
 				http.Error(w, "the MCP endpoint is "+Path, http.StatusNotFound)
 			}
 		})),
+		ConnContext: withConn,
 		ReadTimeout: time.Minute,
 		IdleTimeout: 2 * time.Minute,
 		ErrorLog:    slog.NewLogLogger(s.edge.Logger.Handler(), slog.LevelWarn),

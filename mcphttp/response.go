@@ -5,10 +5,8 @@ import (
 	"errors"
 	"net/http"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/toolbus-mcp/toolbus/internal/async"
@@ -28,9 +26,6 @@ const (
 	// A client that takes longer than stallTime, and a second for each slowBytes, to accept a write is dropped.
 	stallTime = 30 * time.Second
 	slowBytes = 64 << 10
-
-	// pooledBytes is the largest buffer that is kept for reuse.
-	pooledBytes = 4 << 20
 )
 
 var errResponseEnded = errors.New("the response has ended")
@@ -225,11 +220,6 @@ func (r *response) holdReply(reply *jsonrpc.Message) *jsonrpc.Message {
 	return reply
 }
 
-var (
-	bodies   = sync.Pool{New: func() any { return new([]byte) }}
-	jsonType = []string{contentJSON}
-)
-
 // finishPlain is finish unless a stream has begun, and reports whether it was.
 func (r *response) finishPlain(status int, msg *jsonrpc.Message) bool {
 	r.mu.Lock()
@@ -242,42 +232,13 @@ func (r *response) finishPlain(status int, msg *jsonrpc.Message) bool {
 		r.w.WriteHeader(status)
 		return true
 	}
-	body := bodies.Get().(*[]byte)
-	*body = msg.Append((*body)[:0])
-	if cap(*body) <= pooledBytes {
-		defer bodies.Put(body)
-	}
-	h := r.w.Header()
-	h["Content-Type"], h["Content-Length"] = jsonType, []string{strconv.Itoa(len(*body))}
-	h["Date"] = date()
 	// A batch gets no challenge: its other calls have run, and the client would repeat them.
 	if msg.Error != nil && msg.Error.RequiredScopes() != nil && r.challenge != nil {
 		status = http.StatusForbidden
-		h.Set("WWW-Authenticate", r.challenge(msg.Error.RequiredScopes()))
+		r.w.Header().Set("WWW-Authenticate", r.challenge(msg.Error.RequiredScopes()))
 	}
-	if len(*body) > slowBytes { // Less fits in the socket's buffer.
-		http.NewResponseController(r.w).SetWriteDeadline(deadline(len(*body)))
-	}
-	r.w.WriteHeader(status)
-	r.w.Write(*body)
+	writePlain(r.context(), r.w, status, msg)
 	return true
-}
-
-type dateHeader struct {
-	second int64
-	value  []string
-}
-
-var lastDate atomic.Pointer[dateHeader]
-
-// date returns the Date header, which net/http would format anew for each response.
-func date() []string {
-	now, last := time.Now(), lastDate.Load()
-	if last == nil || last.second != now.Unix() {
-		last = &dateHeader{now.Unix(), []string{now.UTC().Format(http.TimeFormat)}}
-		lastDate.Store(last)
-	}
-	return last.value
 }
 
 // refuse answers with an error that belongs to no message.

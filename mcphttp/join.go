@@ -1,0 +1,45 @@
+package mcphttp
+
+import (
+	"context"
+	"net"
+	"net/http"
+)
+
+// bufferedBytes is the size of net/http's buffer. It sends a longer response in two
+// writes, which cost two packets and may wake the client twice.
+const bufferedBytes = 4 << 10
+
+type connKey struct{}
+
+// withConn is an [http.Server.ConnContext] that lets [joinWrites] find the connection.
+func withConn(ctx context.Context, conn net.Conn) context.Context {
+	return context.WithValue(ctx, connKey{}, conn)
+}
+
+func (c *lazyConn) Write(p []byte) (int, error) {
+	if c.joined == nil {
+		return c.TCPConn.Write(p)
+	}
+	*c.joined = append(*c.joined, p...)
+	return len(p), nil
+}
+
+// joinWrites holds back what is written to w until send is called, if the connection is one of [Server.Serve].
+func joinWrites(ctx context.Context, w http.ResponseWriter) (send func()) {
+	c, ok := ctx.Value(connKey{}).(*lazyConn)
+	if !ok || !isUnwrapped(w) {
+		return func() {}
+	}
+	buffer := bodies.Get().(*[]byte)
+	*buffer = (*buffer)[:0]
+	c.joined = buffer
+	return func() {
+		defer bodies.Put(buffer)
+		flush(w)
+		c.joined = nil
+		if _, err := c.Write(*buffer); err != nil {
+			c.Close() // Net/http has not seen the failure, and would go on to the next request.
+		}
+	}
+}
