@@ -53,7 +53,9 @@ func unescape(quoted []byte) []byte {
 // unescapeWords decodes src[i:] to dst[n:], and returns all of dst that is then filled.
 func unescapeWords(dst, src []byte, i, n int) []byte {
 	for {
-		i, n = copyToEscape(dst, src, i, n)
+		if i, n = copyToEscape(dst, src, i, n); i == len(src) {
+			return dst[:n]
+		}
 		r, size := longRune(src, i)
 		if size == 0 {
 			return dst[:n]
