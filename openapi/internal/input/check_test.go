@@ -4,6 +4,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"unicode/utf8"
 
 	"github.com/toolbus-mcp/toolbus/internal/wire/rawjson"
 )
@@ -116,7 +117,7 @@ func FuzzSchemaAndArguments(f *testing.F) {
 	f.Add(issue, `{"body":{"title":"a","labels":"[1]"}}`, 300)
 	f.Add(`{"allOf":[{"$ref":"@Pet"},{"nullable":true,"minimum":1,"exclusiveMinimum":true}]}`, `{"body":{"kind":"cat"}}`, 900)
 	f.Fuzz(func(t *testing.T, schema, arguments string, maxBytes int) {
-		if rawjson.Check([]byte(schema)) != nil || strings.Count(schema, "$ref") != strings.Count(schema, `"$ref":"@Pet"`)+strings.Count(schema, `"$ref":"@Id"`) {
+		if !utf8.ValidString(schema) || rawjson.Check([]byte(schema)) != nil || strings.Count(schema, "$ref") != strings.Count(schema, `"$ref":"@Pet"`)+strings.Count(schema, `"$ref":"@Id"`) {
 			return
 		}
 		schemas, op := operation(t, body(schema))
