@@ -18,6 +18,7 @@ type pool struct {
 
 	mu      sync.Mutex
 	closed  bool
+	wasUsed bool          // The first script starts no spare, since a command runs only one.
 	idle    []*idleWorker // the oldest first
 	filling bool          // a spare is being started
 	busy    map[*worker]struct{}
@@ -48,10 +49,11 @@ func (p *pool) take(owner any) (w *worker, isNew bool, err error) {
 		}
 	}
 	p.busy[w] = struct{}{}
-	if p.find(nil) < 0 && !p.filling {
+	if p.wasUsed && p.find(nil) < 0 && !p.filling {
 		p.filling = true
 		go p.fill()
 	}
+	p.wasUsed = true
 	return w, isNew, nil
 }
 
