@@ -99,6 +99,7 @@ func (r *Reader) drain(yield func(Record) bool) bool {
 
 // parse returns a line's record, and whether the filter picks it. It counts a line that it cannot read.
 func (r *Reader) parse(line []byte) (record Record, picked bool) {
+	line = bytes.TrimPrefix(line, []byte("\ufeff")) // An editor may have saved the log.
 	line = bytes.TrimSpace(line)
 	if len(line) == 0 {
 		return record, false

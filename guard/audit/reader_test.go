@@ -3,6 +3,7 @@ package audit_test
 import (
 	"bytes"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -95,4 +96,21 @@ func FuzzLine(f *testing.F) {
 			t.Errorf("%s became %s", written, again)
 		}
 	})
+}
+
+func TestALogThatAnEditorSaved(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "audit.jsonl")
+	write(t, path, audit.Options{}, audit.Record{Tool: "a"})
+	text, err := os.ReadFile(path)
+	if err == nil {
+		err = os.WriteFile(path, []byte("\ufeff"+strings.ReplaceAll(string(text), "\n", "\r\n")), 0o600)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	reader := audit.NewReader(path, audit.Filter{})
+	defer reader.Close()
+	if records := slices.Collect(reader.Records()); len(records) != 1 || reader.Damaged > 0 {
+		t.Errorf("got %d records and %d damaged lines, want one record", len(records), reader.Damaged)
+	}
 }
