@@ -99,7 +99,10 @@ func httpLane(c benchCase, srv *server) (lane, error) {
 			return nil, fmt.Errorf("%s: %s", resp.Status, body.Bytes())
 		}
 		session = resp.Header.Get("Mcp-Session-Id")
-		if i := bytes.LastIndex(body.Bytes(), []byte("data: {")); i >= 0 && body.Bytes()[0] != '{' {
+		if bytes.HasPrefix(body.Bytes(), []byte("{")) {
+			return body.Bytes(), nil
+		}
+		if i := bytes.LastIndex(body.Bytes(), []byte("data: {")); i >= 0 {
 			event, _, _ := bytes.Cut(body.Bytes()[i+len("data: "):], []byte("\n"))
 			return event, nil
 		}
