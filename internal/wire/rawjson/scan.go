@@ -163,15 +163,14 @@ func (s *Scanner) name(seen *names) string {
 func (s *Scanner) text() (isPlain bool) {
 	var seen word
 	for data, i := s.data, s.pos+1; i < len(data); {
-		end := len(data)
-		if hasKernel { // Most strings end within a block, and for those words are quicker.
-			end = min(end, i+blockBytes)
-		}
-		for ; i+wordBytes <= end; i += wordBytes {
+		for ; i+wordBytes <= len(data); i += wordBytes {
 			w := load(data, i)
 			seen |= w
 			if specials := w.specials(); specials != 0 {
 				i += specials.first()
+				break
+			}
+			if hasKernel && i-s.pos > blockBytes { // Most strings end sooner, and for those words are quicker.
 				break
 			}
 		}
