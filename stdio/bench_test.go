@@ -12,6 +12,7 @@ import (
 	"time"
 
 	wire "github.com/toolbus-mcp/toolbus/internal/testkit/wiretest"
+	"github.com/toolbus-mcp/toolbus/mcp"
 	"github.com/toolbus-mcp/toolbus/server"
 	"github.com/toolbus-mcp/toolbus/stdio"
 )
@@ -25,16 +26,17 @@ func BenchmarkCall(b *testing.B) {
 	s := server.New("bench")
 	s.Add(server.Tool("echo", echo).Describe("Send the text back."))
 	const meta = `,"_meta":{"io.modelcontextprotocol/protocolVersion":"2026-07-28","io.modelcontextprotocol/clientCapabilities":{}}`
-	for _, era := range []struct{ name, meta string }{{"modern", meta}, {"legacy", ""}} {
-		b.Run(era.name, func(b *testing.B) {
-			var requests bytes.Buffer
+	listen := wire.Request(`"listen"`, mcp.MethodListen, `"notifications":{"toolsListChanged":true}`, wire.Meta) + "\n"
+	for _, client := range []struct{ name, first, meta string }{{"modern", "", meta}, {"subscribed", listen, meta}, {"legacy", "", ""}} {
+		b.Run(client.name, func(b *testing.B) {
+			requests := bytes.NewBufferString(client.first)
 			for id := range b.N {
-				fmt.Fprintf(&requests, `{"jsonrpc":"2.0","id":%d,"method":"tools/call","params":{"name":"echo","arguments":{"text":"hello"}%s}}`+"\n", id, era.meta)
+				fmt.Fprintf(requests, `{"jsonrpc":"2.0","id":%d,"method":"tools/call","params":{"name":"echo","arguments":{"text":"hello"}%s}}`+"\n", id, client.meta)
 			}
 			var replies echoCounter
 			b.ReportAllocs()
 			b.ResetTimer()
-			err := (&stdio.Server{Handler: s, In: &requests, Out: &replies}).Serve(b.Context())
+			err := (&stdio.Server{Handler: s, In: requests, Out: &replies}).Serve(b.Context())
 			if err != nil || int(replies) != b.N {
 				b.Fatalf("%d of %d calls succeeded: %v", replies, b.N, err)
 			}

@@ -21,6 +21,8 @@ const (
 // A relay lets the reading goroutine run quick calls itself, since waking
 // another costs more than most calls do. If a call turns out slow, a timer hands
 // the reading on to a new goroutine, so that nothing else waits for it.
+//
+// A subscription stays open but does next to no work, so it is not counted among the slow calls.
 type relay struct {
 	read  func()
 	epoch time.Time
@@ -28,10 +30,12 @@ type relay struct {
 	procs int
 
 	heldSince atomic.Int64 // when the reading goroutine began its work; zero while it reads
+	inListen  atomic.Bool  // that work is a subscription
 	active    atomic.Bool  // it has worked since the last check
 	watching  atomic.Bool  // the timer is set
 	stuck     atomic.Int32 // calls that lost the reading, and still run
 	apart     atomic.Int32 // calls that got their own goroutine from the start, and still run
+	listening atomic.Int32 // subscriptions that are open on goroutines of their own
 	suspect   atomic.Int32 // how many more calls would be close to the last slow one
 	wary      atomic.Int32 // how many more calls are expected to be slow
 }
@@ -44,8 +48,16 @@ func newRelay(read func()) *relay {
 }
 
 // expectsSlowWork reports whether the next call should get its own goroutine from the start.
-func (r *relay) expectsSlowWork() bool {
-	return countDown(&r.wary) || r.stuck.Load() > 0
+func (r *relay) expectsSlowWork(isListen bool) bool {
+	return countDown(&r.wary) || r.stuck.Load() > 0 || isListen && r.listening.Load() > 0
+}
+
+// counter returns where work that has left the reading goroutine is counted, given where a call would be.
+func (r *relay) counter(calls *atomic.Int32, isListen bool) *atomic.Int32 {
+	if isListen {
+		return &r.listening
+	}
+	return calls
 }
 
 // isAlone reports whether the reading goroutine can keep its processor
@@ -82,8 +94,9 @@ func growStack() {
 }
 
 // hold runs f on the reading goroutine, and reports whether that still is the reading goroutine.
-func (r *relay) hold(f func()) bool {
+func (r *relay) hold(isListen bool, f func()) bool {
 	since := int64(r.now())
+	r.inListen.Store(isListen)
 	r.heldSince.Store(since)
 	r.active.Store(true)
 	r.watch()
@@ -91,7 +104,7 @@ func (r *relay) hold(f func()) bool {
 	if r.heldSince.CompareAndSwap(since, 0) {
 		return true
 	}
-	r.stuck.Add(-1)
+	r.counter(&r.stuck, isListen).Add(-1)
 	return false
 }
 
@@ -120,8 +133,9 @@ func (r *relay) watch() {
 func (r *relay) check() {
 	r.watching.Store(false)
 	since := r.heldSince.Load()
+	isListen := r.inListen.Load() // It is of the same work as since, if the swap below succeeds.
 	if since != 0 && r.now()-time.Duration(since) > slowWork && r.heldSince.CompareAndSwap(since, 0) {
-		r.stuck.Add(1)
+		r.counter(&r.stuck, isListen).Add(1)
 		r.read()
 	} else if r.active.Swap(false) || since != 0 {
 		r.watch()

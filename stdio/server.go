@@ -165,15 +165,16 @@ func (c *serverConn) read() {
 		if work != nil {
 			work = holding(c.in.meter.Detach(), work)
 		}
-		if work != nil && c.relay.expectsSlowWork() {
-			c.answerApart(work)
+		isListen := msg != nil && msg.Method == mcp.MethodListen
+		if work != nil && c.relay.expectsSlowWork(isListen) {
+			c.answerApart(work, isListen)
 			work = nil
 		}
 		if msg != nil && legacy.IsInitialized(msg) {
 			c.peer.WatchLists(c.calls)
 		}
 		last := !c.in.hasLine()
-		stillReading := c.relay.hold(func() { c.answer(work, last) })
+		stillReading := c.relay.hold(isListen && work != nil, func() { c.answer(work, last) })
 		if !stillReading {
 			c.flush()
 		}
@@ -236,10 +237,11 @@ func (c *serverConn) answer(work era.Work, last bool) {
 }
 
 // answerApart does work on a goroutine of its own.
-func (c *serverConn) answerApart(work era.Work) {
-	apart := c.relay.apart.Add(1)
+func (c *serverConn) answerApart(work era.Work, isListen bool) {
+	counter := c.relay.counter(&c.relay.apart, isListen)
+	apart := counter.Add(1)
 	c.running.Go(func() {
-		defer c.relay.apart.Add(-1)
+		defer counter.Add(-1)
 		growStack()
 		if reply := c.relay.measure(work); reply != nil {
 			c.send(reply)
