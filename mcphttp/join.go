@@ -17,6 +17,14 @@ func withConn(ctx context.Context, conn net.Conn) context.Context {
 	return context.WithValue(ctx, connKey{}, conn)
 }
 
+// withoutConn hides a connection that is not r's own: a Handler may serve r in process, with the context of its call.
+func withoutConn(r *http.Request) *http.Request {
+	if r.Context().Value(connKey{}) == nil {
+		return r
+	}
+	return r.WithContext(withConn(r.Context(), nil))
+}
+
 func (c *lazyConn) Write(p []byte) (int, error) {
 	if c.joined == nil {
 		return c.TCPConn.Write(p)

@@ -5,7 +5,9 @@ import (
 	"encoding/json"
 	"io"
 	"net/http"
+	"net/http/httptest"
 	"strings"
+	"sync"
 	"testing"
 
 	wire "github.com/toolbus-mcp/toolbus/internal/testkit/wiretest"
@@ -40,4 +42,36 @@ func TestAResponseOfAnySizeArrivesWholeWithItsLength(t *testing.T) {
 			t.Errorf("size %d: got %.200s", size, body)
 		}
 	}
+}
+
+// The inner requests inherit the call's context. Joining their writes would flush them, and race for the call's connection.
+func TestAnEndpointServedInsideACallLeavesItsConnectionAlone(t *testing.T) {
+	inner := &mcphttp.Server{Handler: wire.NewServer()}
+	defer inner.Close()
+	text := strings.Repeat("x", 5000)
+	callInner := func(ctx context.Context) {
+		body := wire.Call(1, "echo", `"arguments":{"text":"`+text+`"}`, wire.Meta)
+		req := httptest.NewRequestWithContext(ctx, http.MethodPost, url, strings.NewReader(body))
+		req.Header.Set("Content-Type", "application/json")
+		req.Header.Set("Mcp-Protocol-Version", modern)
+		req.Header.Set("Mcp-Method", "tools/call")
+		req.Header.Set("Mcp-Name", "echo")
+		got := httptest.NewRecorder()
+		inner.ServeHTTP(got, req)
+		if got.Flushed || !strings.Contains(got.Body.String(), text) {
+			t.Errorf("flushed: %t, body: %.200s", got.Flushed, got.Body)
+		}
+	}
+	outer := server.New("outer")
+	outer.Add(server.Tool("fan", func(ctx context.Context, _ struct{}) (string, error) {
+		var calls sync.WaitGroup
+		for range 4 {
+			calls.Go(func() { callInner(ctx) })
+		}
+		calls.Wait()
+		return "done", nil
+	}).Describe("Call the inner endpoint."))
+	p, stop := listen(t, &mcphttp.Server{Handler: outer})
+	defer stop()
+	p.modern("tools/call", "fan").post(wire.Call(1, "fan", wire.Meta), http.StatusOK, "result.content", "~done")
 }

@@ -96,7 +96,7 @@ func (s *Server) init() {
 // ServeHTTP implements [http.Handler].
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	s.init()
-	s.endpoint.ServeHTTP(w, r)
+	s.endpoint.ServeHTTP(w, withoutConn(r))
 }
 
 func (s *Server) route(w http.ResponseWriter, r *http.Request) {
