@@ -24,6 +24,7 @@ var hastened = map[string][]string{
 	"mcphttp/session.go":          {"2 * time.Minute"},
 	"internal/era/legacy/park.go": {"30 * time.Minute"},
 	"gateway/question.go":         {"10 * time.Minute"},
+	"internal/setting/setting.go": {"timeout+time.Minute"}, // the least time that the command gives an abandoned call
 	"guard/round.go":              {"time.Hour"},
 }
 
