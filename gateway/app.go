@@ -27,7 +27,7 @@ var (
 
 // drawsPages reports whether the result of a request goes to a host that draws pages. That of a script's call does not.
 func (g *Gateway) drawsPages(ctx context.Context, req *mcp.Request) bool {
-	return req.Capabilities().DrawsPages() && !g.isAddedToolCalling(ctx)
+	return req.DrawsPages() && !g.isAddedToolCalling(ctx)
 }
 
 // isWithheld reports whether only the names of a tool are known. A call of it goes to the guard, which says why.

@@ -191,7 +191,7 @@ func TestServerIsToldOfDrawingOnlyWhereItHappens(t *testing.T) {
 		if req.Method != mcp.MethodCallTool {
 			return next.ServeMCP(ctx, req)
 		}
-		return mcp.NewResult(mcp.ToolResult{Content: []mcp.Content{mcp.Text(fmt.Sprint(req.Capabilities().DrawsPages()))}})
+		return mcp.NewResult(mcp.ToolResult{Content: []mcp.Content{mcp.Text(fmt.Sprint(req.DrawsPages()))}})
 	})
 	g := newGateway(t, searching, mon)
 	if err := g.SetTools(relay); err != nil {

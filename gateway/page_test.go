@@ -137,7 +137,7 @@ func TestNewsOfAQualifiedURI(t *testing.T) {
 func twoFaced() *program {
 	withPages, plain := offering("s", says("form", "drawn").Page(server.Page("form", "<p>"))).Handler, offering("s", says("text", "written")).Handler
 	return serving(mcp.HandlerFunc(func(ctx context.Context, req *mcp.Request) (*mcp.Result, error) {
-		if req.Capabilities().DrawsPages() {
+		if req.DrawsPages() {
 			return withPages.ServeMCP(ctx, req)
 		}
 		return plain.ServeMCP(ctx, req)

@@ -100,18 +100,18 @@ func (p profile) innerReaders(ctx context.Context) (shown []string) {
 	return shown
 }
 
-// summarizes reports whether a large result of the tool with this definition is to be stored. It is not where an App
+// summarizes reports whether a large result of a tool is to be stored. It is not where an App
 // draws it, where the model could not read it back, or where it goes to an added Tool, which is no model.
-func (g *Gateway) summarizes(ctx context.Context, definition []byte) bool {
-	if mcp.UIOf(mcp.Split(rawjson.Get(definition, "_meta"))).Page != "" {
+func (g *Gateway) summarizes(ctx context.Context, ui mcp.ToolUI) bool {
+	if ui.Page != "" {
 		return false
 	}
 	return !g.isAddedToolCalling(ctx) && slices.ContainsFunc(g.ownListed(ctx, true), isNamed(ReadResult))
 }
 
 // summarize returns a tool's result as the model is to get it.
-func (g *Gateway) summarize(ctx context.Context, res *mcp.Result, definition []byte) *mcp.Result {
-	if res.Type == mcp.InputRequired || res.Type == mcp.TaskCreated || !g.summarizes(ctx, definition) {
+func (g *Gateway) summarize(ctx context.Context, res *mcp.Result, ui mcp.ToolUI) *mcp.Result {
+	if res.Type == mcp.InputRequired || res.Type == mcp.TaskCreated || !g.summarizes(ctx, ui) {
 		return res
 	}
 	summarized := *res

@@ -41,11 +41,11 @@ func (p profile) callFound(ctx context.Context, req *mcp.Request) (*mcp.Result, 
 	if res, err = explainFailure(tool, arguments, res, err); err != nil {
 		return nil, err
 	}
-	if res.Type == mcp.TaskCreated && p.summarizes(ctx, tool.Raw) {
+	if res.Type == mcp.TaskCreated && p.summarizes(ctx, tool.UI) {
 		p.foundTasks.add(res.Fields.Text("taskId"), foundTaskLife, maxFoundTasks)
 		res.Fields = p.summarizeTask(ctx, res.Fields) // callTool made this copy.
 	}
-	res = p.summarize(ctx, res, tool.Raw)
+	res = p.summarize(ctx, res, tool.UI)
 	if needsNote {
 		res = withUndrawnNote(req, res, tool)
 	}

@@ -57,11 +57,11 @@ func (g *Gateway) SetTools(tools ...Tool) error {
 		if err != nil || rawjson.Kind(definition.Get("inputSchema")) != '{' {
 			return fmt.Errorf("the tool %q needs a definition of valid JSON, with an object as its InputSchema", name)
 		}
-		raw := definition.JSON()
+		ui := mcp.UIOf(mcp.Split(definition.Get("_meta")))
 		call := func(p profile, ctx context.Context, req *mcp.Request) (*mcp.Result, error) {
-			return p.callAdded(ctx, t, raw, req)
+			return p.callAdded(ctx, t, ui, req)
 		}
-		own = append(own, ownTool{name: name, always: t.Always, define: fixed(raw), call: call})
+		own = append(own, ownTool{name: name, always: t.Always, define: fixed(definition.JSON()), call: call})
 	}
 	g.own.Store(&own)
 	g.announce(context.Background(), listChange{Kinds: []catalog.Kind{catalog.Tools}, ForAll: true})
@@ -74,7 +74,7 @@ func fixed(definition []byte) func(map[string][]string) []byte {
 }
 
 // callAdded answers a call of an added tool.
-func (p profile) callAdded(ctx context.Context, t Tool, definition []byte, req *mcp.Request) (*mcp.Result, error) {
+func (p profile) callAdded(ctx context.Context, t Tool, ui mcp.ToolUI, req *mcp.Request) (*mcp.Result, error) {
 	calling := mcp.Carry(ctx, func(values context.Context) context.Context {
 		return context.WithValue(values, callingKey{}, p.Gateway)
 	})
@@ -85,7 +85,7 @@ func (p profile) callAdded(ctx context.Context, t Tool, definition []byte, req *
 	if err != nil {
 		return nil, err
 	}
-	return p.summarize(ctx, res, definition), nil
+	return p.summarize(ctx, res, ui), nil
 }
 
 // noteParked keeps count of the questions of added tools, for [Gateway.Drain].

@@ -46,7 +46,7 @@ func (h *handler) mustStayIntact(ctx context.Context, req *mcp.Request, res *mcp
 	if req.Method != mcp.MethodReadResource {
 		return false
 	}
-	if strings.HasPrefix(req.Name, mcp.PageScheme) && req.Capabilities().DrawsPages() {
+	if strings.HasPrefix(req.Name, mcp.PageScheme) && req.DrawsPages() {
 		for content := range rawjson.Elements(res.Fields.Get("contents")) {
 			if rawjson.String(rawjson.Get(content, "mimeType")) == mcp.PageMIMEType {
 				return true

@@ -43,7 +43,7 @@ func shelfMain() {
 	gallery.Add(server.Tool("exhibit", where).Describe("Show it."))
 	_, noGallery := os.Stat("gallery")
 	stdio.Serve(context.Background(), mcp.HandlerFunc(func(ctx context.Context, req *mcp.Request) (*mcp.Result, error) {
-		if noGallery == nil && req.Capabilities().DrawsPages() {
+		if noGallery == nil && req.DrawsPages() {
 			return gallery.ServeMCP(ctx, req)
 		}
 		return s.ServeMCP(ctx, req)

@@ -14,16 +14,8 @@ const (
 )
 
 // DrawsPages reports whether the client has declared that it draws the pages of Apps.
-func (c ClientCapabilities) DrawsPages() bool {
-	return namesPageType(rawjson.Get(c.Extensions.Get(ExtensionUI), "mimeTypes"))
-}
-
-// DrawsPages is [ClientCapabilities.DrawsPages] for the request's client, without the cost of reading its other capabilities.
 func (r *Request) DrawsPages() bool {
-	return namesPageType(rawjson.Get(r.Meta.Get(MetaClientCapabilities), "extensions", ExtensionUI, "mimeTypes"))
-}
-
-func namesPageType(mimeTypes []byte) bool {
+	mimeTypes := rawjson.Get(r.Meta.Get(MetaClientCapabilities), "extensions", ExtensionUI, "mimeTypes")
 	for mimeType := range rawjson.Elements(mimeTypes) {
 		if rawjson.String(mimeType) == PageMIMEType {
 			return true

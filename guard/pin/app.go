@@ -68,7 +68,7 @@ func (s source) showsApp(ctx context.Context, discovery *mcp.Result) bool {
 
 // kindFor returns the kind under which a request's client gets the entries of a list.
 func (p *Pinned) kindFor(s *view, req *mcp.Request, k kind) kind {
-	if pins := p.pins(s); k == toolKind && pins != nil && pins.apps().present && req.Capabilities().DrawsPages() {
+	if pins := p.pins(s); k == toolKind && pins != nil && pins.apps().present && req.DrawsPages() {
 		return appToolKind
 	}
 	return k

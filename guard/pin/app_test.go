@@ -46,7 +46,7 @@ func (a *app) ServeMCP(ctx context.Context, req *mcp.Request) (*mcp.Result, erro
 		}
 		contents := fmt.Sprintf(`[{"uri":%q,"mimeType":%q,"text":%s,"_meta":{"ui":%s}}]`, a.uri, mcp.PageMIMEType, rawjson.Quote(html), a.ui)
 		return &mcp.Result{Fields: mcp.Object{{Name: "contents", Value: []byte(contents)}}}, nil
-	case req.Capabilities().DrawsPages():
+	case req.DrawsPages():
 		return a.drawing.ServeMCP(ctx, req)
 	}
 	return a.plain.ServeMCP(ctx, req)

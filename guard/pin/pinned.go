@@ -209,7 +209,7 @@ func (p *Pinned) discover(ctx context.Context, req *mcp.Request) (*mcp.Result, e
 		return nil, err
 	}
 	instructions := from.instructionsOf(res)
-	if instructions != nil && req.Capabilities().DrawsPages() {
+	if instructions != nil && req.DrawsPages() {
 		instructions[0].name = appInstructions
 	}
 	if s.own != nil {

@@ -183,7 +183,7 @@ func (p *Pinned) relist(ctx context.Context, s *view, req *mcp.Request, k kind, 
 	if err != nil {
 		return nil, err
 	}
-	if k == toolKind && req.Capabilities().DrawsPages() {
+	if k == toolKind && req.DrawsPages() {
 		if err := p.trustApps(ctx, s, from, now.definitions); err != nil {
 			return nil, err
 		}
