@@ -32,46 +32,52 @@ func AppendQuote(dst []byte, s string) []byte {
 // the JSON library's byte loop a quarter of a call.
 func AppendQuoteBytes(dst, text []byte) []byte {
 	dst = append(dst, '"')
-	if hasKernel && len(text) >= windowBytes {
-		if quoted, read, ok := appendEscapedBlocks(dst, text); ok {
-			quoted, _ = appendEscaped(quoted, text[read:])
-			return append(quoted, '"')
-		}
-	}
 	quoted, isASCII := appendEscaped(dst, text)
-	if !isASCII && !utf8.Valid(text) {
+	if !isASCII && !isUTF8(text) {
 		quoted, _ = appendEscaped(quoted[:len(dst)], bytes.ToValidUTF8(text, []byte("\uFFFD")))
 	}
 	return append(quoted, '"')
 }
 
 func appendEscaped(dst, text []byte) (_ []byte, isASCII bool) {
-	var seen word
+	isASCII = true
 	for len(text) > 0 {
-		read, written, more := escapeWords(dst[len(dst):cap(dst)], text)
-		dst, text, seen = dst[:len(dst)+written], text[read:], seen|more
-		// Single bytes get past what stopped the words.
+		var read, written int
+		var wasASCII bool
+		if room := dst[len(dst):cap(dst)]; hasKernel && len(text) >= writeBlockBytes {
+			read, written, wasASCII = escapeBlocks(room, text)
+		} else {
+			read, written, wasASCII = escapeWords(room, text)
+		}
+		dst = dst[:len(dst)+written]
+		text = text[read:]
+		isASCII = isASCII && wasASCII
+
+		// Single bytes get past what stopped those.
 		for len(text) > 0 {
 			c := text[0]
-			if seen |= word(c); isSpecial(c) {
+			isASCII = isASCII && c < utf8.RuneSelf
+			if isSpecial(c) {
 				dst = appendEscape(dst, c)
 			} else {
 				dst = append(dst, c)
 			}
-			if text = text[1:]; len(text) >= wordBytes && cap(dst)-len(dst) >= wordRoom {
+			text = text[1:]
+			if len(text) >= wordBytes && cap(dst)-len(dst) >= wordRoom {
 				break
 			}
 		}
 	}
-	return dst, seen&topBits == 0
+	return dst, isASCII
 }
 
 // wordRoom holds a word whose bytes all have short escapes, and the word that is stored last.
 const wordRoom = 3 * wordBytes
 
 // escapeWords goes on while there is a word to read and room to write, and escapes are
-// short. It calls nothing, so it runs in registers. Seen is all those words or-ed together.
-func escapeWords(dst, text []byte) (i, n int, seen word) {
+// short. It calls nothing, so it runs in registers.
+func escapeWords(dst, text []byte) (i, n int, isASCII bool) {
+	var seen word
 	for ; i+wordBytes <= len(text) && n+wordRoom <= len(dst); i, n = i+wordBytes, n+wordBytes {
 		w := load(text, i)
 		w.store(dst, n)
@@ -81,14 +87,14 @@ func escapeWords(dst, text []byte) (i, n int, seen word) {
 			rest := w >> (8 * at & 63)
 			short := shortEscapes[byte(rest)]
 			if short == 0 {
-				return i + at, n + at, seen
+				return i + at, n + at, seen&topBits == 0
 			}
 			dst[n+at] = '\\' // The rest of the word moves up by one.
 			n++
 			(rest&^0xff | word(short)).store(dst, n+at)
 		}
 	}
-	return i, n, seen
+	return i, n, seen&topBits == 0
 }
 
 var shortEscapes = [256]byte{'"': '"', '\\': '\\', '\b': 'b', '\f': 'f', '\n': 'n', '\r': 'r', '\t': 't'}
@@ -97,11 +103,6 @@ func appendEscape(dst []byte, c byte) []byte {
 	if short := shortEscapes[c]; short != 0 {
 		return append(dst, '\\', short)
 	}
-	long := controlEscape(c)
-	return append(dst, long[:]...)
-}
-
-func controlEscape(c byte) [longEscapeBytes]byte {
 	const hex = "0123456789abcdef"
-	return [...]byte{'\\', 'u', '0', '0', hex[c>>4], hex[c&0xf]}
+	return append(dst, '\\', 'u', '0', '0', hex[c>>4], hex[c&0xf])
 }

@@ -186,17 +186,28 @@ func (s *Scanner) text() (isPlain bool) {
 			}
 		} else if !isSpecial(c) {
 			seen, i = seen|word(c), i+1
-		} else if _, ok := longEscape(data, i); ok {
-			seen, i = topBits, i+longEscapeBytes
+		} else if end := skipLongEscapes(data, i); end > i {
+			seen, i = topBits, end
 		} else {
 			break
 		}
-		if hasKernel && i+blockBytes <= len(data) {
-			seen, i = topBits, validateBlocks(data, i)
+		if hasKernel && i+readBlockBytes <= len(data) {
+			seen = topBits
+			i += skipBlocks(data[i:])
 		}
 	}
 	s.stop(Malformed)
 	return false
+}
+
+// skipLongEscapes returns the end of the \u escapes at i. They come in runs, since some writers escape all that is not ASCII.
+func skipLongEscapes(data []byte, i int) int {
+	for {
+		if _, ok := longEscape(data, i); !ok {
+			return i
+		}
+		i += longEscapeBytes
+	}
 }
 
 // skipShortEscapes reads on in a string while it has no other special bytes, and stops within a block of the data's end.

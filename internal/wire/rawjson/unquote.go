@@ -32,41 +32,40 @@ func verbatim(quoted []byte) ([]byte, bool) {
 		return nil, false
 	}
 	text := quoted[1 : len(quoted)-1]
-	return text, bytes.IndexByte(text, '\\') < 0 && utf8.Valid(text)
+	return text, bytes.IndexByte(text, '\\') < 0 && isUTF8(text)
 }
 
 // unescape decodes a string, as far as it is well formed. Each byte of invalid UTF-8 becomes U+FFFD.
 func unescape(quoted []byte) []byte {
 	src := bytes.TrimSuffix(bytes.TrimPrefix(bytes.TrimSpace(quoted), []byte(`"`)), []byte(`"`))
-	if hasKernel && len(src) >= windowBytes {
-		dst := make([]byte, len(src)) // No escape is shorter than what it stands for.
-		if i, n, ok := unescapeBlocks(dst, src); ok {
-			return unescapeWords(dst, src, i, n)
-		}
-	}
-	if !utf8.Valid(src) {
+	if !isUTF8(src) {
 		src = bytes.Map(func(r rune) rune { return r }, src)
 	}
-	return unescapeWords(make([]byte, len(src)), src, 0, 0)
-}
-
-// unescapeWords decodes src[i:] to dst[n:], and returns all of dst that is then filled.
-func unescapeWords(dst, src []byte, i, n int) []byte {
-	for {
-		if i, n = copyToEscape(dst, src, i, n); i == len(src) {
-			return dst[:n]
+	dst := make([]byte, len(src)) // No escape is shorter than what it stands for.
+	i, n := 0, 0
+	for i < len(src) {
+		if r, size := escapeAt(src, i); size > 0 {
+			i += size
+			n += utf8.EncodeRune(dst[n:], r)
+			continue
 		}
-		r, size := longRune(src, i)
-		if size == 0 {
-			return dst[:n]
+		var read, written int
+		if hasKernel && len(src)-i >= readBlockBytes {
+			read, written = unescapeBlocks(dst[n:], src[i:])
+		} else {
+			read, written = unescapeWords(dst[n:], src[i:])
 		}
-		i += size
-		n += utf8.EncodeRune(dst[n:], r)
+		if read == 0 { // The escape is malformed.
+			break
+		}
+		i += read
+		n += written
 	}
+	return dst[:n]
 }
 
-// copyToEscape decodes src[i:] to dst[n:], up to an escape that is not a short one. It calls nothing, so it runs in registers.
-func copyToEscape(dst, src []byte, i, n int) (int, int) {
+// unescapeWords decodes src to dst, up to an escape that is not a short one. It calls nothing, so it runs in registers.
+func unescapeWords(dst, src []byte) (i, n int) {
 	for i < len(src) {
 		if i+wordBytes <= len(src) {
 			w := load(src, i)
@@ -124,8 +123,11 @@ var hexValues = func() (values [256]int8) {
 	return values
 }()
 
-// longRune decodes the long escape at text[i], or the two of a surrogate pair. The size is 0 if there is none.
-func longRune(text []byte, i int) (r rune, size int) {
+// escapeAt decodes the escape at text[i], or the two of a surrogate pair. The size is 0 if there is none.
+func escapeAt(text []byte, i int) (r rune, size int) {
+	if c := shortEscape(text, i); c != 0 {
+		return rune(c), shortEscapeBytes
+	}
 	r, ok := longEscape(text, i)
 	if !ok {
 		return 0, 0

@@ -18,27 +18,15 @@ func needKernel(t testing.TB) {
 	}
 }
 
-func TestKernelSortsEachByteAtEachPlace(t *testing.T) {
+func TestKernelTakesEachByteAtEachPlace(t *testing.T) {
 	needKernel(t)
-	for first := range 256 {
-		var b block
-		var got, want classes
-		for i := range b {
-			b[i] = byte(first + i)
-			switch {
-			case b[i] == '"':
-				want.quotes |= 1 << i
-			case b[i] == '\\':
-				want.backslashes |= 1 << i
-			case b[i] < ' ':
-				want.controls |= 1 << i
+	for c := range 256 {
+		for at := range 2*readBlockBytes + 1 {
+			for _, before := range []string{"", `\`} {
+				text := append([]byte(`\"`+strings.Repeat("x", at)+before), byte(c))
+				compareBlocks(t, text)
+				compareBlocks(t, append(text, strings.Repeat("y", readBlockBytes)...))
 			}
-			if strings.IndexByte(`rtf\n/`, b[i]) >= 0 {
-				want.letters |= 1 << i
-			}
-		}
-		if classify(&got, &b, nil); got != want {
-			t.Fatalf("%q: got %+v, want %+v", b, got, want)
 		}
 	}
 }
@@ -49,15 +37,14 @@ func TestKernelChecksUTF8(t *testing.T) {
 	for _, at := range []int{0, 13, 14, 15, 29, 30, 31, 47, 60, 61, 62, 63} {
 		for pair := 0; pair < 1<<16; pair += 7 { // This meets each first byte with each high nibble of the second.
 			for _, end := range ends {
-				var text [2 * blockBytes]byte
+				var text [2*readBlockBytes + 8]byte
 				text[at] = byte(pair >> 8)
 				text[at+1] = byte(pair)
 				copy(text[at+2:], end)
-				var first, second classes
-				classify(&first, (*block)(text[:]), &blank)
-				classify(&second, (*block)(text[blockBytes:]), (*block)(text[:]))
-				if got := !first.breaksUTF8 && !second.breaksUTF8; got != utf8.Valid(text[at:at+8]) {
-					t.Fatalf("%q at %d: got valid = %t", text[at:at+8], at, got)
+				for _, cut := range [][]byte{text[:], text[:2*readBlockBytes]} {
+					if got := isUTF8(cut); got != utf8.Valid(cut) {
+						t.Fatalf("%q: got valid = %t", cut, got)
+					}
 				}
 			}
 		}
@@ -93,9 +80,9 @@ func TestBlocksAgreeWithWords(t *testing.T) {
 		compareBlocks(t, joinPieces(choices))
 	}
 	for _, piece := range pieces {
-		for size := range 3 * windowBytes {
+		for size := range 6 * readBlockBytes {
 			compareBlocks(t, []byte(strings.Repeat(piece, size/len(piece))))
-			compareBlocks(t, []byte(`\"`+strings.Repeat("x", size)+piece+strings.Repeat("y", windowBytes-blockBytes)))
+			compareBlocks(t, []byte(`\"`+strings.Repeat("x", size)+piece+strings.Repeat("y", 2*readBlockBytes)))
 		}
 	}
 }
