@@ -9,16 +9,57 @@ import "unicode/utf8"
 const (
 	readBlockBytes  = 32
 	writeBlockBytes = 16
+
+	// stretchBytes is the most that the kernel takes at once. The runtime cannot stop a goroutine
+	// in assembly, and the collector would spin until it could. It can at the entry of each function here.
+	stretchBytes = 32 << 10
 )
+
+func stretch(text []byte) []byte {
+	return text[:min(len(text), stretchBytes)]
+}
+
+// skipSome is [skipBlocks], and may stop sooner.
+//
+//go:noinline
+func skipSome(text []byte) int {
+	return skipBlocks(stretch(text))
+}
+
+// unescapeSome decodes the start of src into dst, which is as long. It reads nothing only if src starts with an escape.
+func unescapeSome(dst, src []byte) (read, written int) {
+	if hasKernel && len(src) >= readBlockBytes {
+		return unescapeBlocks(dst, stretch(src))
+	}
+	return unescapeWords(dst, src)
+}
+
+// escapeSome escapes the start of text, perhaps none of it, and may spoil all of dst. If it reports isASCII, what it read is.
+func escapeSome(dst, text []byte) (read, written int, isASCII bool) {
+	if hasKernel && len(text) >= writeBlockBytes {
+		return escapeBlocks(dst, stretch(text))
+	}
+	return escapeWords(dst, text)
+}
+
+// checkSome checks the start of text, which is a block or longer, and returns how far it is known to be UTF-8.
+func checkSome(text []byte) (read int, ok bool) {
+	text = stretch(text)
+	read = len(text) - len(text)%readBlockBytes - 1
+	for read > 0 && !utf8.RuneStart(text[read]) { // The last rune may be cut.
+		read--
+	}
+	return read, areBlocksUTF8(text)
+}
 
 // isUTF8 is [utf8.Valid].
 func isUTF8(text []byte) bool {
-	if !hasKernel || len(text) < readBlockBytes {
-		return utf8.Valid(text)
+	for hasKernel && len(text) >= 2*readBlockBytes {
+		read, ok := checkSome(text)
+		if !ok {
+			return false
+		}
+		text = text[read:]
 	}
-	rest := len(text) - len(text)%readBlockBytes - 1 // with the last rune of the blocks, which their end may cut
-	for rest > 0 && !utf8.RuneStart(text[rest]) {
-		rest--
-	}
-	return areBlocksUTF8(text) && utf8.Valid(text[rest:])
+	return utf8.Valid(text)
 }

@@ -87,6 +87,15 @@ func TestBlocksAgreeWithWords(t *testing.T) {
 	}
 }
 
+func TestBlocksAgreeWithWordsAcrossStretches(t *testing.T) {
+	needKernel(t)
+	for _, piece := range pieces {
+		for before := stretchBytes - 8; before <= stretchBytes+2; before++ {
+			compareBlocks(t, []byte(`\"`+strings.Repeat("x", before-2)+piece+piece+strings.Repeat("y", 2*readBlockBytes)))
+		}
+	}
+}
+
 func FuzzBlocks(f *testing.F) {
 	needKernel(f)
 	for i, piece := range pieces {

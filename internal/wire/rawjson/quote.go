@@ -42,13 +42,7 @@ func AppendQuoteBytes(dst, text []byte) []byte {
 func appendEscaped(dst, text []byte) (_ []byte, isASCII bool) {
 	isASCII = true
 	for len(text) > 0 {
-		var read, written int
-		var wasASCII bool
-		if room := dst[len(dst):cap(dst)]; hasKernel && len(text) >= writeBlockBytes {
-			read, written, wasASCII = escapeBlocks(room, text)
-		} else {
-			read, written, wasASCII = escapeWords(room, text)
-		}
+		read, written, wasASCII := escapeSome(dst[len(dst):cap(dst)], text)
 		dst = dst[:len(dst)+written]
 		text = text[read:]
 		isASCII = isASCII && wasASCII

@@ -193,7 +193,7 @@ func (s *Scanner) text() (isPlain bool) {
 		}
 		if hasKernel && i+readBlockBytes <= len(data) {
 			seen = topBits
-			i += skipBlocks(data[i:])
+			i += skipSome(data[i:])
 		}
 	}
 	s.stop(Malformed)

@@ -49,12 +49,7 @@ func unescape(quoted []byte) []byte {
 			n += utf8.EncodeRune(dst[n:], r)
 			continue
 		}
-		var read, written int
-		if hasKernel && len(src)-i >= readBlockBytes {
-			read, written = unescapeBlocks(dst[n:], src[i:])
-		} else {
-			read, written = unescapeWords(dst[n:], src[i:])
-		}
+		read, written := unescapeSome(dst[n:], src[i:])
 		if read == 0 { // The escape is malformed.
 			break
 		}

@@ -161,7 +161,7 @@ func StringEnd(data []byte, i int) int {
 			return i + 1
 		}
 		if hasKernel && n < blockBytes {
-			i += skipBlocks(data[i+1:])
+			i += skipSome(data[i+1:])
 		} else if n < 2*wordBytes {
 			i = skipEscapedQuotes(data, i+1) - 1
 		}
