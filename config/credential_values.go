@@ -70,7 +70,7 @@ func (s setting) isCredential(dirs []string) bool {
 
 func isURL(value string) bool {
 	scheme, _, ok := strings.Cut(value, "://")
-	return ok && IsHeaderName(scheme)
+	return ok && safetext.IsHeaderName(scheme)
 }
 
 func namesFile(value string, dirs []string) bool {
@@ -139,7 +139,7 @@ func (s setting) fields() (fields []setting) {
 		}
 	}
 	words := splitWords(s.name)
-	if name, value, ok := strings.Cut(s.value, ":"); ok && IsHeaderName(name) && endsInOneOf(words, []string{"header", "headers"}) {
+	if name, value, ok := strings.Cut(s.value, ":"); ok && safetext.IsHeaderName(name) && endsInOneOf(words, []string{"header", "headers"}) {
 		fields = append(fields, setting{name, strings.TrimSpace(value)})
 	}
 	if strings.Contains(s.value, ",") && endsInOneOf(words, []string{"keys", "tokens"}) {

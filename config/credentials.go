@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/toolbus-mcp/toolbus/internal/mask"
+	"github.com/toolbus-mcp/toolbus/internal/safetext"
 )
 
 // The shortest values that are taken out of results. One that is only guessed to be a secret
@@ -115,7 +116,7 @@ func (e *entry) noteArgs(args []string) {
 			flag = args[i-1]
 		}
 		end := strings.IndexAny(arg, "=:")
-		isPair := end > 0 && IsHeaderName(arg[:end]) && !isURL(arg) && (flag != "" || arg[end] == '=')
+		isPair := end > 0 && safetext.IsHeaderName(arg[:end]) && !isURL(arg) && (flag != "" || arg[end] == '=')
 		e.noteCredentials(cmp.Or(flag, "args"), arg)
 		if isPair {
 			e.noteCredentials(arg[:end], arg[end+1:])

@@ -5,12 +5,7 @@ import (
 	"strings"
 
 	"github.com/toolbus-mcp/toolbus/internal/names"
-)
-
-// The keys by which hosts choose among a server's tools.
-var (
-	allowKeys = []string{"includeTools", "enabledTools", "enabled_tools", "allowedTools", "tools"}
-	denyKeys  = []string{"excludeTools", "disabledTools", "disabled_tools"}
+	"github.com/toolbus-mcp/toolbus/internal/toolfilter"
 )
 
 // A ToolFilter chooses among a server's tools, by patterns for their own names. The zero value hides none.
@@ -30,16 +25,6 @@ func (f ToolFilter) Shows(tool string) bool {
 	return misses(f.Deny) && !slices.ContainsFunc(f.Allow, misses)
 }
 
-// IsToolFilter reports whether a key of a server's entry chooses among its tools.
-func IsToolFilter(key string) bool {
-	return slices.Contains(allowKeys, key) || slices.Contains(denyKeys, key)
-}
-
-// MayHideTools reports whether a key of a server's entry, with a list of these patterns, is a filter that can hide any.
-func MayHideTools(key string, patterns []string) bool {
-	return slices.Contains(allowKeys, key) && !slices.Contains(patterns, "*") || slices.Contains(denyKeys, key) && len(patterns) > 0
-}
-
 func (e *entry) readToolFilter(m member) {
 	var patterns []string
 	for _, element := range e.list(m) {
@@ -47,8 +32,8 @@ func (e *entry) readToolFilter(m member) {
 		patterns = append(patterns, strings.TrimSpace(name))
 	}
 	switch filter := &e.server.Tools; {
-	case !MayHideTools(m.key, patterns):
-	case slices.Contains(denyKeys, m.key):
+	case !toolfilter.MayHide(m.key, patterns):
+	case slices.Contains(toolfilter.DenyKeys, m.key):
 		filter.Deny = append(filter.Deny, patterns...)
 	default:
 		filter.Allow = append(filter.Allow, patterns)

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/toolbus-mcp/toolbus/internal/names"
+	"github.com/toolbus-mcp/toolbus/internal/toolfilter"
 )
 
 // A keySet says which keys one kind of object may have.
@@ -29,7 +30,7 @@ var (
 			"command", "args", "env", "envFile", "cwd", "shared", "idle", "watch", "url", "serverUrl", "httpUrl", "headers", "oauth", "auth",
 			"type", "transport", "transportType", "protocol", "roots", "disabled", "enabled", "sandbox", "sandboxEnabled", "readOnly",
 			"pins", "labels", "secrets", "notSecrets", "perCaller", "audience", "maxMessageMB", "merge", "overrides",
-		}, allowKeys, denyKeys, []string{"openapi"}, openAPIKeys),
+		}, toolfilter.AllowKeys, toolfilter.DenyKeys, []string{"openapi"}, openAPIKeys),
 		borrowed: []string{"timeout", "tool_timeout_sec"},
 		harmless: []string{
 			"name", "description", "icon", "source", "version", "gallery", "dev", "trust", "autoApprove", "alwaysAllow",

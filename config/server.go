@@ -9,6 +9,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/toolbus-mcp/toolbus/internal/toolfilter"
 	"github.com/toolbus-mcp/toolbus/mcp"
 )
 
@@ -142,7 +143,7 @@ func (e *entry) read(m member) {
 			e.sandbox = m
 		}
 	default:
-		if IsToolFilter(m.key) {
+		if toolfilter.IsKey(m.key) {
 			e.readToolFilter(m)
 		}
 	}

@@ -3,12 +3,12 @@ package config
 import (
 	"net/http"
 	"net/url"
-	"regexp"
 	"strconv"
 	"strings"
 	"unicode"
 
 	"github.com/toolbus-mcp/toolbus/internal/access"
+	"github.com/toolbus-mcp/toolbus/internal/safetext"
 )
 
 func (e *entry) readURL(m member) {
@@ -32,16 +32,11 @@ func isWebURL(text string) bool {
 	return err == nil && u.Host != "" && (u.Scheme == "http" || u.Scheme == "https")
 }
 
-var headerName = regexp.MustCompile("^[-!#$%&'*+.^_`|~0-9A-Za-z]+$")
-
-// IsHeaderName reports whether HTTP allows name for a header.
-func IsHeaderName(name string) bool { return headerName.MatchString(name) }
-
 func (e *entry) readHeaders(headers member) {
 	e.server.Header = http.Header{}
 	for _, m := range e.object(headers) {
 		switch {
-		case !IsHeaderName(m.key):
+		case !safetext.IsHeaderName(m.key):
 			e.fail(m, `a name in "headers" is not valid in HTTP; write "Name": "VALUE"`)
 		case e.server.Header.Values(m.key) != nil:
 			e.fail(m, "the header %q is given twice, as letter case does not count; remove one", m.key)

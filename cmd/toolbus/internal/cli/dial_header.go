@@ -9,8 +9,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/toolbus-mcp/toolbus/cmd/toolbus/internal/terminal"
-	"github.com/toolbus-mcp/toolbus/config"
 	"github.com/toolbus-mcp/toolbus/internal/files"
+	"github.com/toolbus-mcp/toolbus/internal/safetext"
 )
 
 // headerFlags cover servers that take a plain key.
@@ -31,7 +31,7 @@ func (f *headerFlags) header() (http.Header, error) {
 	for _, line := range f.lines {
 		name, value, _ := strings.Cut(line, ":")
 		name, value = strings.TrimSpace(name), strings.TrimSpace(value)
-		if !config.IsHeaderName(name) || value == "" || strings.ContainsFunc(value, unicode.IsControl) {
+		if !safetext.IsHeaderName(name) || value == "" || strings.ContainsFunc(value, unicode.IsControl) {
 			return nil, terminal.Usagef("--header takes a name and a value on one line, in quotes, as in --header 'X-API-Key: VALUE'")
 		}
 		header.Add(name, value)

@@ -10,7 +10,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/toolbus-mcp/toolbus/config"
+	"github.com/toolbus-mcp/toolbus/internal/toolfilter"
 	"github.com/toolbus-mcp/toolbus/internal/wire/rawjson"
 )
 
@@ -138,9 +138,9 @@ func (c *converter) takeLimits(s *settings) {
 			if rawjson.Kind(s.take(key)) != 'f' {
 				c.limits = append(c.limits, "the setting "+key)
 			}
-		case rawjson.Kind(value) == '[' && config.MayHideTools(key, texts(value)):
+		case rawjson.Kind(value) == '[' && toolfilter.MayHide(key, texts(value)):
 			c.filters = append(c.filters, fmt.Sprintf("the tool filter %q: %s", key, rawjson.Canonical(s.take(key))))
-		case rawjson.Kind(value) == '[' && config.IsToolFilter(key): // It hides nothing.
+		case rawjson.Kind(value) == '[' && toolfilter.IsKey(key): // It hides nothing.
 			s.take(key)
 		}
 	}
