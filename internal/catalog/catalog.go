@@ -27,6 +27,9 @@ type Entry struct {
 	UI      mcp.ToolUI         // of a tool; its Page is the server's own URI
 }
 
+// UIOf returns what a tool's definition says about its part in an App.
+func UIOf(tool []byte) mcp.ToolUI { return mcp.UIOf(mcp.Split(rawjson.Get(tool, "_meta"))) }
+
 // A Catalog is all that one server offers to one caller. It is replaced, never changed.
 type Catalog struct {
 	Lists [Kinds]List
@@ -61,7 +64,7 @@ func (l *List) add(server string, k Kind, r definition.Repaired) {
 		e.Raw = r.Entry
 	}
 	if k == Tools {
-		e.UI = mcp.UIOf(mcp.Split(rawjson.Get(r.Entry, "_meta")))
+		e.UI = UIOf(r.Entry)
 	}
 	l.put(server, e)
 }
