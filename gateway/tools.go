@@ -57,11 +57,12 @@ func (g *Gateway) SetTools(tools ...Tool) error {
 		if err != nil || rawjson.Kind(definition.Get("inputSchema")) != '{' {
 			return fmt.Errorf("the tool %q needs a definition of valid JSON, with an object as its InputSchema", name)
 		}
-		ui := mcp.UIOf(mcp.Split(definition.Get("_meta")))
+		listed := definition.JSON()
+		ui := catalog.UIOf(listed)
 		call := func(p profile, ctx context.Context, req *mcp.Request) (*mcp.Result, error) {
 			return p.callAdded(ctx, t, ui, req)
 		}
-		own = append(own, ownTool{name: name, always: t.Always, define: fixed(definition.JSON()), call: call})
+		own = append(own, ownTool{name: name, always: t.Always, define: fixed(listed), call: call})
 	}
 	g.own.Store(&own)
 	g.announce(context.Background(), listChange{Kinds: []catalog.Kind{catalog.Tools}, ForAll: true})

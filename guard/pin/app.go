@@ -28,7 +28,7 @@ func appsIn(p pins) apps {
 		for name, pinned := range p.definitions[k] {
 			for _, tool := range append([][]byte{pinned}, p.alternatives[k][name]...) {
 				a.present = a.present || isInApp(tool)
-				if page := uiOf(tool).Page; page != "" {
+				if page := catalog.UIOf(tool).Page; page != "" {
 					a.pages[page] = true
 				}
 			}
@@ -40,9 +40,7 @@ func appsIn(p pins) apps {
 // namesPage reports whether a pinned tool has that page. R may be nil.
 func (r *record) namesPage(uri string) bool { return r != nil && r.apps().pages[uri] }
 
-func uiOf(tool []byte) mcp.ToolUI { return mcp.UIOf(mcp.Split(rawjson.Get(tool, "_meta"))) }
-
-func isInApp(tool []byte) bool { return uiOf(tool) != mcp.UIOf(nil) }
+func isInApp(tool []byte) bool { return catalog.UIOf(tool) != mcp.UIOf(nil) }
 
 // mayHavePages reports whether a server could serve a page. Few declare the extension, but pages are resources.
 func mayHavePages(discovery *mcp.Result) bool {
@@ -139,7 +137,7 @@ func (r *record) firstApps(tools, common []definition) (changes []Change) {
 		trusted := d.canonical
 		if pinned != nil {
 			trusted = withUIOf(pinned, d.canonical)
-		} else if uiOf(d.canonical).ForModel {
+		} else if catalog.UIOf(d.canonical).ForModel {
 			continue
 		}
 		if _, blocked := scan.Blocks(trusted); !blocked {
@@ -209,8 +207,8 @@ func (s source) withCommonParameters(ctx context.Context, pins *record, tools []
 
 // uiChanges returns the changes to a tool's page, and to who may call it.
 func uiChanges(pinned, offered []byte) (changes []compat.Change) {
-	before := uiOf(pinned)
-	now := uiOf(offered)
+	before := catalog.UIOf(pinned)
+	now := catalog.UIOf(offered)
 	if before.Page != now.Page {
 		changes = append(changes, compat.Change{Path: []string{"_meta", "ui", "resourceUri"}, Summary: fmt.Sprintf("was %.200q, and is now %.200q", before.Page, now.Page)})
 	}
@@ -231,14 +229,14 @@ func uiChanges(pinned, offered []byte) (changes []compat.Change) {
 // the pinned page: that may be open, and its calls reach its own server only while that counts as an App.
 func placeholderUI(pinned, offered []byte) mcp.Object {
 	var ui mcp.Object
-	if page := uiOf(pinned).Page; page != "" {
+	if page := catalog.UIOf(pinned).Page; page != "" {
 		ui = ui.With("resourceUri", rawjson.Quote(page))
 	}
 	audiences := []string{}
-	if uiOf(pinned).ForModel && uiOf(offered).ForModel {
+	if catalog.UIOf(pinned).ForModel && catalog.UIOf(offered).ForModel {
 		audiences = append(audiences, "model")
 	}
-	if uiOf(pinned).ForPages && uiOf(offered).ForPages {
+	if catalog.UIOf(pinned).ForPages && catalog.UIOf(offered).ForPages {
 		audiences = append(audiences, "app")
 	}
 	if len(audiences) < 2 {

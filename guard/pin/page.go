@@ -129,10 +129,10 @@ func (p *Pinned) readPage(ctx context.Context, s *view, req *mcp.Request) (*mcp.
 func (j *judgement) whereIs(name, uri string) string {
 	moved := uri
 	for _, d := range j.definitions {
-		switch now := uiOf(d.raw).Page; {
+		switch now := catalog.UIOf(d.raw).Page; {
 		case now == uri:
 			return uri
-		case now != "" && uiOf(j.verdicts[d.name].pinned).Page == name:
+		case now != "" && catalog.UIOf(j.verdicts[d.name].pinned).Page == name:
 			moved = now
 		}
 	}
@@ -159,7 +159,7 @@ func (p *Pinned) mayTrustPage(s *view, tools *judgement, name string) bool {
 	if p.lock.Frozen || pins == nil {
 		return false
 	}
-	hasIt := func(d definition) bool { return uiOf(d.canonical).Page == name }
+	hasIt := func(d definition) bool { return catalog.UIOf(d.canonical).Page == name }
 	return pins.namesPage(name) || len(pins.pinned(pageKind)) < maxPages && !slices.ContainsFunc(tools.definitions, hasIt)
 }
 
@@ -203,7 +203,7 @@ func (s source) addPages(ctx context.Context, o *offer, pins *record) error {
 		isNamed[uri] = false
 	}
 	for _, d := range slices.Concat(o.definitions[toolKind], o.definitions[appToolKind]) {
-		if uri := uiOf(d.raw).Page; uri != "" {
+		if uri := catalog.UIOf(d.raw).Page; uri != "" {
 			isNamed[uri] = true
 		}
 	}

@@ -9,7 +9,7 @@ import (
 
 	"github.com/toolbus-mcp/toolbus/cmd/toolbus/internal/terminal"
 	"github.com/toolbus-mcp/toolbus/gateway"
-	"github.com/toolbus-mcp/toolbus/mcp"
+	"github.com/toolbus-mcp/toolbus/internal/catalog"
 	"github.com/toolbus-mcp/toolbus/script"
 )
 
@@ -21,7 +21,7 @@ var gatewayTools = []string{gateway.FindTools, gateway.CallReadTool, gateway.Cal
 // pageTools returns the server's own names of the tools that its pages may call. IsApp is false if it has no page.
 func (c *checkup) pageTools() (tools []string, isApp bool) {
 	for _, tool := range c.ownTools() {
-		ui := mcp.UIOf(mcp.Split(tool.Get("_meta")))
+		ui := catalog.UIOf(tool.JSON())
 		isApp = isApp || ui.Page != ""
 		if ui.ForPages {
 			tools = append(tools, tool.Text("name"))

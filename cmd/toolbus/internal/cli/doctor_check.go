@@ -113,8 +113,8 @@ func (c *checkup) examine(s config.Server, p *hub.Probe, approveCommand string) 
 	c.pages = p.Pages
 	var listed []mcp.Object
 	for _, f := range p.Features {
-		if tool := mcp.Split(f.Definition); f.Kind == "tool" && mcp.UIOf(mcp.Split(tool.Get("_meta"))).ForModel {
-			listed = append(listed, tool)
+		if f.Kind == "tool" && catalog.UIOf(f.Definition).ForModel {
+			listed = append(listed, mcp.Split(f.Definition))
 		}
 	}
 	c.weigh(listed, c.toolNames)

@@ -155,7 +155,7 @@ func (s *scriptServer) find(ctx context.Context, name string, offers func(config
 	}
 	s.tools = nil
 	for _, tool := range listed {
-		if offers(entry, tool.Text("name")) && mcp.UIOf(mcp.Split(tool.Get("_meta"))).ForModel {
+		if offers(entry, tool.Text("name")) && catalog.UIOf(tool.JSON()).ForModel {
 			s.tools = append(s.tools, tool.Text("name"))
 		}
 	}
