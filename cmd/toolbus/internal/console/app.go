@@ -12,8 +12,8 @@ import (
 	"github.com/toolbus-mcp/toolbus/client"
 	"github.com/toolbus-mcp/toolbus/gateway"
 	"github.com/toolbus-mcp/toolbus/guard/pin"
+	"github.com/toolbus-mcp/toolbus/internal/catalog"
 	"github.com/toolbus-mcp/toolbus/internal/names"
-	"github.com/toolbus-mcp/toolbus/internal/wire/rawjson"
 	"github.com/toolbus-mcp/toolbus/mcp"
 )
 
@@ -183,5 +183,5 @@ func (c *console) findTool(ctx context.Context, server, name string) (gateway.Fe
 }
 
 func uiOf(tool gateway.Feature) mcp.ToolUI {
-	return mcp.UIOf(mcp.Split(rawjson.Get(tool.Definition, "_meta")))
+	return catalog.UIOf(tool.Definition)
 }
