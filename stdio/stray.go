@@ -6,14 +6,12 @@ import (
 	"log/slog"
 	"strings"
 
+	"github.com/toolbus-mcp/toolbus/internal/child"
 	"github.com/toolbus-mcp/toolbus/internal/era/hop"
 	"github.com/toolbus-mcp/toolbus/internal/wire/jsonrpc"
 	"github.com/toolbus-mcp/toolbus/internal/wire/rawjson"
 	"github.com/toolbus-mcp/toolbus/mcp"
 )
-
-// StrayLineKey is the attribute under which a connection logs the start of a line of its server's output that is no MCP message.
-const StrayLineKey = "line"
 
 // strayLineBytes is how much of each line is logged.
 const strayLineBytes = 200
@@ -32,7 +30,7 @@ func (s *strayLog) add(line []byte, why *mcp.Error) {
 	if !log {
 		return
 	}
-	attrs := []any{StrayLineKey, string(line[:min(len(line), strayLineBytes)]), "error", why.Message}
+	attrs := []any{child.StrayLineKey, string(line[:min(len(line), strayLineBytes)]), "error", why.Message}
 	s.logger.Warn("skipped a line of the server's output that is no MCP message", append(attrs, counts...)...)
 }
 

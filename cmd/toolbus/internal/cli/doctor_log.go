@@ -9,7 +9,7 @@ import (
 	"sync"
 
 	"github.com/toolbus-mcp/toolbus/cmd/toolbus/internal/terminal"
-	"github.com/toolbus-mcp/toolbus/stdio"
+	"github.com/toolbus-mcp/toolbus/internal/child"
 )
 
 // A warningLog turns what is logged about one server into its warnings. It keeps the first few that differ.
@@ -56,7 +56,7 @@ type strayOutputHandler struct {
 
 func (h strayOutputHandler) Handle(ctx context.Context, r slog.Record) error {
 	for attr := range r.Attrs {
-		if attr.Key == stdio.StrayLineKey {
+		if attr.Key == child.StrayLineKey {
 			h.log.add(fmt.Sprintf("stray output, which some hosts do not survive; have the server log to standard error: %q", attr.Value))
 			return nil
 		}
