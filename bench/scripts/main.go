@@ -11,14 +11,12 @@ import (
 	"flag"
 	"fmt"
 	"log"
-	"os"
-	"os/signal"
-	"path/filepath"
 	"time"
+
+	"github.com/toolbus-mcp/toolbus/bench/internal/program"
 )
 
 var (
-	dir    = flag.String("dir", ".", "the `FOLDER` into which bench/run has put the programs")
 	gitea  = flag.String("gitea", "gitea", "the `PATH` of Gitea")
 	seed   = flag.Uint64("seed", 1, "the seed of the servers' data")
 	rounds = flag.Int("rounds", 5, "time each task `N` times")
@@ -27,30 +25,13 @@ var (
 // settle is the pause before each solution, in which the one before finishes its cleaning up.
 const settle = 20 * time.Millisecond
 
-func main() {
-	log.SetFlags(0)
-	flag.Parse()
-	if err := run(); err != nil {
-		log.Fatal(err)
-	}
-}
+func main() { program.Main(run) }
 
-func run() error {
+func run(ctx context.Context, folders program.Folders) error {
 	if *rounds < 1 {
 		return errors.New("-rounds must be 1 or more")
 	}
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
-	defer stop()
-	built, err := filepath.Abs(*dir)
-	if err != nil {
-		return err
-	}
-	home, err := os.MkdirTemp("", "toolbus-bench")
-	if err != nil {
-		return err
-	}
-	defer os.RemoveAll(home)
-	s := &stage{company: newCompany(*seed), built: built, home: home}
+	s := &stage{company: newCompany(*seed), built: folders.Built, home: folders.Home}
 	defer s.close()
 	log.Print("filling the servers")
 	if err := s.open(ctx, *gitea); err != nil {
@@ -60,9 +41,11 @@ func run() error {
 	costs := make([][ways]cost, len(tasks))
 	for i, t := range tasks {
 		log.Print(t.name)
-		if costs[i], err = s.measure(ctx, t, *rounds, settle, direct, alone, script, transform, tuned); err != nil {
+		measured, err := s.measure(ctx, t, *rounds, settle, direct, alone, script, transform, tuned)
+		if err != nil {
 			return err
 		}
+		costs[i] = measured
 	}
 	goals := reportSavings(costs)
 	if err := s.reportDefinitions(ctx); err != nil {

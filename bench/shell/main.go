@@ -13,15 +13,14 @@ import (
 	"errors"
 	"flag"
 	"fmt"
-	"log"
 	"os"
 	"os/exec"
-	"os/signal"
 	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/toolbus-mcp/toolbus/bench/internal/program"
 	"github.com/toolbus-mcp/toolbus/bench/results"
 )
 
@@ -31,44 +30,25 @@ const (
 )
 
 var (
-	dir      = flag.String("dir", ".", "the `FOLDER` into which bench/run has put toolbus, ts and mcporter")
 	calls    = flag.Int("calls", 50, "time `N` calls of each")
 	maxTime  = flag.Duration("max", 15*time.Millisecond, "the target for Toolbus's median")
 	minRatio = flag.Float64("need", 10, "the target for mcporter's time over Toolbus's, at the median")
 )
 
-func main() {
-	log.SetFlags(0)
-	flag.Parse()
-	if err := run(); err != nil {
-		log.Fatal(err)
-	}
-}
+func main() { program.Main(run) }
 
-func run() error {
+func run(ctx context.Context, folders program.Folders) error {
 	if *calls < 1 {
 		return errors.New("-calls must be 1 or more")
 	}
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
-	defer stop()
-	built, err := filepath.Abs(*dir)
-	if err != nil {
-		return err
-	}
-	home, err := os.MkdirTemp("", "toolbus-bench")
-	if err != nil {
-		return err
-	}
-	defer os.RemoveAll(home)
-
-	toolbus := &contender{name: "toolbus", command: []string{filepath.Join(built, "toolbus")}, stop: []string{"stop", "--all"}}
-	mcporter := &contender{name: "mcporter", command: []string{"node", filepath.Join(built, "mcporter/node_modules/mcporter/dist/cli.js")}, stop: []string{"daemon", "stop"}}
+	toolbus := &contender{name: "toolbus", command: []string{filepath.Join(folders.Built, "toolbus")}, stop: []string{"stop", "--all"}}
+	mcporter := &contender{name: "mcporter", command: []string{"node", filepath.Join(folders.Built, "mcporter/node_modules/mcporter/dist/cli.js")}, stop: []string{"daemon", "stop"}}
 	toolbus.tool = []string{"up", "search_logbook"}
 	mcporter.tool = []string{"up.search_logbook"}
 	mcporter.entry.Lifecycle = "keep-alive"
 	contenders := []*contender{toolbus, mcporter}
 	for _, c := range contenders {
-		if err := c.configure(filepath.Join(home, c.name), filepath.Join(built, "ts/server.mjs")); err != nil {
+		if err := c.configure(filepath.Join(folders.Home, c.name), filepath.Join(folders.Built, "ts/server.mjs")); err != nil {
 			return err
 		}
 		defer c.run(context.WithoutCancel(ctx), c.stop...)
