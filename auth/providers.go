@@ -5,12 +5,14 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/toolbus-mcp/toolbus/internal/lazy"
 )
 
 // A knownProvider says how a hosted authorization server departs from what MCP expects.
 type knownProvider struct {
 	// issuers matches whole https identifiers, on hosts that only the provider controls.
-	issuers *regexp.Regexp
+	issuers func() *regexp.Regexp
 
 	// unlistedPKCE says that it supports S256, and leaves that out of its metadata.
 	unlistedPKCE bool
@@ -24,22 +26,22 @@ type knownProvider struct {
 
 var knownProviders = []knownProvider{
 	{ // Microsoft Entra ID. It gives refresh tokens without prompt=consent, and with it ignores an administrator's consent.
-		issuers:      regexp.MustCompile(`^https://login\.(microsoftonline\.(com|us)|partner\.microsoftonline\.cn)/[\w.-]+/v2\.0$`),
+		issuers:      lazy.Regexp(`^https://login\.(microsoftonline\.(com|us)|partner\.microsoftonline\.cn)/[\w.-]+/v2\.0$`),
 		unlistedPKCE: true,
 		params:       map[string]string{"prompt": ""},
 		isAlias:      isEntraAlias,
 	},
 	{ // Amazon Cognito. The region is spelled out, since anyone can have a bucket at cognito-idp.s3.amazonaws.com.
-		issuers:      regexp.MustCompile(`^https://(issuer-)?cognito-idp\.[a-z]{2}(-[a-z]+)+-\d+\.amazonaws\.com/[\w-]+$`),
+		issuers:      lazy.Regexp(`^https://(issuer-)?cognito-idp\.[a-z]{2}(-[a-z]+)+-\d+\.amazonaws\.com/[\w-]+$`),
 		unlistedPKCE: true,
 	},
 	{ // Google gives a refresh token only for offline access, and only when the user has just consented.
-		issuers: regexp.MustCompile(`^https://accounts\.google\.com/?$`),
+		issuers: lazy.Regexp(`^https://accounts\.google\.com/?$`),
 		params:  map[string]string{"access_type": "offline", "prompt": "consent"},
 		isAlias: func(_, stated string) bool { return stated == "https://accounts.google.com" },
 	},
 	{ // Slack.
-		issuers: regexp.MustCompile(`^https://mcp\.slack\.com$`),
+		issuers: lazy.Regexp(`^https://mcp\.slack\.com$`),
 		isAlias: func(_, stated string) bool { return stated == "https://slack.com" },
 	},
 }
@@ -47,7 +49,7 @@ var knownProviders = []knownProvider{
 // quirksOf returns the zero value for an issuer that is not known.
 func quirksOf(issuer string) knownProvider {
 	for _, p := range knownProviders {
-		if p.issuers.MatchString(issuer) {
+		if p.issuers().MatchString(issuer) {
 			return p
 		}
 	}
@@ -64,8 +66,8 @@ func isBearer(tokenType string) bool {
 const anyTenant = "{tenantid}"
 
 var (
-	tenantName = regexp.MustCompile(`^[\w-][\w.-]*$`)
-	tenantID   = regexp.MustCompile(`^[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}$`)
+	tenantName = lazy.Regexp(`^[\w-][\w.-]*$`)
+	tenantID   = lazy.Regexp(`^[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}$`)
 )
 
 // fillsTemplate reports whether issuer is template with a tenant for the anyTenant in its path.
@@ -76,7 +78,7 @@ func fillsTemplate(issuer, template string) bool {
 	}
 	tenant, hasStart := strings.CutPrefix(issuer, before+"/")
 	tenant, hasEnd := strings.CutSuffix(tenant, after)
-	return hasStart && hasEnd && tenantName.MatchString(tenant)
+	return hasStart && hasEnd && tenantName().MatchString(tenant)
 }
 
 // isEntraAlias allows for a tenant that is given by a name: "common" and "organizations"
@@ -85,10 +87,10 @@ func isEntraAlias(issuer, stated string) bool {
 	const tenantAt = 3 // in https://HOST/TENANT/v2.0
 	steps := strings.Split(issuer, "/")
 	statedSteps := strings.Split(stated, "/")
-	if len(statedSteps) != len(steps) || tenantID.MatchString(steps[tenantAt]) {
+	if len(statedSteps) != len(steps) || tenantID().MatchString(steps[tenantAt]) {
 		return false
 	}
 	tenant := statedSteps[tenantAt]
 	steps[tenantAt] = tenant
-	return slices.Equal(steps, statedSteps) && (tenant == anyTenant || tenantID.MatchString(tenant))
+	return slices.Equal(steps, statedSteps) && (tenant == anyTenant || tenantID().MatchString(tenant))
 }

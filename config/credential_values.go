@@ -7,11 +7,10 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
+	"github.com/toolbus-mcp/toolbus/internal/lazy"
 	"github.com/toolbus-mcp/toolbus/internal/safetext"
 	"github.com/toolbus-mcp/toolbus/internal/wire/rawjson"
 )
@@ -19,27 +18,22 @@ import (
 // A setting is a variable, a header, a flag or a URL, or a field inside one.
 type setting struct{ name, value string }
 
-// lazyRegexp keeps a pattern out of the start of commands that read no config.
-func lazyRegexp(pattern string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
-}
-
 var (
 	// issuedKey matches the forms in which well-known services issue credentials.
-	issuedKey = lazyRegexp(`^(?:(?i:bearer) |gh[pousr]_|github_pat_|glpat-|sk-|[sr]k_(?:live|test)_|xox[a-z]-|xapp-|AIza|hf_|npm_|pypi-|ntn_|lin_api_|nsec1)\S+$` +
+	issuedKey = lazy.Regexp(`^(?:(?i:bearer) |gh[pousr]_|github_pat_|glpat-|sk-|[sr]k_(?:live|test)_|xox[a-z]-|xapp-|AIza|hf_|npm_|pypi-|ntn_|lin_api_|nsec1)\S+$` +
 		`|^eyJ[\w-]+\.eyJ[\w-]+\.[\w-]+$|^-----BEGIN [A-Z ]*PRIVATE KEY`)
 
 	// placeholder matches what stands where a credential is to go: $NAME, ${NAME}, %NAME%, <some words> and your-key.
-	placeholder = lazyRegexp(`^(?:\$[A-Z_]+|\$\{[^{}]+\}|%[A-Z_]+%|<[\w .:/-]+>|(?i:your[-_ ][a-z_ -]+))$`)
+	placeholder = lazy.Regexp(`^(?:\$[A-Z_]+|\$\{[^{}]+\}|%[A-Z_]+%|<[\w .:/-]+>|(?i:your[-_ ][a-z_ -]+))$`)
 
 	// explicitPath matches a start that only paths have. A key may start with one slash too.
-	explicitPath = lazyRegexp(`^(?:(?:~|\.\.?|[A-Za-z]:)[/\\]|\\\\)`)
+	explicitPath = lazy.Regexp(`^(?:(?:~|\.\.?|[A-Za-z]:)[/\\]|\\\\)`)
 
 	// plainWord matches a word or a few in camel case, with a short number at most.
-	plainWord = lazyRegexp(`^(?:(?:[A-Z]+|[A-Za-z][a-z]*(?:[A-Z][a-z]{2,})*)\d{0,2}|\d{1,5})$`)
+	plainWord = lazy.Regexp(`^(?:(?:[A-Z]+|[A-Za-z][a-z]*(?:[A-Z][a-z]{2,})*)\d{0,2}|\d{1,5})$`)
 
 	// goDSN matches user:password@tcp(host), as MySQL's Go driver has it.
-	goDSN = lazyRegexp(`^[^:/@]+:(.+)@(?:tcp|unix)\(`)
+	goDSN = lazy.Regexp(`^[^:/@]+:(.+)@(?:tcp|unix)\(`)
 
 	keyFileExtensions = []string{".json", ".pem", ".key", ".p8", ".p12", ".pfx", ".jks", ".crt", ".pub", ".ppk", ".keytab", ".txt", ".yaml", ".yml", ".toml", ".ini", ".env"}
 )

@@ -4,8 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"regexp"
 	"strings"
+
+	"github.com/toolbus-mcp/toolbus/internal/lazy"
 )
 
 func (e *entry) readEnvFile(m member) {
@@ -37,7 +38,7 @@ func (e *entry) readEnvFile(m member) {
 }
 
 var (
-	assignment = regexp.MustCompile(`^(?:export[ \t]+)?([\w.-]+)[ \t]*=` +
+	assignment = lazy.Regexp(`^(?:export[ \t]+)?([\w.-]+)[ \t]*=` +
 		`(?:[ \t]*"((?:[^"\\]|\\.)*)"|[ \t]*'([^']*)'||[ \t]*([^"'\s][^\n]*?))(?:[ \t]+#[^\n]*)?[ \t]*(?:\n|$)`)
 	escapes  = strings.NewReplacer(`\n`, "\n", `\"`, `"`, `\\`, `\`)
 	lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
@@ -51,7 +52,7 @@ func parseEnvFile(text string, env map[string]string) error {
 			_, rest, _ = strings.Cut(rest, "\n")
 			continue
 		}
-		match := assignment.FindStringSubmatch(rest)
+		match := assignment().FindStringSubmatch(rest)
 		if match == nil {
 			line := strings.Count(text[:strings.LastIndex(text, rest)], "\n") + 1
 			return fmt.Errorf("its line %d is not NAME=VALUE, or leaves a quote open; correct it", line)

@@ -3,13 +3,13 @@ package config
 import (
 	"encoding/json"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/tailscale/hujson"
 
 	"github.com/toolbus-mcp/toolbus/guard"
+	"github.com/toolbus-mcp/toolbus/internal/lazy"
 	"github.com/toolbus-mcp/toolbus/internal/names"
 	"github.com/toolbus-mcp/toolbus/internal/wire/rawjson"
 )
@@ -18,7 +18,7 @@ var (
 	overrideKeys = keySet{own: []string{"name", "description", "args", "hide"}, closed: true}
 
 	// toolName is what the specification recommends for a tool's name.
-	toolName = regexp.MustCompile(`^[A-Za-z0-9_.-]{1,128}$`)
+	toolName = lazy.Regexp(`^[A-Za-z0-9_.-]{1,128}$`)
 )
 
 func (e *entry) readOverrides(root member) {
@@ -50,7 +50,7 @@ func (e *entry) readOverride(root member) (o guard.Override) {
 		switch m.key {
 		case "name":
 			o.Name = e.text(m)
-			if m.kind() == '"' && !toolName.MatchString(o.Name) {
+			if m.kind() == '"' && !toolName().MatchString(o.Name) {
 				e.fail(m, "a tool's name has 1 to 128 letters, digits, dots, dashes and underscores; change %q", o.Name)
 			}
 		case "description":

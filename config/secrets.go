@@ -1,10 +1,10 @@
 package config
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/toolbus-mcp/toolbus/internal/lazy"
 	"github.com/toolbus-mcp/toolbus/internal/safetext"
 )
 
@@ -12,7 +12,7 @@ var (
 	// plainVariables hold no secret, and to hide them would garble every path in a message.
 	plainVariables = []string{"HOME", "PATH", "PWD", "USER", "TMPDIR", "TEMP", "APPDATA", "LOCALAPPDATA", "USERPROFILE"}
 
-	secretFlag = regexp.MustCompile(`(?i)^[\w-]*(key|token|secret|password|passwd|header|bearer|auth)$`)
+	secretFlag = lazy.Regexp(`(?i)^[\w-]*(key|token|secret|password|passwd|header|bearer|auth)$`)
 )
 
 func (e *entry) hide(values ...string) {
@@ -46,7 +46,7 @@ func (e *entry) hideArgs(args []string) {
 		if !joined && i+1 < len(args) && strings.HasPrefix(flag, "-") {
 			value = args[i+1]
 		}
-		if secretFlag.MatchString(flag) {
+		if secretFlag().MatchString(flag) {
 			e.hide(value, value[strings.LastIndexByte(value, ' ')+1:])
 		}
 	}

@@ -3,12 +3,12 @@ package config
 import (
 	"fmt"
 	"os"
-	"regexp"
 
+	"github.com/toolbus-mcp/toolbus/internal/lazy"
 	"github.com/toolbus-mcp/toolbus/internal/variables"
 )
 
-var bareVariable = regexp.MustCompile(`^(?:Bearer )?(?:\$[A-Z_][A-Z0-9_]*|%[A-Z_][A-Z0-9_]*%)$`)
+var bareVariable = lazy.Regexp(`^(?:Bearer )?(?:\$[A-Z_][A-Z0-9_]*|%[A-Z_][A-Z0-9_]*%)$`)
 
 // expand returns text, which is m's, with its variables filled in. If that fails, the server has a problem.
 func (e *entry) expand(m member, text string) string {
@@ -28,7 +28,7 @@ func (e *entry) setting(m member) string {
 }
 
 func (e *entry) warnOfBareVariable(m member, text string) {
-	if bareVariable.MatchString(text) {
+	if bareVariable().MatchString(text) {
 		e.warn(m, "the value of %q is passed on as it is written; for a variable, write ${NAME}", m.key)
 	}
 }

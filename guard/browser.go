@@ -1,12 +1,12 @@
 package guard
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
 
 	"github.com/toolbus-mcp/toolbus/guard/internal/pattern"
+	"github.com/toolbus-mcp/toolbus/internal/lazy"
 	"github.com/toolbus-mcp/toolbus/internal/wire/rawjson"
 	"github.com/toolbus-mcp/toolbus/mcp"
 )
@@ -17,7 +17,7 @@ const (
 )
 
 // tabLine is how Playwright lists a tab: "- 0: (current) [TITLE](URL)".
-var tabLine = regexp.MustCompile(`^- \d+:( \(current\))? \[`)
+var tabLine = lazy.Regexp(`^- \d+:( \(current\))? \[`)
 
 // A browser follows which sites may be open in a server's browser, for each caller. Typing goes to all of them.
 //
@@ -149,7 +149,7 @@ func (r *reach) addReported(text string) {
 		if url, ok := strings.CutPrefix(line, "- Page URL: "); ok {
 			r.add(pattern.Site(url))
 		}
-		tab := tabLine.FindStringSubmatch(line)
+		tab := tabLine().FindStringSubmatch(line)
 		if tab == nil {
 			continue
 		}

@@ -2,18 +2,18 @@ package pin
 
 import (
 	"fmt"
-	"regexp"
 
 	"github.com/toolbus-mcp/toolbus/internal/compat"
+	"github.com/toolbus-mcp/toolbus/internal/lazy"
 	"github.com/toolbus-mcp/toolbus/internal/wire/rawjson"
 )
 
 // routeAtEnd matches how package openapi ends a description: with the route.
-var routeAtEnd = regexp.MustCompile(`(?:^|\n\n)([A-Z]+ /.*)$`)
+var routeAtEnd = lazy.Regexp(`(?:^|\n\n)([A-Z]+ /.*)$`)
 
 // routeOf returns the method and path that end the description of a tool from an OpenAPI document, or "".
 func routeOf(tool []byte) string {
-	match := routeAtEnd.FindStringSubmatch(rawjson.String(rawjson.Get(tool, "description")))
+	match := routeAtEnd().FindStringSubmatch(rawjson.String(rawjson.Get(tool, "description")))
 	if match == nil {
 		return ""
 	}

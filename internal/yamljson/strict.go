@@ -3,21 +3,22 @@ package yamljson
 import (
 	"fmt"
 	"math"
-	"regexp"
 
 	"go.yaml.in/yaml/v4"
+
+	"github.com/toolbus-mcp/toolbus/internal/lazy"
 )
 
 var (
-	disputedSpace = regexp.MustCompile(`[\r\x{85}\x{2028}\x{2029}\x{feff}]`)
-	noJSONNumber  = regexp.MustCompile(`^([-+]?\.(inf|Inf|INF)|\.(nan|NaN|NAN))$`)
-	leadingZeros  = regexp.MustCompile(`^([-+]?)0+(\d+(?:\.\d*)?(?:[eE][-+]?\d+)?)$`)
+	disputedSpace = lazy.Regexp(`[\r\x{85}\x{2028}\x{2029}\x{feff}]`)
+	noJSONNumber  = lazy.Regexp(`^([-+]?\.(inf|Inf|INF)|\.(nan|NaN|NAN))$`)
+	leadingZeros  = lazy.Regexp(`^([-+]?)0+(\d+(?:\.\d*)?(?:[eE][-+]?\d+)?)$`)
 )
 
 // ConvertStrict is for YAML that other programs must read to the same JSON. It keeps to the core schema of
 // version 1.2, where 007 is a number, and refuses what parsers disagree on. Lines must end in a line feed alone.
 func ConvertStrict(data []byte, maxDepth int) ([]byte, error) {
-	if at := disputedSpace.FindIndex(data); at != nil {
+	if at := disputedSpace().FindIndex(data); at != nil {
 		return nil, fmt.Errorf("has the invisible character %+q in line %d; remove it", data[at[0]:at[1]], lineAt(data, at[0]))
 	}
 	root, err := parseYAML(data)
@@ -38,10 +39,10 @@ func makeStrict(node *yaml.Node, depthLeft int) error {
 		return ErrTooDeep
 	case node.Kind == yaml.AliasNode || node.Style&yaml.TaggedStyle != 0 || plain && node.Value == "<<":
 		return fmt.Errorf("has a YAML alias, tag or merge in line %d; write the value out, in quotes if * or ! starts it", node.Line)
-	case plain && noJSONNumber.MatchString(node.Value):
+	case plain && noJSONNumber().MatchString(node.Value):
 		return fmt.Errorf("has %s in line %d, which JSON has no number for; put it in quotes", node.Value, node.Line)
 	case plain:
-		node.Value = leadingZeros.ReplaceAllString(node.Value, "$1$2")
+		node.Value = leadingZeros().ReplaceAllString(node.Value, "$1$2")
 	}
 	keys := map[string]bool{}
 	for i, child := range node.Content {

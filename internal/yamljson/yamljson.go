@@ -7,11 +7,11 @@ import (
 	"fmt"
 	"io"
 	"math/big"
-	"regexp"
 	"strings"
 
 	"go.yaml.in/yaml/v4"
 
+	"github.com/toolbus-mcp/toolbus/internal/lazy"
 	"github.com/toolbus-mcp/toolbus/internal/wire/rawjson"
 )
 
@@ -54,12 +54,12 @@ func Convert(data []byte, maxBytes, maxDepth int) ([]byte, error) {
 	return c.json, err
 }
 
-var versionDirective = regexp.MustCompile(`^((?:\s*#.*\n)*\s*)%YAML`)
+var versionDirective = lazy.Regexp(`^((?:\s*#.*\n)*\s*)%YAML`)
 
 // parseYAML returns the one document in a file.
 func parseYAML(data []byte) (*yaml.Node, error) {
-	if versionDirective.Match(data) { // The library refuses any version but 1.1, so the line becomes a comment.
-		data = versionDirective.ReplaceAll(data, []byte("$1#"))
+	if versionDirective().Match(data) { // The library refuses any version but 1.1, so the line becomes a comment.
+		data = versionDirective().ReplaceAll(data, []byte("$1#"))
 	}
 	var root *yaml.Node
 	for decoder := yaml.NewDecoder(bytes.NewReader(data)); ; {
@@ -80,11 +80,11 @@ func parseYAML(data []byte) (*yaml.Node, error) {
 	}
 }
 
-var wrongSpace = regexp.MustCompile(`(?m)^ *[\t\x{a0}]|:\x{a0}`)
+var wrongSpace = lazy.Regexp(`(?m)^ *[\t\x{a0}]|:\x{a0}`)
 
 // spaceHint points to white space that YAML does not take as such. An editor does not show it, and the library does not name it.
 func spaceHint(data []byte) string {
-	at := wrongSpace.FindIndex(data)
+	at := wrongSpace().FindIndex(data)
 	if at == nil {
 		return ""
 	}
@@ -202,8 +202,8 @@ func unaliased(node *yaml.Node) *yaml.Node {
 
 var (
 	// A leading zero marks a code, such as 007, more often than a number, so that stays text.
-	decimal      = regexp.MustCompile(`^(?:\+|(-))?(?:(0|[1-9]\d*)(?:\.|(\.\d+))?|(\.\d+))([eE][-+]?\d+)?$`)
-	otherInteger = regexp.MustCompile(`^0(x[0-9a-fA-F]{1,64}|o[0-7]{1,64})$`)
+	decimal      = lazy.Regexp(`^(?:\+|(-))?(?:(0|[1-9]\d*)(?:\.|(\.\d+))?|(\.\d+))([eE][-+]?\d+)?$`)
+	otherInteger = lazy.Regexp(`^0(x[0-9a-fA-F]{1,64}|o[0-7]{1,64})$`)
 )
 
 // appendScalar works from a scalar's text, because the library would round long numbers and parse dates.
@@ -224,13 +224,13 @@ func appendScalar(json []byte, node *yaml.Node) []byte {
 	if strings.IndexByte("+-.0123456789", node.Value[0]) < 0 {
 		return rawjson.AppendQuote(json, node.Value)
 	}
-	if parts := decimal.FindStringSubmatch(node.Value); parts != nil {
+	if parts := decimal().FindStringSubmatch(node.Value); parts != nil {
 		if parts[2] == "" { // .5
 			parts[2] = "0"
 		}
 		return append(json, strings.Join(parts[1:], "")...)
 	}
-	if otherInteger.MatchString(node.Value) {
+	if otherInteger().MatchString(node.Value) {
 		n, _ := new(big.Int).SetString(node.Value, 0)
 		return n.Append(json, 10)
 	}

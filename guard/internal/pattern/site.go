@@ -2,11 +2,11 @@ package pattern
 
 import (
 	"net/netip"
-	"regexp"
 	"strings"
 	"unicode"
 
 	"github.com/toolbus-mcp/toolbus/internal/access"
+	"github.com/toolbus-mcp/toolbus/internal/lazy"
 )
 
 // Local is the site of a URL that stays on this machine.
@@ -18,15 +18,15 @@ const maxHostBytes = 253
 var (
 	// plainURL is the start of a URL whose host every parser reads alike. So it has no user name, backslash,
 	// percent sign, white space or letter outside ASCII before its path.
-	plainURL = regexp.MustCompile(`^([hH][tT][tT][pP][sS]?://)?([\w.-]+|\[[0-9a-fA-F:.]+\])(:[0-9]{1,5})?(?:[/?#]|$)`)
+	plainURL = lazy.Regexp(`^([hH][tT][tT][pP][sS]?://)?([\w.-]+|\[[0-9a-fA-F:.]+\])(:[0-9]{1,5})?(?:[/?#]|$)`)
 
 	// localFile has no second separator, which would start the name of a Windows share.
-	localFile = regexp.MustCompile(`^file:///\w`)
+	localFile = lazy.Regexp(`^file:///\w`)
 
 	// innerURL finds what a browser that is redirected to it would take for a host.
-	innerURL = regexp.MustCompile(`(?i)(?:https?:/*|//+)([^/?#]*)`)
+	innerURL = lazy.Regexp(`(?i)(?:https?:/*|//+)([^/?#]*)`)
 
-	escapedByte = regexp.MustCompile(`%[0-9a-fA-F]{2}`)
+	escapedByte = lazy.Regexp(`%[0-9a-fA-F]{2}`)
 )
 
 // Site returns the host that a URL leads to, with its port unless that is the usual one, or [Local].
@@ -35,10 +35,10 @@ func Site(url string) (site string, ok bool) {
 	if strings.ContainsFunc(url, unicode.IsControl) {
 		return "", false
 	}
-	if localFile.MatchString(url) {
+	if localFile().MatchString(url) {
 		return Local, true
 	}
-	parts := plainURL.FindStringSubmatch(url)
+	parts := plainURL().FindStringSubmatch(url)
 	if parts == nil || len(parts[2]) > maxHostBytes {
 		return "", false
 	}
@@ -64,18 +64,18 @@ func Sites(url string) (sites []string, ok bool) {
 	}
 	sites = append(sites, site)
 	rest := strings.TrimPrefix(url, "file://")
-	if parts := plainURL.FindStringSubmatch(url); parts != nil {
+	if parts := plainURL().FindStringSubmatch(url); parts != nil {
 		rest = url[len(parts[1])+len(parts[2])+len(parts[3]):]
 	}
 	for range maxDecodings {
-		for _, inner := range innerURL.FindAllStringSubmatch(strings.Map(asBrowsersRead, rest), -1) {
+		for _, inner := range innerURL().FindAllStringSubmatch(strings.Map(asBrowsersRead, rest), -1) {
 			site, ok := Site("http://" + inner[1])
 			if !ok {
 				return nil, false
 			}
 			sites = append(sites, site)
 		}
-		if !escapedByte.MatchString(rest) {
+		if !escapedByte().MatchString(rest) {
 			return sites, true
 		}
 		rest = decode(rest)

@@ -6,13 +6,13 @@ package advice
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/toolbus-mcp/toolbus/cmd/toolbus/internal/terminal"
 	"github.com/toolbus-mcp/toolbus/internal/catalog"
 	"github.com/toolbus-mcp/toolbus/internal/definition"
+	"github.com/toolbus-mcp/toolbus/internal/lazy"
 	"github.com/toolbus-mcp/toolbus/internal/wire/rawjson"
 	"github.com/toolbus-mcp/toolbus/mcp"
 )
@@ -64,7 +64,7 @@ func For(name string, tools []mcp.Object) []Note {
 	}{
 		{LongNames, func(tool mcp.Object) bool { return len(tool.Text("name")) > room },
 			fmt.Sprintf("hosts add a prefix, and may then cut or refuse a name of over %d characters", room)},
-		{NameCharacters, func(tool mcp.Object) bool { return !plainName.MatchString(tool.Text("name")) },
+		{NameCharacters, func(tool mcp.Object) bool { return !plainName().MatchString(tool.Text("name")) },
 			"model APIs take only letters, digits, _ and - in a name"},
 		{NoDescription, lacksDescription,
 			"without a description, a model has to guess when to call a tool"},
@@ -97,7 +97,7 @@ func For(name string, tools []mcp.Object) []Note {
 	return notes
 }
 
-var plainName = regexp.MustCompile(`^[a-zA-Z0-9_-]+$`)
+var plainName = lazy.Regexp(`^[a-zA-Z0-9_-]+$`)
 
 func firstOfEachName(tools []mcp.Object) (first []mcp.Object) {
 	seen := map[string]bool{}

@@ -2,12 +2,12 @@ package fileedit
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/rogpeppe/go-internal/diff"
 
+	"github.com/toolbus-mcp/toolbus/internal/lazy"
 	"github.com/toolbus-mcp/toolbus/internal/wire/rawjson"
 )
 
@@ -45,18 +45,18 @@ const quoted = `"(?:[^"\\\n]|\\.)*"|'[^'\n]*'`
 
 var (
 	// token matches a table's header, a key, or something to hide, in that order.
-	token = regexp.MustCompile(`(?m)(^\[+[\w-]+(?:\.(?:[\w-]+|` + quoted + `))*\]+|(?:` + quoted + `|[\w.-]+)[ \t]*[:=])|` +
+	token = lazy.Regexp(`(?m)(^\[+[\w-]+(?:\.(?:[\w-]+|` + quoted + `))*\]+|(?:` + quoted + `|[\w.-]+)[ \t]*[:=])|` +
 		`"""(?s:\\.|[^\\])*?"{3,5}|'''(?s:.)*?'{3,5}|` + quoted + `|/\*(?s:.)*?\*/|//.*|#.*|[\w.+-]+`)
-	harmless = regexp.MustCompile(`^(true|false|null|"(Bearer )?\$\{[\w:]+\}")$`)
+	harmless = lazy.Regexp(`^(true|false|null|"(Bearer )?\$\{[\w:]+\}")$`)
 )
 
 // hide returns the lines of a text, with its values and comments hidden.
 func hide(text string, public []string) []string {
 	var out strings.Builder
 	end := 0
-	for _, at := range token.FindAllStringSubmatchIndex(text, -1) {
+	for _, at := range token().FindAllStringSubmatchIndex(text, -1) {
 		word := text[at[0]:at[1]]
-		if at[2] >= 0 || harmless.MatchString(word) || word[0] == '"' && slices.Contains(public, rawjson.String([]byte(word))) && !strings.HasPrefix(word, `""`) {
+		if at[2] >= 0 || harmless().MatchString(word) || word[0] == '"' && slices.Contains(public, rawjson.String([]byte(word))) && !strings.HasPrefix(word, `""`) {
 			continue
 		}
 		out.WriteString(text[end:at[0]] + "***" + strings.Repeat("\n***", strings.Count(word, "\n")))

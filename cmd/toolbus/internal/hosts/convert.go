@@ -5,11 +5,11 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/toolbus-mcp/toolbus/internal/lazy"
 	"github.com/toolbus-mcp/toolbus/internal/toolfilter"
 	"github.com/toolbus-mcp/toolbus/internal/wire/rawjson"
 )
@@ -88,7 +88,7 @@ func (c *converter) convertCommand(s *settings) {
 	}
 	if c.dialect == shellVariables && c.env.OS == "windows" {
 		for name, text := range c.spec.Env {
-			c.spec.Env[name] = percentVariable.ReplaceAllString(text, "$${$1}")
+			c.spec.Env[name] = percentVariable().ReplaceAllString(text, "$${$1}")
 		}
 	}
 	if c.dialect != configVariables {
@@ -147,18 +147,18 @@ func (c *converter) takeLimits(s *settings) {
 }
 
 var (
-	commandWord = regexp.MustCompile(`(?:"[^"]*"|'[^']*'|\S)+`)
-	quotedPart  = regexp.MustCompile(`"([^"]*)"|'([^']*)'`)
+	commandWord = lazy.Regexp(`(?:"[^"]*"|'[^']*'|\S)+`)
+	quotedPart  = lazy.Regexp(`"([^"]*)"|'([^']*)'`)
 )
 
 // splitCommand makes arguments of the rest of a command that is a whole command line, and not a path with spaces.
 func (s *spec) splitCommand() {
-	words := commandWord.FindAllString(s.Command, -1)
+	words := commandWord().FindAllString(s.Command, -1)
 	if _, err := os.Stat(s.Command); err == nil || len(words) == 0 {
 		return
 	}
 	for i, word := range words {
-		words[i] = quotedPart.ReplaceAllString(word, "$1$2")
+		words[i] = quotedPart().ReplaceAllString(word, "$1$2")
 	}
 	s.Command = words[0]
 	s.Args = append(words[1:], s.Args...)
@@ -173,7 +173,7 @@ func (c *converter) expandHomeInArgs() {
 	}
 }
 
-var relativeArg = regexp.MustCompile(`(^|=)\.\.?[/\\].`)
+var relativeArg = lazy.Regexp(`(^|=)\.\.?[/\\].`)
 
 func isRelative(path string) bool {
 	return path != "" && !filepath.IsAbs(path) && strings.IndexAny(path, "/~$") != 0
@@ -207,7 +207,7 @@ func (c *converter) anchorPaths() {
 		// Not filepath.Join, which would let a leading .. cancel the variable.
 		s.Command = cmp.Or(s.Dir, "${workspaceFolder}") + "/" + strings.TrimPrefix(s.Command, "./")
 	}
-	if s.Dir == "" && slices.ContainsFunc(s.Args, relativeArg.MatchString) {
+	if s.Dir == "" && slices.ContainsFunc(s.Args, relativeArg().MatchString) {
 		c.needHostsFolder()
 	}
 }

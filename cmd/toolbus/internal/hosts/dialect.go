@@ -3,9 +3,9 @@ package hosts
 import (
 	"fmt"
 	"path/filepath"
-	"regexp"
 	"strings"
 
+	"github.com/toolbus-mcp/toolbus/internal/lazy"
 	"github.com/toolbus-mcp/toolbus/internal/variables"
 )
 
@@ -26,9 +26,9 @@ const (
 const hostWorkspace = "HOST_WORKSPACE"
 
 var (
-	anyVariable     = regexp.MustCompile(`\$\{[^}]*\}|\$[A-Za-z_]\w*`)
-	percentVariable = regexp.MustCompile(`%([A-Za-z_]\w*)%`)
-	notInName       = regexp.MustCompile(`\W`)
+	anyVariable     = lazy.Regexp(`\$\{[^}]*\}|\$[A-Za-z_]\w*`)
+	percentVariable = lazy.Regexp(`%([A-Za-z_]\w*)%`)
+	notInName       = lazy.Regexp(`\W`)
 )
 
 // translate respells a text's variables as the config has them.
@@ -41,7 +41,7 @@ func (c *converter) translate(text string) string {
 	case noVariables:
 		return strings.ReplaceAll(text, "${", "$${")
 	}
-	return anyVariable.ReplaceAllStringFunc(text, c.translateVariable)
+	return anyVariable().ReplaceAllStringFunc(text, c.translateVariable)
 }
 
 func (c *converter) translateVariable(found string) string {
@@ -65,7 +65,7 @@ func (c *converter) translateVariable(found string) string {
 		return c.supply(hostWorkspace, found, found)
 	case strings.HasPrefix(name, "input:"):
 		c.needsHost = fmt.Sprintf("%s asks you for %s", c.host, found)
-		return c.supply("INPUT_"+strings.ToUpper(notInName.ReplaceAllString(name[len("input:"):], "_")), found, "")
+		return c.supply("INPUT_"+strings.ToUpper(notInName().ReplaceAllString(name[len("input:"):], "_")), found, "")
 	case strings.HasPrefix(name, "workspace") || !isVariable:
 		c.unusable = fmt.Sprintf("only %s knows the value of %s", c.host, found)
 	}

@@ -5,12 +5,12 @@ import (
 	"fmt"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/toolbus-mcp/toolbus/cmd/toolbus/internal/fileedit"
 	"github.com/toolbus-mcp/toolbus/internal/files"
+	"github.com/toolbus-mcp/toolbus/internal/lazy"
 	"github.com/toolbus-mcp/toolbus/internal/wire/rawjson"
 )
 
@@ -92,9 +92,9 @@ func (h *Host) entries(env Env, file *fileedit.File, project string, within ...s
 }
 
 var (
-	toolbusProgram = regexp.MustCompile(`(?i)(^|[\\/])toolbus(\.exe)?$`)
+	toolbusProgram = lazy.Regexp(`(?i)(^|[\\/])toolbus(\.exe)?$`)
 	// toolbusLine also finds it behind a shell, `go run` or a container, and under another name.
-	toolbusLine = regexp.MustCompile(`(?i)(^|[\\/\s"'])toolbus([@:.]\S*)?["']?\s+(--\S+\s+(\S+\s+)?)*(serve|proxy)\b|\s(serve|proxy)\s.*--config[ =].*toolbus\.json`)
+	toolbusLine = lazy.Regexp(`(?i)(^|[\\/\s"'])toolbus([@:.]\S*)?["']?\s+(--\S+\s+(\S+\s+)?)*(serve|proxy)\b|\s(serve|proxy)\s.*--config[ =].*toolbus\.json`)
 )
 
 func (env Env) runsToolbus(name string, s spec) bool {
@@ -103,6 +103,6 @@ func (env Env) runsToolbus(name string, s spec) bool {
 	}
 	s = s.expanded(env)
 	program, err := exec.LookPath(s.Command)
-	return toolbusProgram.MatchString(s.Command) || err == nil && sameFile(program, env.Executable) ||
-		toolbusLine.MatchString(s.Command+" "+strings.Join(s.Args, " "))
+	return toolbusProgram().MatchString(s.Command) || err == nil && sameFile(program, env.Executable) ||
+		toolbusLine().MatchString(s.Command+" "+strings.Join(s.Args, " "))
 }

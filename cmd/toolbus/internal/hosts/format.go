@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -12,6 +11,7 @@ import (
 	"github.com/pelletier/go-toml/v2/unstable"
 
 	"github.com/toolbus-mcp/toolbus/cmd/toolbus/internal/jsonedit"
+	"github.com/toolbus-mcp/toolbus/internal/lazy"
 	"github.com/toolbus-mcp/toolbus/internal/wire/rawjson"
 )
 
@@ -69,10 +69,10 @@ func (tomlFormat) text(section, name string, entry []byte) []byte {
 	return text
 }
 
-var bareKey = regexp.MustCompile(`^[\w-]+$`)
+var bareKey = lazy.Regexp(`^[\w-]+$`)
 
 func tomlKey(key string) string {
-	if bareKey.MatchString(key) {
+	if bareKey().MatchString(key) {
 		return key
 	}
 	return string(rawjson.Quote(key))

@@ -4,12 +4,12 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/toolbus-mcp/toolbus/cmd/toolbus/internal/fileedit"
 	"github.com/toolbus-mcp/toolbus/config"
+	"github.com/toolbus-mcp/toolbus/internal/lazy"
 	"github.com/toolbus-mcp/toolbus/internal/variables"
 	"github.com/toolbus-mcp/toolbus/internal/wire/rawjson"
 )
@@ -177,11 +177,11 @@ func (e entry) configJSON() []byte {
 	return members.json()
 }
 
-var plainVariable = regexp.MustCompile(`\$?\$\{\w+\}`)
+var plainVariable = lazy.Regexp(`\$?\$\{\w+\}`)
 
 // unsetVariables returns the variables in s that have no default, and no value here. The host may well have one.
 func (im *importer) unsetVariables(s spec) (names []string) {
-	for _, reference := range plainVariable.FindAllString(string(rawjson.MustMarshal(s)), -1) {
+	for _, reference := range plainVariable().FindAllString(string(rawjson.MustMarshal(s)), -1) {
 		for _, name := range variables.NamesIn(reference) {
 			if im.env.Getenv(name) == "" {
 				names = append(names, name)
@@ -196,7 +196,7 @@ func (im *importer) unsetVariables(s spec) (names []string) {
 // an empty value could name another program, folder or address, so they stay required.
 func (s spec) withEmptyDefaults(names []string) spec {
 	lenient := s.mapText(func(text string) string {
-		return plainVariable.ReplaceAllStringFunc(text, func(reference string) string {
+		return plainVariable().ReplaceAllStringFunc(text, func(reference string) string {
 			if name := reference[2 : len(reference)-1]; slices.Contains(names, name) {
 				return "${" + name + ":-}"
 			}
@@ -236,11 +236,11 @@ func (im *importer) explain(e, server entry) {
 	}
 }
 
-var oddInName = regexp.MustCompile(`(?:[^\pL\pN_-]|__+)+`)
+var oddInName = lazy.Regexp(`(?:[^\pL\pN_-]|__+)+`)
 
 // freeName returns a name for e that is easy to type, and that no known server has.
 func freeName(e entry, known []entry) string {
-	base := strings.Trim(oddInName.ReplaceAllString(e.name, "-"), "-_")
+	base := strings.Trim(oddInName().ReplaceAllString(e.name, "-"), "-_")
 	if base == "" {
 		base = "server"
 	}

@@ -2,12 +2,12 @@ package hosts
 
 import (
 	"errors"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/toolbus-mcp/toolbus/cmd/toolbus/internal/fileedit"
 	"github.com/toolbus-mcp/toolbus/config"
+	"github.com/toolbus-mcp/toolbus/internal/lazy"
 )
 
 const gatewayName = "toolbus"
@@ -30,11 +30,11 @@ type Install struct {
 }
 
 // temporaryBinary matches where `go run` puts programs: its work folder, and the build cache.
-var temporaryBinary = regexp.MustCompile(`[\\/](go-build\d*|[0-9a-f]{64}-d)[\\/]`)
+var temporaryBinary = lazy.Regexp(`[\\/](go-build\d*|[0-9a-f]{64}-d)[\\/]`)
 
 // PlanInstall returns an edit for each of the host's user-level files, or of its files in a project.
 func (h *Host) PlanInstall(env Env, in Install) ([]*Edit, error) {
-	if env.Executable == "" || temporaryBinary.MatchString(env.Executable) {
+	if env.Executable == "" || temporaryBinary().MatchString(env.Executable) {
 		return nil, errors.New("this toolbus is a temporary file, as `go run` makes, and a host could not start it later; run `go install ./cmd/toolbus`, and use that one")
 	}
 	file, err := fileedit.Open(in.Config.Path)

@@ -2,9 +2,9 @@ package hosts
 
 import (
 	"encoding/json"
-	"regexp"
 	"slices"
 
+	"github.com/toolbus-mcp/toolbus/internal/lazy"
 	"github.com/toolbus-mcp/toolbus/internal/wire/rawjson"
 )
 
@@ -76,12 +76,12 @@ func (opencodeFormat) text(_, _ string, entry []byte) []byte {
 	return own.json()
 }
 
-var opencodeVariable = regexp.MustCompile(`\$?\{(env|file):([^}]+)\}|\$\{`)
+var opencodeVariable = lazy.Regexp(`\$?\{(env|file):([^}]+)\}|\$\{`)
 
 // translateOpencode respells {env:V}. Any ${ is plain text to opencode.
 func (c *converter) translateOpencode(text string) string {
-	return opencodeVariable.ReplaceAllStringFunc(text, func(found string) string {
-		parts := opencodeVariable.FindStringSubmatch(found)
+	return opencodeVariable().ReplaceAllStringFunc(text, func(found string) string {
+		parts := opencodeVariable().FindStringSubmatch(found)
 		switch {
 		case found == "${":
 			return "$${"

@@ -5,10 +5,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 
 	"github.com/toolbus-mcp/toolbus/cmd/toolbus/internal/jsonedit"
+	"github.com/toolbus-mcp/toolbus/internal/lazy"
 	"github.com/toolbus-mcp/toolbus/internal/wire/rawjson"
 )
 
@@ -19,9 +19,9 @@ type Pasted struct {
 }
 
 var (
-	codeFence = regexp.MustCompile("(?m)^\\s*```\\w*[ \t]*\r?$")
+	codeFence = lazy.Regexp("(?m)^\\s*```\\w*[ \t]*\r?$")
 	// firstMember matches a text that starts with a member, perhaps after comments, and so lacks its outer braces.
-	firstMember = regexp.MustCompile(`^(\s|//.*\n)*"`)
+	firstMember = lazy.Regexp(`^(\s|//.*\n)*"`)
 )
 
 // pasteSections are the places where hosts list their servers.
@@ -30,8 +30,8 @@ var pasteSections = [][]string{{"mcpServers"}, {"servers"}, {"context_servers"},
 // ParsePaste returns the servers in JSON as a README shows it: a host's whole file, "name": {...}
 // with or without braces around it, or one bare entry. Entries keep all their keys, for the config's parser to judge.
 func ParsePaste(text []byte) ([]Pasted, error) {
-	text = codeFence.ReplaceAll(text, nil)
-	if firstMember.Match(text) {
+	text = codeFence().ReplaceAll(text, nil)
+	if firstMember().Match(text) {
 		text = slices.Concat([]byte("{"), text, []byte("\n}"))
 	}
 	plain, err := jsonedit.Standard(text)
@@ -67,9 +67,9 @@ func isEntry(value []byte) bool {
 	})
 }
 
-var opencodeEnv = regexp.MustCompile(`\$?\{env:(\w+)\}`)
+var opencodeEnv = lazy.Regexp(`\$?\{env:(\w+)\}`)
 
 // forConfig respells what only opencode writes. The config reads the other hosts' spellings.
 func forConfig(entry []byte) []byte {
-	return opencodeEnv.ReplaceAll(fromOpencode(entry), []byte("$${$1}"))
+	return opencodeEnv().ReplaceAll(fromOpencode(entry), []byte("$${$1}"))
 }

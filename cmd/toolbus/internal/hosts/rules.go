@@ -5,12 +5,12 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/toolbus-mcp/toolbus/config"
 	"github.com/toolbus-mcp/toolbus/internal/files"
+	"github.com/toolbus-mcp/toolbus/internal/lazy"
 	"github.com/toolbus-mcp/toolbus/internal/names"
 	"github.com/toolbus-mcp/toolbus/internal/wire/rawjson"
 )
@@ -43,7 +43,7 @@ func (r rule) isEnforcedBy(s config.Server) bool {
 }
 
 // notInToolName matches what hosts replace with _ when they put an entry's name into a tool's.
-var notInToolName = regexp.MustCompile(`[^\w-]`)
+var notInToolName = lazy.Regexp(`[^\w-]`)
 
 // toolPrefix returns what the host's rules put before the names of an entry's tools.
 func (h *Host) toolPrefix(entry string) string {
@@ -51,9 +51,9 @@ func (h *Host) toolPrefix(entry string) string {
 	case "gemini":
 		return "mcp_" + entry + "_"
 	case "opencode":
-		return notInToolName.ReplaceAllString(entry, "_") + "_"
+		return notInToolName().ReplaceAllString(entry, "_") + "_"
 	}
-	return "mcp__" + notInToolName.ReplaceAllString(entry, "_") + "__"
+	return "mcp__" + notInToolName().ReplaceAllString(entry, "_") + "__"
 }
 
 // rulesFor returns the rules on an entry in the user's settings, and in a project's if its folder is given.

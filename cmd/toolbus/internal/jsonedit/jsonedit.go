@@ -4,13 +4,13 @@ package jsonedit
 import (
 	"bytes"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/tailscale/hujson"
 
+	"github.com/toolbus-mcp/toolbus/internal/lazy"
 	"github.com/toolbus-mcp/toolbus/internal/wire/rawjson"
 )
 
@@ -56,7 +56,7 @@ func Delete(doc []byte, path []string) (edited, removed []byte, err error) {
 		edited = splice(edited, comma, comma+1, "")
 	}
 	before := bytes.TrimRight(edited[:start], " \t")
-	ownLines := bytes.HasSuffix(before, []byte("\n")) && blankToLineEnd.Match(edited[end:])
+	ownLines := bytes.HasSuffix(before, []byte("\n")) && blankToLineEnd().Match(edited[end:])
 	if ownLines {
 		start = len(before) - 1
 		if newline(doc) == "\r\n" && doc[start-1] == '\r' {
@@ -76,7 +76,7 @@ func Delete(doc []byte, path []string) (edited, removed []byte, err error) {
 	return edited, removed, nil
 }
 
-var blankToLineEnd = regexp.MustCompile(`^[ \t\r]*\n`)
+var blankToLineEnd = lazy.Regexp(`^[ \t\r]*\n`)
 
 // closeUp takes from the inside of an emptied object the line that insert adds to an empty one.
 func closeUp(doc []byte, start, end int, newline string) []byte {

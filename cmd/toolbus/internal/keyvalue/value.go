@@ -4,12 +4,11 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"unicode/utf8"
 
+	"github.com/toolbus-mcp/toolbus/internal/lazy"
 	"github.com/toolbus-mcp/toolbus/internal/wire/rawjson"
 )
 
@@ -111,9 +110,7 @@ func Bool(text string) (value, ok bool) {
 	return false, false
 }
 
-var decimal = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^(?:\+|(-))?(\d*)(?:(\.\d+)|\.)?([eE][-+]?\d+)?$`)
-})
+var decimal = lazy.Regexp(`^(?:\+|(-))?(\d*)(?:(\.\d+)|\.)?([eE][-+]?\d+)?$`)
 
 // number respells a decimal such as +5, 007 or .5 as JSON, digit for digit. It returns nil for other text.
 func number(text string) json.RawMessage {
