@@ -5,11 +5,12 @@ import (
 	"errors"
 	"net"
 	"net/url"
-	"regexp"
 	"strings"
 
 	goredis "github.com/redis/go-redis/v9"
 	"github.com/redis/go-redis/v9/maintnotifications"
+
+	"github.com/toolbus-mcp/toolbus/internal/lazy"
 )
 
 // These errors quote nothing, since any part of a malformed URL may be a password.
@@ -19,7 +20,7 @@ var (
 )
 
 // networkURL splits what net/url cannot, a URL with several hosts, into its scheme, +sentinel, userinfo, hosts, path and query.
-var networkURL = regexp.MustCompile(`^(?i:(rediss?)(\+sentinel)?)://([^/?#]*@)?([^/?#@]*)(/[^?#@]*)?(?:\?([^#@]*))?$`)
+var networkURL = lazy.Regexp(`^(?i:(rediss?)(\+sentinel)?)://([^/?#]*@)?([^/?#@]*)(/[^?#@]*)?(?:\?([^#@]*))?$`)
 
 // A target is what a URL says.
 type target struct {
@@ -32,7 +33,7 @@ type target struct {
 
 func parseURL(text string) (*target, error) {
 	t := &target{}
-	parts := networkURL.FindStringSubmatch(text)
+	parts := networkURL().FindStringSubmatch(text)
 	if parts == nil {
 		_, query, _ := strings.Cut(text, "?")
 		if strings.Contains(strings.ToLower(text), "+sentinel://") {

@@ -2,16 +2,17 @@ package access
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
+
+	"github.com/toolbus-mcp/toolbus/internal/lazy"
 )
 
 // Some web frameworks read "state[]" or "redirect.uri" as one of the reserved names.
-var loginParamName = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9_-]*$`)
+var loginParamName = lazy.Regexp(`^[A-Za-z][A-Za-z0-9_-]*$`)
 
 // CheckLoginParam returns an error unless a user may set or remove this parameter of an OAuth authorization request.
 func CheckLoginParam(name string) error {
-	if !loginParamName.MatchString(name) {
+	if !loginParamName().MatchString(name) {
 		return fmt.Errorf("%.40q is not a parameter's name; use letters, digits, _ and -", name)
 	}
 	switch strings.ToLower(name) {

@@ -5,10 +5,10 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"time"
 
 	"github.com/toolbus-mcp/toolbus/internal/files"
+	"github.com/toolbus-mcp/toolbus/internal/lazy"
 )
 
 const (
@@ -21,7 +21,7 @@ const (
 )
 
 // cacheName matches the files of catalogs, snapshots and OpenAPI documents, counted from the cache folder.
-var cacheName = regexp.MustCompile(`^((fresh[0-9]+/)?[\w-]+-|single/[0-9a-f]{24}/(any-)?)[0-9a-f]{24}\.json$|^documents/[0-9a-f]{24}\.zip$`)
+var cacheName = lazy.Regexp(`^((fresh[0-9]+/)?[\w-]+-|single/[0-9a-f]{24}/(any-)?)[0-9a-f]{24}\.json$|^documents/[0-9a-f]{24}\.zip$`)
 
 // markUsed keeps [RemoveUnused] from a file that has just been read.
 func markUsed(path string) {
@@ -34,7 +34,7 @@ func markUsed(path string) {
 // nobody has read or written for 30 days. It leaves what it cannot read or remove.
 func RemoveUnused(ctx context.Context, dir string) {
 	fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
-		if err == nil && cacheName.MatchString(name) && files.IsStale(entry, unusedLife+useLag) {
+		if err == nil && cacheName().MatchString(name) && files.IsStale(entry, unusedLife+useLag) {
 			os.Remove(filepath.Join(dir, name))
 		}
 		return ctx.Err()

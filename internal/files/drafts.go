@@ -5,16 +5,17 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"time"
+
+	"github.com/toolbus-mcp/toolbus/internal/lazy"
 )
 
 // draftLife is far longer than a write takes. It protects the writers that hold no lock, such as earlier releases.
 const draftLife = 24 * time.Hour
 
 // draftName matches the names that [WriteAtomic] gives its drafts, and captures the name of the file.
-var draftName = regexp.MustCompile(`^\.(.+)\.draft[0-9]+$`)
+var draftName = lazy.Regexp(`^\.(.+)\.draft[0-9]+$`)
 
 // draftFolders are the folders in which only Toolbus writes. Servers write in sandboxes and workspace.
 var draftFolders = []string{"catalogs", "chats", "console", "installs", "state", "tokens"}
@@ -30,7 +31,7 @@ func RemoveAbandonedDrafts(ctx context.Context, home string) {
 		if entry.IsDir() && atTop && !slices.Contains(draftFolders, name) {
 			return fs.SkipDir
 		}
-		parts := draftName.FindStringSubmatch(entry.Name())
+		parts := draftName().FindStringSubmatch(entry.Name())
 		if parts == nil || atTop && !IsOwn(parts[1]) {
 			return nil
 		}

@@ -5,10 +5,10 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"regexp"
 	"unicode/utf8"
 
 	"github.com/toolbus-mcp/toolbus/internal/files"
+	"github.com/toolbus-mcp/toolbus/internal/lazy"
 	"github.com/toolbus-mcp/toolbus/internal/yamljson"
 	"github.com/toolbus-mcp/toolbus/mcp"
 )
@@ -20,10 +20,10 @@ const (
 )
 
 var (
-	fence = regexp.MustCompile(`(?m)^---[ \t]*$`)
+	fence = lazy.Regexp(`(?m)^---[ \t]*$`)
 
 	// colonInText finds a field whose unquoted text has a colon that YAML takes for the start of a mapping.
-	colonInText = regexp.MustCompile(`(?m)^ *([\w-]+): +[^\s"'\[{|>&*!#][^#\n]*:(?: |$)`)
+	colonInText = lazy.Regexp(`(?m)^ *([\w-]+): +[^\s"'\[{|>&*!#][^#\n]*:(?: |$)`)
 )
 
 // Clean returns a text as people save it in UTF-8, with no byte order mark and with plain line ends.
@@ -38,7 +38,7 @@ func Read(saved []byte) (mcp.Object, error) {
 	if !files.IsText(text) {
 		return nil, errors.New("it is not text in UTF-8; save it as that")
 	}
-	fences := fence.FindAllIndex(text, 2)
+	fences := fence().FindAllIndex(text, 2)
 	if len(fences) == 0 || fences[0][0] != 0 {
 		return nil, errors.New("its first line must be ---, followed by its name and description in YAML")
 	}
@@ -61,7 +61,7 @@ func Read(saved []byte) (mcp.Object, error) {
 }
 
 func colonHint(yaml []byte) string {
-	found := colonInText.FindSubmatch(yaml)
+	found := colonInText().FindSubmatch(yaml)
 	if found == nil {
 		return ""
 	}

@@ -5,8 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
-	"regexp"
 	"strings"
+
+	"github.com/toolbus-mcp/toolbus/internal/lazy"
 )
 
 const (
@@ -15,8 +16,8 @@ const (
 )
 
 var (
-	variableName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*(\(x86\))?$`)
-	inputName    = regexp.MustCompile(`^input:[\w.-]+$`)
+	variableName = lazy.Regexp(`^[A-Za-z_][A-Za-z0-9_]*(\(x86\))?$`)
+	inputName    = lazy.Regexp(`^input:[\w.-]+$`)
 )
 
 // NamesIn returns the environment variables that text refers to, also in its defaults.
@@ -101,7 +102,7 @@ func (x Expander) resolve(reference string, depth int) (string, error) {
 		return filepath.Base(dir), err
 	case strings.HasPrefix(name, "workspaceFolder"):
 		return "", errors.New("only an editor knows its folders by name; write ${workspaceFolder}, or the folder's full path")
-	case inputName.MatchString(name):
+	case inputName().MatchString(name):
 		return "", fmt.Errorf("${%s} is a prompt that only VS Code can show; put the value in an environment variable, and write ${NAME}", name)
 	}
 	name, fallback, ok := Parse(reference)
@@ -123,4 +124,4 @@ func Parse(reference string) (name, fallback string, ok bool) {
 }
 
 // IsName reports whether ${name} refers to an environment variable.
-func IsName(name string) bool { return variableName.MatchString(name) }
+func IsName(name string) bool { return variableName().MatchString(name) }

@@ -30,7 +30,7 @@ func firstServer(servers []byte) string {
 			}
 		}
 		room := maxServerBytes
-		return templateVariable.ReplaceAllStringFunc(strings.TrimSpace(server.text("url")), func(braced string) string {
+		return templateVariable().ReplaceAllStringFunc(strings.TrimSpace(server.text("url")), func(braced string) string {
 			if value, ok := values[braced[1:len(braced)-1]]; ok && len(value) <= room {
 				room -= len(value)
 				return value

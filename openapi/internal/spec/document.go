@@ -4,9 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
 
+	"github.com/toolbus-mcp/toolbus/internal/lazy"
 	"github.com/toolbus-mcp/toolbus/internal/wire/rawjson"
 )
 
@@ -87,7 +87,7 @@ func Parse(ctx context.Context, source Source) (*Document, error) {
 	return doc, nil
 }
 
-var knownVersion = regexp.MustCompile(`^(2\.0|3\.\d+(\.\d+.*)?)$`)
+var knownVersion = lazy.Regexp(`^(2\.0|3\.\d+(\.\d+.*)?)$`)
 
 func versionOf(root *file) (string, error) {
 	for _, name := range []string{"openapi", "swagger", "swaggerVersion"} {
@@ -95,7 +95,7 @@ func versionOf(root *file) (string, error) {
 		if version == "2" || version == "3" { // YAML's 2.0 is a number, which converters shorten.
 			version += ".0"
 		}
-		if knownVersion.MatchString(version) {
+		if knownVersion().MatchString(version) {
 			return version, nil
 		} else if version != "" {
 			return "", fmt.Errorf("the document has %s %.20q; convert it to Swagger 2.0 or OpenAPI 3", name, version)

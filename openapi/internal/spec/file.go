@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
 	"unicode/utf8"
 
@@ -12,6 +11,7 @@ import (
 
 	"github.com/toolbus-mcp/toolbus/internal/files"
 	"github.com/toolbus-mcp/toolbus/internal/jsonref"
+	"github.com/toolbus-mcp/toolbus/internal/lazy"
 	"github.com/toolbus-mcp/toolbus/internal/wire/rawjson"
 )
 
@@ -22,7 +22,7 @@ var (
 )
 
 // startsAsJSON matches JSON, with or without comments, and not YAML's {name: value}.
-var startsAsJSON = regexp.MustCompile(`^\s*(\{\s*["}/]|/[/*])`)
+var startsAsJSON = lazy.Regexp(`^\s*(\{\s*["}/]|/[/*])`)
 
 // readFile reads JSON or YAML. The name is its path from the document's folder, or "" for the document.
 func readFile(name string, saved []byte, maxBytes int) (*file, error) {
@@ -52,13 +52,13 @@ func toJSON(saved []byte, maxBytes int) ([]byte, error) {
 		return nil, errTooLarge
 	}
 	data := saved
-	if !startsAsJSON.Match(saved) { // Text makes a copy, which would double the memory that a large document takes.
+	if !startsAsJSON().Match(saved) { // Text makes a copy, which would double the memory that a large document takes.
 		data = files.Text(saved)
 	}
 	if err := checkKind(data); err != nil {
 		return nil, err
 	}
-	if startsAsJSON.Match(data) {
+	if startsAsJSON().Match(data) {
 		return data, nil
 	}
 	return yamlToJSON(data, maxBytes)

@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/toolbus-mcp/toolbus/internal/lazy"
 	"github.com/toolbus-mcp/toolbus/internal/wire/rawjson"
 )
 
@@ -57,11 +57,11 @@ func (r *reader) declaredParameters(lists ...[]byte) ([]declaration, error) {
 	return declared, nil
 }
 
-var templateVariable = regexp.MustCompile(`\{[^{}]+\}`)
+var templateVariable = lazy.Regexp(`\{[^{}]+\}`)
 
 // parameters returns those outside the body, with exactly one for each variable of the path.
 func (r *reader) parameters(path string, declared []declaration) ([]Parameter, error) {
-	variables := templateVariable.FindAllString(path, -1)
+	variables := templateVariable().FindAllString(path, -1)
 	isUnmet := make(map[string]bool, len(variables))
 	for _, variable := range variables {
 		isUnmet[variable[1:len(variable)-1]] = true

@@ -4,16 +4,16 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/toolbus-mcp/toolbus/internal/lazy"
 	"github.com/toolbus-mcp/toolbus/internal/wire/rawjson"
 )
 
 var (
 	methods     = []string{"get", "put", "post", "delete", "options", "head", "patch", "trace", "query"}
-	methodToken = regexp.MustCompile("^[A-Za-z0-9!#$%&'*+.^_`|~-]+$")
+	methodToken = lazy.Regexp("^[A-Za-z0-9!#$%&'*+.^_`|~-]+$")
 )
 
 func (r *reader) operations() ([]*Operation, error) {
@@ -98,7 +98,7 @@ func (r *reader) readOperation(op *Operation, item object, value []byte) error {
 		op.Security = requirements(security)
 		op.IsPublic = rawjson.Kind(security) == '[' && len(op.Security) == 0
 	}
-	if !methodToken.MatchString(op.Method) {
+	if !methodToken().MatchString(op.Method) {
 		return errors.New("its method is not a valid HTTP method")
 	}
 	r.readResponses(op, own)
