@@ -1,7 +1,10 @@
 package budget
 
 import (
+	"fmt"
 	"math"
+	"math/big"
+	"strings"
 	"testing"
 	"testing/fstest"
 )
@@ -25,4 +28,28 @@ func TestTheLowestLimitOfAControlGroupCounts(t *testing.T) {
 			t.Errorf("%s: got %d, want %d", name, got, test.want)
 		}
 	}
+}
+
+// FuzzControlGroups checks that a limit is one that a file states, and that no other line hides that of the process's own group.
+func FuzzControlGroups(f *testing.F) {
+	f.Add("5:cpu:/c\n4:blkio,memory:/a/b", "300\n")
+	f.Add("0::/../../..\n0::/a:b (deleted)", "max\n")
+	f.Add("memory\r\n::", "-1")
+	f.Add("0::/a", "18446744073709551616")
+	f.Fuzz(func(t *testing.T, otherGroups, otherLimit string) {
+		const own = 500
+		got := cgroupLimit(fstest.MapFS{
+			"proc/self/cgroup":             {Data: []byte(otherGroups + "\n0::/own/child\n")},
+			"sys/fs/cgroup/own/memory.max": {Data: fmt.Appendln(nil, own)},
+			"sys/fs/cgroup/a/memory.max":   {Data: []byte(otherLimit)},
+			"sys/fs/memory.max":            {Data: []byte("1")}, // outside the mount
+
+			"sys/fs/cgroup/memory/a/memory.limit_in_bytes": {Data: []byte(otherLimit)},
+		})
+		other, isNumber := new(big.Int).SetString(strings.TrimSpace(otherLimit), 10)
+		isOthers := isNumber && other.IsUint64() && got == other.Uint64()
+		if got > own || got < own && !isOthers {
+			t.Errorf("got the limit %d from the groups %q and the limit %q", got, otherGroups, otherLimit)
+		}
+	})
 }

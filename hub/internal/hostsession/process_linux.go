@@ -6,12 +6,17 @@ import (
 	"os"
 )
 
-// startTime returns [os.ErrNotExist] if no such process runs. See proc_pid_stat(5).
+// startTime returns [os.ErrNotExist] if no such process runs.
 func startTime(pid int) (string, error) {
 	stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
 	if err != nil {
 		return "", err
 	}
+	return startTimeIn(stat, pid)
+}
+
+// startTimeIn reads the status of a process. See proc_pid_stat(5).
+func startTimeIn(stat []byte, pid int) (string, error) {
 	const state, started = 0, 19 // among the fields after the name, which may hold any character
 	fields := bytes.Fields(stat[bytes.LastIndexByte(stat, ')')+1:])
 	if len(fields) <= started {
