@@ -102,6 +102,69 @@ func TestFormsOfScript(t *testing.T) {
 	})
 }
 
+func TestCommentsChangeNothing(t *testing.T) {
+	checkValues(t, map[string]string{
+		"return [1, 2, 3].filter(i => i > 1 && // not the first\n  i < 3);": "[2]",
+		"let a = 1\nif (a && // why\n  a) { a = 2 }":                        "",
+		"const a = 1\nconst t = a + /* x */ a":                              "2",
+		"const a = 1\na + /* x\ny\n}\n*/ a":                                 "2",
+		"const a = 1\na ? // yes\n  'b' : // no\n  'c'":                     `"b"`,
+		"const a = 1\ntry { a + // x\n a } catch {}":                        "2",
+		"const a = 1; // x\n/b/.test('http://b')":                           "true",
+		"// x\nnew Set([1])":                                                "[1]",
+		"/* @__NO_SIDE_EFFECTS__ */ async function main() { return 1 }":     "1",
+	})
+}
+
+func TestMainRunsOnce(t *testing.T) {
+	const main = "let runs = 0\nasync function main() { runs++; await 0; return [runs] }\n"
+	checkValues(t, map[string]string{
+		main + "const a = [\n// the main branch\n1]":                  "[1]",
+		main + "const a = /^(main|master)$/":                          "[1]",
+		main + "const a = [/'/, 'main', /'/]":                         "[1]",
+		main + "class A { main() {} static main = 1 }":                "[1]",
+		main + "const a = {main() {}}, b = a?.main, c = main => main": "[1]",
+		main + "enum E {main}\nconst a = E.main":                      "[1]",
+		"export default function main() { return /main/.source }":     `"main"`,
+		"function go() { return {go() { return 1 }}.go() }":           "1",
+
+		"let runs = 0\nconst main = () => [++runs];\n[...main()]":                        "[1]",
+		main + "const a = [/'/, await main(), /'/]\nruns":                                "1",
+		main + "switch (1) { case main: }\nruns":                                         "0",
+		main + "const a = {main}\nawait a.main()":                                        "[1]",
+		"const a = 1\nasync function é() { return a }\nexport default é":                 "1",
+		"async function été() { return 1 }":                                              "1",
+		"let n = 0\nconst été = () => ++n\nexport default function a() { return été() }": "1",
+		"function été() { return 1 }\nfunction a() { return été() + 1 }":                 "2",
+		"const été = 1": "1",
+		"const main = async () => 1, other = main\n2": "2",
+		main + "with ({}) await main()\nruns":         "1",
+	})
+}
+
+func TestDeclarationsOfTypesAreRemoved(t *testing.T) {
+	checkValues(t, map[string]string{
+		"import type {A} from 'a'\nimport type B from \"b\";import type * as C from 'c'\n1":      "1",
+		"const a = 1\nimport type {\n  A,\n  B,\n} from './é';\n[a]":                             "[1]",
+		"import {type A, type B as C} from 'a'\n1":                                               "1",
+		"type A = 1\nexport type {A}\n1":                                                         "1",
+		"declare namespace tools {\n  namespace a { function b(c: {}): string }\n}\ntools.a.b()": `"a__b false"`,
+		"export namespace A.B { export type C = 1 }\nconst c: A.B.C = 1":                         "1",
+		"declare module 'a' { export const b: 1 } 1":                                             "1",
+	})
+}
+
+func TestUsing(t *testing.T) {
+	const open = "const log = []\nconst open = () => ({[Symbol.dispose]() { log.push('closed') }})\n"
+	checkValues(t, map[string]string{
+		open + "{ using a = open(); log.push('used') }\nlog":                                  `["used","closed"]`,
+		"let n = 0\n{ await using a = {async [Symbol.asyncDispose]() { n++ }} }\nn":           "1",
+		open + "using a = open()\nlog.length":                                                 "0",
+		open + "using a = open()\nconst n = log.length // x":                                  "0",
+		open + "await using a = open()\nasync function main() { await 0; return log.length }": "0",
+	})
+}
+
 func TestGlobals(t *testing.T) {
 	checkValues(t, map[string]string{
 		"return tools.git['list-all']({}, {whole: true})":               `"git__list-all true"`,
@@ -137,19 +200,23 @@ func TestDataCrossesWhole(t *testing.T) {
 	checkValues(t, map[string]string{
 		`return call("echo", await load('{"id":9007199254740993,"n":[-18446744073709551615,0.5,1e300]}'))`: `{"id":9007199254740993,"n":[-18446744073709551615,0.5,1e+300]}`,
 
-		`return await load("9007199254740993") === 9007199254740993`:           "true",
-		`return call("text", {id: 9007199254740993, s: " 9007199254740993"})`:  `"{\"id\":9007199254740993,\"s\":\" 9007199254740993\"}"`,
-		`return JSON.stringify(JSON.parse("[9007199254740993]"))`:              `"[9007199254740993]"`,
-		`return load('["\\\\", "\\"", 9007199254740993]')`:                     `["\\","\"",9007199254740993]`,
-		`return 2e18 / 1000000000000000000`:                                    "2",
-		`return [new Map([["a", new Set([1])]]), new Map([[1, 1], ["1", 2]])]`: `[{"a":[1]},[[1,1],["1",2]]]`,
-		`return [new Map([[1, 2]]).keys(), new Uint8Array(1), /a/g]`:           `[[1],[0],"/a/g"]`,
-		`return Promise.allSettled([call("fail")])`:                            `[{"status":"rejected","reason":{"name":"Error","message":"no such issue"}}]`,
-		`return {a: undefined, b: NaN, c: new Date(0)}`:                        `{"a":null,"b":"NaN","c":"1970-01-01T00:00:00.000Z"}`,
-		`return call("echo", {a: undefined, b: "😀\0"})`:                        `{"b":"😀\u0000"}`,
-		`return ["😀".slice(0, 1), "\\ud800"]`:                                  `["�","\\ud800"]`,
-		`const a = {}; return [a, a]`:                                          "[{},{}]",
-		`return load('{"__proto__":1}')`:                                       `{"__proto__":1}`,
+		`return await load("9007199254740993") === 9007199254740993`:                     "true",
+		`return call("text", {id: 9007199254740993, s: " 9007199254740993"})`:            `"{\"id\":9007199254740993,\"s\":\" 9007199254740993\"}"`,
+		`return JSON.stringify(JSON.parse("[9007199254740993]"))`:                        `"[9007199254740993]"`,
+		`return load('["\\\\", "\\"", 9007199254740993]')`:                               `["\\","\"",9007199254740993]`,
+		`return await load("-9007199254740993") === -9007199254740993`:                   "true",
+		`return [- 9007199254740993, -(9007199254740993), - -9007199254740993]`:          "[-9007199254740993,-9007199254740993,9007199254740993]",
+		"return ['-9007199254740993', `${1}-9007199254740993`] // -9007199254740993":     `["-9007199254740993","1-9007199254740993"]`,
+		`return [9_007_199_254_740_993, -0.90071992547409931 < 0, 00000000000000000001]`: "[9007199254740993,true,1]",
+		`return 2e18 / 1000000000000000000`:                                              "2",
+		`return [new Map([["a", new Set([1])]]), new Map([[1, 1], ["1", 2]])]`:           `[{"a":[1]},[[1,1],["1",2]]]`,
+		`return [new Map([[1, 2]]).keys(), new Uint8Array(1), /a/g]`:                     `[[1],[0],"/a/g"]`,
+		`return Promise.allSettled([call("fail")])`:                                      `[{"status":"rejected","reason":{"name":"Error","message":"no such issue"}}]`,
+		`return {a: undefined, b: NaN, c: new Date(0)}`:                                  `{"a":null,"b":"NaN","c":"1970-01-01T00:00:00.000Z"}`,
+		`return call("echo", {a: undefined, b: "😀\0"})`:                                  `{"b":"😀\u0000"}`,
+		`return ["😀".slice(0, 1), "\\ud800"]`:                                            `["�","\\ud800"]`,
+		`const a = {}; return [a, a]`:                                                    "[{},{}]",
+		`return load('{"__proto__":1}')`:                                                 `{"__proto__":1}`,
 	})
 }
 
@@ -166,6 +233,14 @@ func TestFailures(t *testing.T) {
 		{"\n/(/.test('')", engine.FailureSyntax, "2:", "SyntaxError"},
 		{"import fs from 'fs'", engine.FailureSyntax, "1:", "cannot import"},
 		{"import {a} from 'fs'", engine.FailureSyntax, "1:", "cannot import"},
+		{"import {type A, b} from 'fs'", engine.FailureSyntax, "1:", "cannot import"},
+		{"import type from 'fs'", engine.FailureSyntax, "1:", "cannot import"},
+		{"\nnamespace A { export const b = 1 }", engine.FailureSyntax, "2:11", "only types"},
+		{"declare namespace A {", engine.FailureSyntax, "1:19", "only types"},
+		{"import type {\n  A\n} from 'é'; null.a", engine.FailureThrown, "3:13", "of null"},
+		{"const a: any = 1 + // x\n  2\n/* y\n*/ '😀'; a.b.c", engine.FailureThrown, "4:12", "'c' of undefined"},
+		{"// x\nawait Promise.all([\n  call('a'), // y\n  tools.fail(),\n])", engine.FailureThrown, "4:9", "no such issue"},
+		{"// x\n\nusing a = {}", engine.FailureThrown, "3:", "not disposable"},
 		{strings.Repeat(" ", engine.MaxCodeBytes+1), engine.FailureSyntax, "0:0", "the limit is"},
 		{"await import('fs')", engine.FailureThrown, "", "cannot import"},
 		{"require('fs')", engine.FailureThrown, "1:", "no modules"},

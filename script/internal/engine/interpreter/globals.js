@@ -64,6 +64,10 @@ for (const name of ["fetch", "require", "setTimeout", "setInterval"]) {
   };
 }
 
+// QuickJS lacks these. They are the symbols that esbuild's code for `using` looks for.
+Symbol.dispose = Symbol.for("Symbol.dispose");
+Symbol.asyncDispose = Symbol.for("Symbol.asyncDispose");
+
 globalThis.queueMicrotask = (job) => void Promise.resolve().then(job);
 
 /** @type {(text: string) => string} */

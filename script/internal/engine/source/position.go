@@ -66,13 +66,13 @@ func (all insertions) undo(p Position) Position {
 	return p
 }
 
-// A mapping ties a token of the JavaScript to the same token in the draft.
+// A mapping ties a token of a transform's output to the same token in its input.
 type mapping struct{ generated, original Position }
 
 // mappings yields the segments of a source map (ECMA-426) from esbuild, in the order of the JavaScript.
 func mappings(sourceMap []byte) iter.Seq[mapping] {
 	return func(yield func(mapping) bool) {
-		m := mapping{original: Position{0, 1}} // Line 0 is the opening.
+		m := mapping{original: Position{1, 1}}
 		for line := range strings.SplitSeq(rawjson.String(rawjson.Get(sourceMap, "mappings")), ";") {
 			m.generated = Position{m.generated.Line + 1, 1}
 			for segment := range strings.SplitSeq(line, ",") {
@@ -89,6 +89,19 @@ func mappings(sourceMap []byte) iter.Seq[mapping] {
 			}
 		}
 	}
+}
+
+// original returns the place in a transform's input that a place in its output came from, or the zero Position.
+func original(sourceMap []byte, generated Position) (found Position) {
+	for m := range mappings(sourceMap) {
+		if m.generated.Line > generated.Line || m.generated.Line == generated.Line && m.generated.Column > generated.Column && found.Line > 0 {
+			break
+		}
+		if m.generated.Line == generated.Line {
+			found = m.original
+		}
+	}
+	return found
 }
 
 // decodeSegment reads numbers in base64 VLQ: five bits a digit, a sixth that says more follow, and the sign lowest.

@@ -3,10 +3,11 @@ package source
 import (
 	"slices"
 	"strings"
+	"sync"
 	"unicode"
 )
 
-// indent starts each statement of the script's own, as esbuild prints it.
+// indent is what esbuild puts before a statement for each block round it.
 const indent = "  "
 
 // A statement is the first line of one of the script's top-level statements.
@@ -14,6 +15,7 @@ type statement struct {
 	line     int
 	keyword  string // empty for an expression
 	declares string // the name of the function or variable, if it is one of those
+	offset   int    // of that name in the line
 }
 
 // returnResult gives a result to a script that does not end in a return statement. That is, in this order:
@@ -22,16 +24,24 @@ type statement struct {
 func returnResult(javaScript, entry string) (string, insertions) {
 	lines := strings.Split(javaScript, "\n")
 	start := slices.Index(lines, opening)
-	length := slices.Index(lines[start+1:], "}")
-	if start < 0 || length < 0 {
+	if start < 0 {
 		return javaScript, nil
 	}
-	end := start + 1 + length
+	margin := indent
+	disposes := startsUsing(lines[start+1:])
+	if disposes {
+		start += 2
+		margin += indent
+	}
+	end := endOfBlock(lines, start, margin)
+	if end == len(lines) {
+		return javaScript, nil
+	}
 
 	var all []statement
 	var last statement // that does something: functions are hoisted
 	for i := start + 1; i < end; i++ {
-		if s, ok := parseStatement(lines[i]); ok {
+		if s, ok := parseStatement(lines[i], margin); ok {
 			s.line = i
 			all = append(all, s)
 			if s.keyword != "function" {
@@ -43,17 +53,20 @@ func returnResult(javaScript, entry string) (string, insertions) {
 		return javaScript, nil
 	}
 	if last.keyword == "try" {
-		last = lastInTry(lines, last)
+		last = lastInTry(lines, last, margin+indent)
 	}
-	isIdle := func(name string) bool { return mentions(lines[start+1:end], name) == 1 }
+	idle := sync.OnceValue(func() map[string]bool { return unusedNames(lines, all) })
+	isIdle := func(name string) bool { return idle()[name] }
 	if entry == "" || !isIdle(entry) {
 		entry = idleMain(all, last.line == 0, isIdle)
 	}
 	switch {
+	case entry != "" && disposes: // It must run before the block ends.
+		lines[end] = "return typeof " + entry + ` === "function" ? await ` + entry + "(globalThis) : " + entry + lines[end]
 	case entry != "":
-		lines[end] = "return " + entry + "}"
+		lines[end] = "return " + entry + lines[end]
 	case last.declares != "":
-		lines[end] = "return typeof " + last.declares + ` === "function" ? undefined : ` + last.declares + "}"
+		lines[end] = "return typeof " + last.declares + ` === "function" ? undefined : ` + last.declares + lines[end]
 	case last.line > 0 && last.keyword == "":
 		lines[last.line] = "return" + lines[last.line]
 		return strings.Join(lines, "\n"), insertions{{Position{last.line + 1, 1}, len("return")}}
@@ -61,11 +74,28 @@ func returnResult(javaScript, entry string) (string, insertions) {
 	return strings.Join(lines, "\n"), nil
 }
 
+// startsUsing reports whether a body starts as esbuild writes one that has a using declaration:
+// all its statements are then in a try block.
+func startsUsing(body []string) bool {
+	return len(body) > 2 && strings.HasPrefix(body[0], indent+"var _stack") && body[1] == indent+"try {"
+}
+
+// endOfBlock returns the line that closes the block that a line opens, whose statements have that margin.
+func endOfBlock(lines []string, start int, margin string) int {
+	closing := strings.TrimPrefix(margin, indent) + "}"
+	end := start + 1
+	for end < len(lines) && !strings.HasPrefix(lines[end], closing) {
+		end++
+	}
+	return end
+}
+
 // lastInTry returns the expression that ends the block of a try statement, or else that statement.
-func lastInTry(lines []string, try statement) statement {
+func lastInTry(lines []string, try statement, margin string) statement {
 	last := try
-	for i := try.line + 1; i < len(lines) && !strings.HasPrefix(lines[i], indent+"}"); i++ {
-		if s, ok := parseStatement(strings.TrimPrefix(lines[i], indent)); ok {
+	end := endOfBlock(lines, try.line, margin)
+	for i := try.line + 1; i < end; i++ {
+		if s, ok := parseStatement(lines[i], margin); ok {
 			last = try
 			if s.keyword == "" {
 				last = statement{line: i}
@@ -91,9 +121,9 @@ func idleMain(all []statement, onlyFunctions bool, isIdle func(string) bool) str
 	return idle[0].declares
 }
 
-func parseStatement(line string) (statement, bool) {
-	text, ok := strings.CutPrefix(line, indent)
-	if !ok || text == "" || strings.IndexByte(" })];/", text[0]) >= 0 && !isRegExp(text) {
+func parseStatement(line, margin string) (statement, bool) {
+	text, ok := strings.CutPrefix(line, margin)
+	if !ok || text == "" || strings.IndexByte(" })];", text[0]) >= 0 {
 		return statement{}, false
 	}
 	word, rest := cutWord(text)
@@ -103,7 +133,7 @@ func parseStatement(line string) (statement, bool) {
 	switch word {
 	case "function", "const", "let", "var":
 		name, _ := cutWord(rest)
-		return statement{keyword: word, declares: name}, true
+		return statement{keyword: word, declares: name, offset: len(line) - len(rest)}, true
 	case "return", "throw", "if", "else", "for", "while", "do", "switch", "try", "class", "with", "debugger":
 		return statement{keyword: word}, true
 	}
@@ -113,10 +143,6 @@ func parseStatement(line string) (statement, bool) {
 	return statement{}, true
 }
 
-func isRegExp(text string) bool {
-	return text[0] == '/' && !strings.HasPrefix(text, "//") && !strings.HasPrefix(text, "/*") || strings.HasPrefix(text, "/* @__PURE__")
-}
-
 func cutWord(text string) (word, rest string) {
 	rest = strings.TrimLeftFunc(text, isWordPart)
 	return text[:len(text)-len(rest)], strings.TrimPrefix(rest, " ")
@@ -124,43 +150,4 @@ func cutWord(text string) (word, rest string) {
 
 func isWordPart(r rune) bool {
 	return r == '_' || r == '$' || r == '\\' || unicode.IsLetter(r) || unicode.IsDigit(r)
-}
-
-// mentions counts the uses of a name, leaving out strings, members and keys: a branch is often called "main".
-func mentions(lines []string, name string) (count int) {
-	for _, line := range lines {
-		if !strings.Contains(line, name) {
-			continue
-		}
-		for line != "" {
-			word, rest := cutWord(line)
-			switch {
-			case word != "":
-				if word == name && !strings.HasPrefix(line[len(word):], ":") {
-					count++
-				}
-				line = rest
-			case line[0] == '.':
-				_, line = cutWord(line[1:])
-			case line[0] == '"' || line[0] == '\'':
-				line = skipString(line)
-			default:
-				line = line[1:]
-			}
-		}
-	}
-	return count
-}
-
-// skipString returns what follows the string that text starts with. A quote that nothing closes is in a regular expression.
-func skipString(text string) string {
-	for i := 1; i < len(text); i++ {
-		switch text[i] {
-		case '\\':
-			i++
-		case text[0]:
-			return text[i+1:]
-		}
-	}
-	return text[1:]
 }

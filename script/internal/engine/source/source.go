@@ -7,6 +7,7 @@ package source
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/evanw/esbuild/pkg/api"
@@ -30,9 +31,9 @@ type Program struct {
 	// JavaScript declares [Function]. If that returns a function, the script's result is what that one returns.
 	JavaScript string
 
-	sourceMap []byte
-	written   insertions // into the script, before it was transformed
-	generated insertions // into what came out
+	sourceMaps [][]byte   // one for each transform, in their order
+	written    insertions // into the script, before it was transformed
+	generated  insertions // into what came out
 }
 
 // An Error is a fault in a script's syntax.
@@ -47,6 +48,7 @@ func (e *Error) Error() string { return e.Message }
 func Compile(code string) (*Program, error) {
 	d := &draft{lines: splitLines(code)}
 	d.removeFence()
+	d.minify = strings.Contains(code, "//") || strings.Contains(code, "/*")
 	result, err := d.transform()
 	if err == nil && d.markBigIntegers(result.Map) {
 		result, err = d.transform()
@@ -54,24 +56,41 @@ func Compile(code string) (*Program, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &Program{sourceMap: result.Map, written: d.inserted}
+	p := &Program{sourceMaps: [][]byte{result.Map}, written: d.inserted}
+	if d.minify {
+		result = api.Transform(string(result.Code), options(api.LoaderJS))
+		if len(result.Errors) > 0 {
+			return nil, &Error{Message: result.Errors[0].Text}
+		}
+		p.sourceMaps = append(p.sourceMaps, result.Map)
+	}
 	p.JavaScript, p.generated = returnResult(string(result.Code), d.entry)
 	return p, nil
 }
 
+func options(loader api.Loader) api.TransformOptions {
+	return api.TransformOptions{
+		Loader:         loader,
+		Sourcemap:      api.SourceMapExternal,
+		SourcesContent: api.SourcesContentExclude,
+		LegalComments:  api.LegalCommentsNone,
+		LogLevel:       api.LogLevelSilent,
+		// Without template literals and comments, indentation shows where statements start.
+		Supported: map[string]bool{"template-literal": false, "using": false, "decorators": false},
+	}
+}
+
 // Origin returns the place in the script that a place in the JavaScript came from, or the zero Position.
 func (p *Program) Origin(generated Position) Position {
-	generated = p.generated.undo(generated)
-	var found Position
-	for m := range mappings(p.sourceMap) {
-		if m.generated.Line > generated.Line || m.generated.Line == generated.Line && m.generated.Column > generated.Column && found.Line > 0 {
-			break
-		}
-		if m.generated.Line == generated.Line {
-			found = m.original
-		}
+	at := p.generated.undo(generated)
+	for _, sourceMap := range slices.Backward(p.sourceMaps) {
+		at = original(sourceMap, at)
 	}
-	return p.written.undo(found)
+	if at.Line <= 1 { // That is the opening.
+		return Position{}
+	}
+	at.Line--
+	return p.written.undo(at)
 }
 
 // A draft is a script that is being made into the body of a function. Its edits keep every line where it was.
@@ -79,6 +98,10 @@ type draft struct {
 	lines    []string
 	inserted insertions
 	entry    string // the name of the default export, if there is one
+
+	// minify is set if the script may have comments. esbuild keeps those within an expression, and breaks
+	// the line after each, unless it minifies. A second transform then lays the code out again.
+	minify bool
 }
 
 // removeFence blanks the Markdown fence round a script.
@@ -118,16 +141,10 @@ func (d *draft) insert(line, offset int, text string) {
 
 // transform strips the types. The parser's complaints show where the script is written as a module, and not as a body.
 func (d *draft) transform() (api.TransformResult, error) {
+	settings := options(api.LoaderTS)
+	settings.MinifyWhitespace = d.minify
 	for {
-		result := api.Transform(opening+"\n"+strings.Join(d.lines, "\n")+"\n}", api.TransformOptions{
-			Loader:         api.LoaderTS,
-			Sourcemap:      api.SourceMapExternal,
-			SourcesContent: api.SourcesContentExclude,
-			LegalComments:  api.LegalCommentsNone,
-			LogLevel:       api.LogLevelSilent,
-			// Without template literals no token spans lines, so indentation shows where statements start.
-			Supported: map[string]bool{"template-literal": false, "using": false, "decorators": false},
-		})
+		result := api.Transform(opening+"\n"+strings.Join(d.lines, "\n")+"\n}", settings)
 		if len(result.Errors) == 0 {
 			return result, nil
 		}
@@ -142,12 +159,14 @@ func (d *draft) transform() (api.TransformResult, error) {
 			return result, &Error{"the script ends too soon, or its brackets do not match: " + fault.Text, end}
 		}
 		offset := min(fault.Location.Column, len(d.lines[line]))
-		if d.removeExport(line, offset) || d.nameFunction(line, offset) {
+		if d.removeExport(line, offset) || d.nameFunction(line, offset) || d.removeTypeImport(line, offset) || d.removeNamespace(line, offset) {
 			continue
 		}
 		message := fault.Text
 		if regexp.MustCompile(`(^|;)\s*import\b[^(.;]*$`).MatchString(d.lines[line][:offset]) || strings.HasPrefix(d.lines[line][offset:], "import ") {
 			message = NoModules
+		} else if namespaceStart(d.lines[line][:offset]) >= 0 {
+			message = onlyTypes
 		}
 		return result, &Error{message, d.inserted.undo(Position{line + 1, width(d.lines[line][:offset]) + 1})}
 	}
@@ -155,7 +174,7 @@ func (d *draft) transform() (api.TransformResult, error) {
 
 // removeExport makes a plain statement of an export, if one starts at that place.
 func (d *draft) removeExport(line, offset int) bool {
-	pattern := regexp.MustCompile(`^(?:(export\s+default)\b\s*(?:(?:async\s+)?function\s+([\w$]+))?|export\s*\{[\w$,\s]*\}|export\s)`)
+	pattern := regexp.MustCompile(`^(?:(export\s+default)\b\s*(?:(?:async\s+)?function\s+([\w$]+))?|export\s*(?:type\s*)?\{[\w$,\s]*\}|export\s)`)
 	match := pattern.FindStringSubmatch(d.lines[line][offset:])
 	switch {
 	case match == nil:
@@ -182,30 +201,4 @@ func (d *draft) nameFunction(line, offset int) bool {
 	d.entry = "$default"
 	d.insert(line, offset, " "+d.entry)
 	return true
-}
-
-// markBigIntegers makes a BigInt of each integer literal that a number would round, so that an id in the
-// script equals the same id in a result. The source map tells literals from digits in strings and comments.
-func (d *draft) markBigIntegers(sourceMap []byte) (changed bool) {
-	var starts map[Position]bool
-	for i, line := range d.lines {
-		added := 0
-		column, counted := 1, 0
-		for start, end := range longIntegers(line) {
-			if starts == nil {
-				starts = map[Position]bool{}
-				for m := range mappings(sourceMap) {
-					starts[m.original] = true
-				}
-			}
-			column += width(line[counted:start])
-			counted = start
-			if starts[Position{i + 1, column}] {
-				d.insert(i, end+added, "n")
-				added++
-				changed = true
-			}
-		}
-	}
-	return changed
 }

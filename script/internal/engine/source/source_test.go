@@ -10,7 +10,10 @@ import (
 
 // Any text gives a program or an Error, and any place in a program can be looked up.
 func FuzzCompile(f *testing.F) {
-	for _, code := range []string{"", "```ts\nexport default 1\n```", "async function () {}", "'é'; 9007199254740993", "}{", "a\u2028 export b", "export\tdefault function main() {}"} {
+	for _, code := range []string{
+		"", "```ts\nexport default 1\n```", "async function () {}", "'é'; 9007199254740993", "}{", "a\u2028 export b", "export\tdefault function main() {}",
+		"a && // b\n-9007199254740993", "import type {\nA} from 'a'", "declare namespace a {\n}", "using a = b\nconst c = 1",
+	} {
 		f.Add(code)
 	}
 	f.Fuzz(func(t *testing.T, code string) {
