@@ -50,7 +50,7 @@ type CSP struct {
 	Frames    []string `json:"frameDomains,omitempty"`    // for nested frames
 	BaseURIs  []string `json:"baseUriDomains,omitempty"`  // for the base element
 
-	// WebAssembly lets the page compile WebAssembly.
+	// WebAssembly asks that the page may compile WebAssembly. It is only a proposal for the extension, so hosts may ignore it.
 	WebAssembly bool `json:"wasmUnsafeEval,omitzero"`
 }
 

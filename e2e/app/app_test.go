@@ -68,6 +68,11 @@ func TestLogbookPage(t *testing.T) {
 func TestDicePage(t *testing.T) {
 	b := draw(t, "roll", build(t, "dice"))
 	b.until(`/^[⚀-⚅]$/.test(page.querySelector("output").textContent)`)
+	b.until(`frames[0].frameElement.style.height === Math.ceil(page.documentElement.getBoundingClientRect().height) + "px"`)
+	b.eval(`bridge.request({method: "ping"}).then(() => { window.answered = true })`)
+	b.until("window.answered")
+	b.eval(`bridge.request({method: "tools/list"}).catch(error => { window.refusal = error.code })`)
+	b.until("window.refusal === -32601")
 	b.tearDown()
 }
 
