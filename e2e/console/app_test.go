@@ -254,6 +254,7 @@ func TestHostsAPageFromStartToTeardown(t *testing.T) {
 		server.Tool("save", func(context.Context, struct{}) (string, error) { saved <- struct{}{}; return "", nil }).Describe("Save."))
 	configure(t, object{"lab": entryOf(t, lab)}, "lab__risky")
 	b := open(t, start(t, "console")("console at "))
+	eval[bool](b, "delete Element.prototype.moveBefore") // Not every browser can move a frame without unloading it.
 	b.click("a", "Tools")
 	b.click("button/span[@class='name']", "show")
 	b.fill("size", "9")
@@ -288,6 +289,9 @@ func TestHostsAPageFromStartToTeardown(t *testing.T) {
 	awaitEvent(t, saved, "the page got no teardown after a change of tool")
 	b.click("button", "Cancel")
 	d.heard("tool-cancelled")
+	b.click("form//button", "Clear")
+	awaitEvent(t, saved, "the page got no teardown after its call was cleared")
+	b.seeNo("app-view", "")
 }
 
 func TestTheSandboxHolds(t *testing.T) {
@@ -314,7 +318,8 @@ func TestTheSandboxHolds(t *testing.T) {
 	d.click("#leave")
 	d.await("page.left")
 	d.expect("page.left", "done: null, refused: SecurityError")
-	d.expect("page.ask('ui/open-link', {url: 'javascript:1'})", "only http and https")
+	d.expect("page.ask('ui/open-link', {url: 'javascript:1'})", `"isError":true`)
+	b.see("div[@role='log']/p", "only http and https")
 
 	d.run("page.bypassProxy()")
 	d.expect("page.ask('tools/call', {name: 'mine'})", "my own")

@@ -126,8 +126,9 @@ func (c *console) confine(ctx context.Context, sandbox string, req *mcp.Request)
 		if scheme, _, _ := strings.Cut(req.Name, ":"); !isScheme(scheme) {
 			return nil, fmt.Errorf("%.200q is not a URI", req.Name)
 		}
+	case mcp.MethodListResources, mcp.MethodListTemplates:
 	default:
-		return nil, errors.New("a page can only call tools and read resources")
+		return nil, errors.New("a page can only call tools, and list and read resources")
 	}
 	return c.only(server), nil
 }

@@ -69,7 +69,9 @@ func TestAPageReachesOnlyWhatItsServerOffersToPages(t *testing.T) {
 		{mcp.MethodCallTool, "call_tool", "has no tool"},
 		{mcp.MethodReadResource, "ui://page", "second"},
 		{mcp.MethodReadResource, "admin__x", "is not a URI"},
-		{mcp.MethodGetPrompt, "any", "can only call tools and read resources"},
+		{mcp.MethodGetPrompt, "any", "can only call tools"},
+		{mcp.MethodListResources, "", "https://second.example"},
+		{mcp.MethodListTools, "", "can only call tools"},
 	} {
 		req := &mcp.Request{Method: test.method, Name: test.name}
 		handler, err := c.confine(t.Context(), page.Sandbox, req)

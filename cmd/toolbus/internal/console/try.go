@@ -6,6 +6,7 @@ import (
 	"errors"
 
 	"github.com/toolbus-mcp/toolbus/client"
+	"github.com/toolbus-mcp/toolbus/internal/wire/rawjson"
 	"github.com/toolbus-mcp/toolbus/mcp"
 )
 
@@ -19,6 +20,9 @@ type tryRequest struct {
 
 	// Sandbox is set if an App's page asks. Name is then its server's own.
 	Sandbox string `json:"sandbox"`
+
+	// Cursor continues a list, which only an App's page asks for.
+	Cursor json.RawMessage `json:"cursor"`
 }
 
 // An outcome is how a trial ended. One of its fields is set.
@@ -31,12 +35,14 @@ type outcome struct {
 // try starts to call a tool, get a prompt or read a resource, as any client would.
 // It answers at once: a browser opens only six connections, so none may wait for a call.
 func (c *console) try(ctx context.Context, in tryRequest) (trialID, error) {
-	if !isCall(in.Method) {
+	if in.Sandbox == "" && !isCall(in.Method) { // What a page may ask is for confine to say.
 		return trialID{}, errors.New("the console only calls tools, gets prompts and reads resources")
 	}
 	req := &mcp.Request{Method: in.Method, Name: in.Name}
-	if in.Method != mcp.MethodReadResource {
+	if in.Method == mcp.MethodCallTool || in.Method == mcp.MethodGetPrompt {
 		req.Params = req.Params.With("arguments", in.Arguments.JSON())
+	} else if !rawjson.IsNull(in.Cursor) {
+		req.Params = req.Params.With("cursor", in.Cursor)
 	}
 	var handler mcp.Handler = c.Gateway
 	if in.Sandbox != "" {

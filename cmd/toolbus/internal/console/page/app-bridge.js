@@ -32,7 +32,7 @@ function plain(value) {
 }
 
 /** @param {unknown} id */
-const isID = id => Number.isFinite(id) || typeof id === 'string' && id.length <= 256;
+export const isID = id => Number.isFinite(id) || typeof id === 'string' && id.length <= 256;
 
 /**
  * @typedef {object} Bridge

@@ -1,5 +1,5 @@
 // The host's side of MCP Apps, for one drawing of a page.
-import { connect, RPCError } from './app-bridge.js';
+import { connect, isID, RPCError } from './app-bridge.js';
 import { el } from './dom.js';
 import { asArray, asText, isObject, pretty } from './json.js';
 
@@ -35,6 +35,22 @@ function styles() {
  */
 const contentText = content => (isObject(content) ? [content] : asArray(content)).map(part => asText(part?.text ?? part)).join('\n');
 
+// The SDKs for pages insist that structured content is an object, as MCP did before 2026-07-28.
+
+/** @param {Record<string, any>} result */
+function resultForPages(result) {
+  const value = result.structuredContent;
+  return value === undefined || isObject(value) ? result : { ...result, structuredContent: { result: value } };
+}
+
+/** @param {Record<string, any>} tool */
+const toolForPages = tool => tool.outputSchema?.type === 'object' ? tool : { ...tool, outputSchema: undefined };
+
+/** @param {boolean} areValid */
+function checkParams(areValid) {
+  if (!areValid) throw new RPCError(-32602, 'its parameters are invalid');
+}
+
 /** @typedef {import('./trials.js').Outcome} Outcome */
 
 /**
@@ -46,14 +62,15 @@ const contentText = content => (isObject(content) ? [content] : asArray(content)
  */
 
 /**
- * host makes the frame for a page that the console has opened. The page loads when the frame joins the document.
+ * host makes the frame for a page that the console has opened. The page loads when the frame joins the document,
+ * and is lost when it leaves, so the frame must stay in its place until close has resolved.
  * @param {{sandbox: string, html: string, csp: object}} page
  * @param {object} options
  * @param {object} options.tool the definition, under the server's own name
  * @param {object} options.input the call's arguments
  * @param {Promise<Outcome>} options.outcome
  * @param {string[]} options.granted keys of permissionFeatures
- * @param {(request: object, signal: AbortSignal) => Promise<Outcome>} options.send
+ * @param {(request: object, signal: AbortSignal, onProgress: (progress: object) => void) => Promise<Outcome>} options.send
  * @param {Display} options.display
  * @returns {{frame: HTMLIFrameElement, close: (reason: string) => Promise<void>}}
  */
@@ -82,7 +99,7 @@ export function host(page, { tool, input, outcome, granted, send, display }) {
         updateModelContext: { text: {}, structuredContent: {} }, sandbox: { permissions, csp: page.csp },
       },
       hostContext: {
-        toolInfo: { tool }, theme: theme(), styles: styles(), displayMode: 'inline', availableDisplayModes: ['inline'],
+        toolInfo: { tool: toolForPages(tool) }, theme: theme(), styles: styles(), displayMode: 'inline', availableDisplayModes: ['inline'],
         containerDimensions: dimensions(), locale: navigator.language, timeZone: Intl.DateTimeFormat().resolvedOptions().timeZone,
         userAgent: 'toolbus-console', platform: 'web',
         deviceCapabilities: { touch: navigator.maxTouchPoints > 0, hover: matchMedia('(hover: hover)').matches },
@@ -96,20 +113,21 @@ export function host(page, { tool, input, outcome, granted, send, display }) {
     display.state('ready');
     tell('tool-input', { arguments: input });
     const { result, error } = await outcome;
-    if (result) tell('tool-result', result);
+    if (result) tell('tool-result', resultForPages(result));
     else tell('tool-cancelled', { reason: error ?? 'The user cancelled the call.' });
   }
 
-  async function forward(id, method, name, args) {
-    if (typeof name !== 'string' || args != null && !isObject(args)) throw new RPCError(-32602, 'its parameters are invalid');
+  async function forward(id, request, meta) {
     if (openRequests.has(id)) throw new RPCError(-32600, 'its id is in use');
     if (openRequests.size >= maxOpenRequests) throw new Error(`${maxOpenRequests} requests are open already`);
     const cancelled = new AbortController();
     openRequests.set(id, cancelled);
-    display.log(method, args ? `${name} ${asText(args)}` : name);
+    display.log(request.method, [request.name, request.arguments ?? request.cursor].map(asText).join(' ').trim());
+    const signal = AbortSignal.any([ended.signal, cancelled.signal]);
+    const progressToken = meta?.progressToken;
+    const relay = progress => isID(progressToken) && !signal.aborted && bridge.notify('notifications/progress', { ...progress, progressToken });
     try {
-      const request = { sandbox: page.sandbox, method, name, arguments: args ?? {} };
-      const { result, error } = await send(request, AbortSignal.any([ended.signal, cancelled.signal]));
+      const { result, error } = await send({ ...request, sandbox: page.sandbox }, signal, relay);
       if (!result) throw new Error(error ?? 'it was cancelled');
       return result;
     } finally {
@@ -117,11 +135,26 @@ export function host(page, { tool, input, outcome, granted, send, display }) {
     }
   }
 
+  async function callTool({ name, arguments: args, _meta }, id) {
+    checkParams(typeof name === 'string' && isObject(args ?? {}));
+    return resultForPages(await forward(id, { method: 'tools/call', name, arguments: args ?? undefined }, _meta));
+  }
+
+  function readResource({ uri, _meta }, id) {
+    checkParams(typeof uri === 'string');
+    return forward(id, { method: 'resources/read', name: uri }, _meta);
+  }
+
+  const list = method => ({ cursor, _meta }, id) => {
+    checkParams(typeof (cursor ?? '') === 'string');
+    return forward(id, { method, cursor: cursor ?? undefined }, _meta);
+  };
+
   async function openLink({ url }) {
     const link = URL.parse(asText(url));
-    if (!['http:', 'https:'].includes(link?.protocol)) throw new Error('only http and https links are opened');
-    if (!await display.offerLink(link)) throw new Error('the link was not opened');
-    return {};
+    if (['http:', 'https:'].includes(link?.protocol)) return await display.offerLink(link) ? {} : { isError: true };
+    display.log('failed', 'ui/open-link: only http and https links are opened');
+    return { isError: true };
   }
 
   const bridge = connect(frame, {
@@ -134,8 +167,10 @@ export function host(page, { tool, input, outcome, granted, send, display }) {
     requests: {
       'ui/initialize': initialize,
       'ping': () => ({}),
-      'tools/call': (params, id) => forward(id, 'tools/call', params.name, params.arguments),
-      'resources/read': (params, id) => forward(id, 'resources/read', params.uri),
+      'tools/call': callTool,
+      'resources/read': readResource,
+      'resources/list': list('resources/list'),
+      'resources/templates/list': list('resources/templates/list'),
       'ui/open-link': openLink,
       'ui/request-display-mode': () => ({ mode: 'inline' }),
       'ui/message': ({ content }) => {
@@ -182,11 +217,9 @@ export function host(page, { tool, input, outcome, granted, send, display }) {
 
   async function close(reason) {
     clearTimeout(overdue);
-    if (stage === 'ready' && frame.isConnected && frame.moveBefore) {
+    if (stage === 'ready' && frame.isConnected) {
       stage = 'closing';
-      // Any other way out of its place would unload the page before it has answered.
       frame.hidden = true;
-      document.body.moveBefore(frame, null);
       await Promise.race([bridge.request('ui/resource-teardown', { reason }), new Promise(resolve => setTimeout(resolve, teardownMillis))]);
     }
     remove();
@@ -213,7 +246,7 @@ function blocked(directive, uri) {
   const [kind] = directive.split('-');
   const what = `Its policy (${directive}) blocked ${uri || 'an address'}.`;
   if (uri === 'eval') return `${what} No declaration allows that. Some libraries only test for it, and work without it.`;
-  if (uri === 'wasm-eval') return `${what} Set _meta.ui.csp.wasmUnsafeEval on the resource.`;
+  if (uri === 'wasm-eval') return `${what} The console allows it if the resource sets _meta.ui.csp.wasmUnsafeEval. That is only a proposal, which other hosts may ignore.`;
   if (!/^(http|ws)s?:/.test(uri) || kind === 'form' || kind === 'object') return `${what} No declaration allows that.`;
   return `${what} To allow it, add its origin to _meta.ui.csp.${Object.hasOwn(lists, kind) ? lists[kind] : 'resourceDomains'} of the resource.`;
 }

@@ -24,15 +24,16 @@ let pause = Promise.resolve();
  * that led nowhere the next request waits: the person must be able to leave the page.
  * @param {import('./trials.js').Request} request
  * @param {AbortSignal} signal
+ * @param {(progress: import('./trials.js').Progress) => void} onProgress
  * @returns {Promise<import('./trials.js').Outcome>}
  */
-async function send(request, signal) {
+async function send(request, signal, onProgress) {
   await pause;
   if (signal.aborted) return { cancelled: true };
   const ended = new AbortController();
   let asked = false;
   watchTrials(() => asked ||= [...trials.values()].some(trial => !trial.slot && trial.questions.length), ended.signal);
-  const outcome = await attempt(request, signal).finally(() => ended.abort());
+  const outcome = await attempt(request, signal, onProgress).finally(() => ended.abort());
   if (asked && (!outcome.result || outcome.result.isError)) pause = new Promise(resolve => setTimeout(resolve, pauseMillis));
   return outcome;
 }
@@ -49,6 +50,7 @@ class AppView extends HTMLElement {
   #policy = h('div.app-part');
   #granted = [];
   #drawing = null; // stands for the latest drawing, from before its page is read
+  #closed = Promise.resolve(); // the teardown of the last drawing that was closed
   #outcome = Promise.withResolvers();
   #feature;
   #input;
@@ -76,19 +78,24 @@ class AppView extends HTMLElement {
     this.#outcome.resolve(outcome);
   }
 
-  /** @param {string} reason */
+  /**
+   * @param {string} reason
+   * @returns {Promise<void>} resolves once the page has had its teardown
+   */
   close(reason) {
-    this.#drawing?.close?.(reason);
+    this.#closed = this.#drawing?.close?.(reason) ?? this.#closed;
     this.#drawing = null;
+    return this.#closed;
   }
 
   async #draw() {
     const feature = this.#feature;
-    this.close('The page is being drawn again.');
+    const closed = this.close('The page is being drawn again.');
     const drawing = {};
     this.#drawing = drawing;
     for (const part of [this.#permissions, this.#link, this.#context, this.#log, this.#policy]) fill(part);
     this.#showState('loading');
+    await closed;
 
     // A page that is being torn down shows nothing.
     const whileCurrent = show => (...args) => this.#drawing === drawing && show.apply(this, args);
@@ -172,21 +179,24 @@ customElements.define('app-view', AppView);
  * @param {HTMLElement} place
  * @param {{server: string, name: string, definition: string, hasPage?: boolean}} feature
  * @param {import('./trials.js').Trial | undefined} trial
- * @param {AbortSignal} gone is aborted before place leaves the document for good
  */
-export function showPage(place, feature, trial, gone) {
+export async function showPage(place, feature, trial) {
   if (!feature.hasPage) return;
-  if (place.firstChild?.trialID !== trial?.id) {
-    place.firstChild?.close('Its call was cleared, or made again.');
-    fill(place, trial && new AppView(feature, trial));
-    gone.addEventListener('abort', closePages);
-  }
+  const isStale = () => place.firstChild?.trialID !== trial?.id;
+  if (isStale()) await closePages(place, 'Its call was cleared, or made again.');
+  if (isStale()) fill(place, trial && new AppView(feature, trial)); // An earlier change may have done so meanwhile.
   if (trial?.outcome) place.firstChild.finish(trial.outcome);
 }
 
-// closePages lets each page hear of its teardown. Call it before taking a page out of the document.
-export function closePages() {
-  for (const view of document.querySelectorAll('app-view')) view.close('The user has left the page.');
+/**
+ * closePages gives the pages in a place their teardown, and hides its content meanwhile. Await it before replacing that content.
+ * @param {HTMLElement} place
+ * @param {string} [reason]
+ */
+export async function closePages(place, reason = 'The user has left the page.') {
+  place.classList.add('app-closing');
+  await Promise.all(Array.from(place.querySelectorAll('app-view'), view => view.close(reason)));
+  place.classList.remove('app-closing');
 }
 
 /**

@@ -1,5 +1,5 @@
 // A list of tools, resources or prompts, beside the one that is chosen.
-import { appBadges } from './app.js';
+import { appBadges, closePages } from './app.js';
 import { el, fill, h } from './dom.js';
 import { data, watch } from './store.js';
 import { slotOf, trial } from './trial.js';
@@ -25,20 +25,23 @@ export function catalog(...kinds) {
     draw();
   }, { 'aria-pressed': 'false' });
 
-  function drawDetail() {
+  async function drawDetail() {
     if (!chosen || !data.features) return;
     const feature = data.features.find(f => slotOf(f) === chosen);
     if (shown?.slot === chosen && shown.definition === feature?.definition) return;
     shown?.view.abort();
-    shown = { slot: chosen, definition: feature?.definition, view: new AbortController() };
-    fill(detail, feature ? trial(feature, shown.view.signal) : empty(`The ${noun} that you chose is no longer offered.`));
+    const view = new AbortController();
+    shown = { slot: chosen, definition: feature?.definition, view };
+    await closePages(detail);
+    if (view.signal.aborted) return;
+    fill(detail, feature ? trial(feature, view.signal) : empty(`The ${noun} that you chose is no longer offered.`));
   }
 
-  function choose(feature) {
+  async function choose(feature) {
     chosen = slotOf(feature);
     sessionStorage.setItem(noun, chosen);
-    drawDetail();
     draw();
+    await drawDetail();
     // Never the button, or a second Enter would call a tool that takes no arguments.
     (detail.querySelector('form :is(input, select, textarea)') ?? detail).focus();
   }

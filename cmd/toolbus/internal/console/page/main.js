@@ -23,11 +23,11 @@ const views = [
   { name: 'Approvals', make: approvals, size: () => data.waiting.length + data.changedServers, urgent: true },
 ];
 
-function route() {
+async function route() {
   const current = views.find(view => view.tab.hash === location.hash) ?? views[0];
   for (const view of views) view.tab.ariaCurrent = view === current ? 'page' : null;
   current.element ??= current.make();
-  closePages();
+  await closePages(main);
   main.replaceChildren(current.element);
   document.title = `${current.name} · Toolbus console`;
 }
@@ -59,11 +59,12 @@ function start() {
   putQuestions();
 }
 
-function lock(title, text) {
+async function lock(title, text) {
   removeEventListener('hashchange', route);
   hideContact();
   for (const part of [nav, faults]) fill(part);
   for (const dialog of document.querySelectorAll('dialog')) dialog.remove();
+  await closePages(main);
   fill(main, h('section.locked', h('h1', title), h('p', text)));
 }
 

@@ -101,7 +101,7 @@ export function trial(feature, gone) {
     const own = benches.get(slot);
     own.go.ariaDisabled = own.clear.ariaDisabled = latest && !latest.outcome ? 'true' : null;
     fill(output, latest && report(latest, own.fault));
-    showPage(place, feature, latest, gone);
+    showPage(place, feature, latest);
   }
 
   const kept = benches.get(slot);

@@ -3,11 +3,14 @@ import { call, callExactly } from './api.js';
 
 /**
  * @typedef {object} Request
- * @property {'tools/call' | 'prompts/get' | 'resources/read'} method
- * @property {string} name The gateway's name for a tool or prompt, or a URI.
+ * @property {'tools/call' | 'prompts/get' | 'resources/read' | 'resources/list' | 'resources/templates/list'} method
+ * @property {string} [name] The gateway's name for a tool or prompt, or a URI.
+ * @property {string} [cursor] Continues a list.
  * @property {Record<string, unknown>} [arguments]
  * @property {string} [slot] Names the form that shows it. A slot has only its latest trial.
  */
+
+/** @typedef {{progress: number, total?: number, message?: string}} Progress */
 
 /** @typedef {{result?: Record<string, any>, error?: string, cancelled?: true}} Outcome One of these is set. */
 
@@ -17,7 +20,7 @@ import { call, callExactly } from './api.js';
  * @property {string} slot
  * @property {string} name
  * @property {Record<string, unknown>} arguments
- * @property {{progress: number, total?: number, message?: string}} [progress]
+ * @property {Progress} [progress]
  * @property {{id: string, question: Record<string, any>}[]} questions Those that are open.
  * @property {Outcome} [outcome] It is missing while the call runs.
  */
@@ -69,14 +72,19 @@ export const answer = (id, action, content) => act('answer', { id, action, conte
  * attempt makes a call that no form shows, and gives its outcome. Its questions are put to the person.
  * @param {Request} request
  * @param {AbortSignal} [signal] Cancels the call.
+ * @param {(progress: Progress) => void} [onProgress] Hears of the latest progress, each time that it has changed.
  * @returns {Promise<Outcome>}
  */
-export async function attempt(request, signal) {
+export async function attempt(request, signal, onProgress) {
   const { id } = await start(request);
   if (signal?.aborted) await cancel(id);
   const ended = new AbortController();
   signal?.addEventListener('abort', () => cancel(id).catch(() => null), { signal: ended.signal });
+  let reported;
   const outcome = await new Promise(resolve => watchTrials(() => {
+    const progress = trials.get(id)?.progress;
+    if (progress && JSON.stringify(progress) !== JSON.stringify(reported)) onProgress?.(progress);
+    reported = progress;
     const found = trials.has(id) ? trials.get(id).outcome : { error: 'the console no longer has its result' };
     if (found) resolve(found);
   }, ended.signal));
