@@ -146,7 +146,10 @@ func (s Server) Key() string {
 	}
 	text := fmt.Appendf(nil, "%q %v", []any{
 		s.Command, s.Args, s.Env, s.Dir, s.URL, s.Header, oauth, s.Protocol, s.Roots, s.Tools, fmt.Sprint(s.Problem),
-	}, []any{s.Shared, s.Disabled, s.ReadOnly, s.Unpinned, s.Labels})
+	}, []any{s.Shared, s.Disabled, s.ReadOnly, s.Unpinned})
+	for _, l := range s.Labels {
+		text = fmt.Appendf(text, "label %q %d %#v", l.Pattern, l.Labels, l.Route) // Inside l, the route would be printed as an address.
+	}
 	if s.PerCaller.Mode != "" {
 		text = fmt.Appendf(text, "%#v", s.PerCaller)
 	}

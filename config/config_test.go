@@ -206,6 +206,25 @@ func TestKeyTellsServersApart(t *testing.T) {
 	}
 }
 
+// A reload restarts a server whose key has changed, and another process finds its cached lists by the key.
+func TestTheKeyFollowsTheContentOfARoute(t *testing.T) {
+	key := func(argument string) string {
+		text := oneServer(`"command": "x", "labels": {"send": {"labels": ["outbound"], "url": "` + argument + `"}}`)
+		c, err := config.Parse("toolbus.json", []byte(text))
+		if err != nil {
+			t.Fatal(err)
+		}
+		return c.Servers[0].Key()
+	}
+	first := key("address")
+	if key("address") != first {
+		t.Error("two readings of one entry have different keys")
+	}
+	if key("link") == first {
+		t.Error("two routes have one key")
+	}
+}
+
 func FuzzParse(f *testing.F) {
 	f.Add(strings.Replace(pasted, `"envFile": ".env",`, "", 1))
 	f.Add(`{"rules": [{"tool": "a", "args": {}, "action": "ask"}], "version": 1}`)
