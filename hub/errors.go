@@ -9,6 +9,7 @@ import (
 	"github.com/toolbus-mcp/toolbus/auth"
 	"github.com/toolbus-mcp/toolbus/config"
 	"github.com/toolbus-mcp/toolbus/guard"
+	"github.com/toolbus-mcp/toolbus/internal/safetext"
 	"github.com/toolbus-mcp/toolbus/internal/setting"
 	"github.com/toolbus-mcp/toolbus/mcp"
 )
@@ -49,6 +50,14 @@ func (h *Hub) explain(s config.Server, err error) error {
 		return h.options.Secrets.hideInRefusal(err)
 	}
 	return &reworded{h.options.Secrets.Replace(text), err}
+}
+
+// withConfigFlag has a command that a message suggests use the Hub's config.
+func (h *Hub) withConfigFlag(command string) string {
+	if h.options.ConfigFlag == "" {
+		return command
+	}
+	return command + " --config " + safetext.ShellWord(h.options.ConfigFlag)
 }
 
 // An explainedConn passes its errors through explain.

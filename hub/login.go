@@ -53,13 +53,10 @@ func (h *Hub) LogOut(ctx context.Context, s config.Server) error {
 
 // LoginCommand returns the command with which a person logs in to s.
 func (h *Hub) LoginCommand(s config.Server) string {
-	switch {
-	case isAdHoc(s):
+	if isAdHoc(s) {
 		return "toolbus login " + safetext.ShellWord(s.URL)
-	case h.options.ConfigFlag != "":
-		return "toolbus login " + safetext.ShellWord(s.Name) + " --config " + safetext.ShellWord(h.options.ConfigFlag)
 	}
-	return "toolbus login " + safetext.ShellWord(s.Name)
+	return h.withConfigFlag("toolbus login " + safetext.ShellWord(s.Name))
 }
 
 func (h *Hub) openAccount(ctx context.Context, s config.Server) (*account.Account, error) {

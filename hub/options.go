@@ -81,7 +81,8 @@ type Options struct {
 	// Secrets is given each secret that the Hub learns, so that the program can keep them out of its own output.
 	Secrets *Secrets
 
-	// ConfigFlag is what the commands that messages suggest give to --config.
+	// ConfigFlag is the path that the commands which messages suggest give to --config.
+	// They give it in full, since a person runs them in another folder than a host does.
 	// By default it is the config's path, unless that is the usual one.
 	ConfigFlag string
 
@@ -123,6 +124,9 @@ func (o Options) withDefaults(cfg *config.Config) Options {
 	}
 	if usual, _ := config.Path(""); o.ConfigFlag == "" && cfg.Path != usual {
 		o.ConfigFlag = cfg.Path
+	}
+	if full, err := config.Path(o.ConfigFlag); o.ConfigFlag != "" && err == nil {
+		o.ConfigFlag = full
 	}
 	return o
 }

@@ -166,10 +166,4 @@ func (h *Hub) Approvals(ctx context.Context) (*guard.Guard, error) {
 }
 
 // ApproveCommand returns the command with which a person approves this Hub's calls and changes.
-// It names the config by its full path, since a person runs it in another folder than a host does.
-func (h *Hub) ApproveCommand() string {
-	if h.options.ConfigFlag == "" {
-		return "toolbus approve"
-	}
-	return "toolbus approve --config " + safetext.ShellWord(h.opened.Path)
-}
+func (h *Hub) ApproveCommand() string { return h.withConfigFlag("toolbus approve") }

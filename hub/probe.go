@@ -61,12 +61,8 @@ func (h *Hub) Probe(ctx context.Context, s config.Server, logger *slog.Logger) (
 	filtered := &recorder{Conn: filterTools(whole, s.Tools)}
 
 	// An empty cache makes the gateway ask the server.
-	cache, _ := files.HomePath(catalogFolder)
-	var fresh string
-	if os.MkdirAll(cache, 0o700) == nil {
-		fresh, _ = os.MkdirTemp(cache, "fresh")
-		defer os.RemoveAll(fresh)
-	}
+	fresh, cacheErr := makeFreshCache()
+	defer os.RemoveAll(fresh)
 	const untilCancelled = 24 * time.Hour
 	hasFailed := func() bool { return ctx.Err() != nil || filtered.snapshot().err != nil }
 	untilFailure := slog.New(mutedHandler{logger.Handler(), hasFailed}) // A failure is returned, and need not be logged too.
@@ -96,11 +92,32 @@ func (h *Hub) Probe(ctx context.Context, s config.Server, logger *slog.Logger) (
 	if !s.ReadOnly {
 		p.Withheld = g.Withheld(drawing, s.Name)
 	}
-	h.cacheWithoutPages(ctx, s, g, settings, p.Revision)
-	if err := adoptCatalogs(fresh, cache); err != nil {
-		p.CacheErr = fmt.Errorf("%w; remove %s", err, cache)
+	if cacheErr == nil {
+		h.cacheWithoutPages(ctx, s, g, settings, p.Revision)
+		cacheErr = adoptCatalogs(fresh)
 	}
+	p.CacheErr = cacheErr
 	return p, nil
+}
+
+// makeFreshCache returns a new, empty folder inside the cache, or "" with an error.
+func makeFreshCache() (fresh string, err error) {
+	cache, err := files.HomePath(catalogFolder)
+	if err != nil {
+		return "", err
+	}
+	if err = os.MkdirAll(cache, 0o700); err == nil {
+		fresh, err = os.MkdirTemp(cache, "fresh")
+	}
+	return fresh, withCacheCure(err, cache)
+}
+
+// withCacheCure adds what to do about an error in the cache. It keeps nil.
+func withCacheCure(err error, cache string) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%w; remove %s", err, cache)
 }
 
 // cacheWithoutPages lists s for the hosts that draw no pages, once g has listed it for those that do.
@@ -138,8 +155,9 @@ func (h mutedHandler) WithGroup(name string) slog.Handler {
 	return mutedHandler{h.Handler.WithGroup(name), h.muted}
 }
 
-// adoptCatalogs moves the catalogs in fresh into cache, in place of all that their server has there for any caller.
-func adoptCatalogs(fresh, cache string) error {
+// adoptCatalogs moves the catalogs in fresh into the cache above it, in place of all that their server has there for any caller.
+func adoptCatalogs(fresh string) error {
+	cache := filepath.Dir(fresh)
 	serverOf := func(file fs.DirEntry) string { return file.Name()[:strings.LastIndexByte(file.Name(), '-')+1] }
 	files, err := os.ReadDir(fresh)
 	for _, file := range files {
@@ -151,7 +169,7 @@ func adoptCatalogs(fresh, cache string) error {
 		}
 		err = errors.Join(err, os.Rename(filepath.Join(fresh, file.Name()), filepath.Join(cache, file.Name())))
 	}
-	return err
+	return withCacheCure(err, cache)
 }
 
 // A recorder notes what a server answers while a gateway starts and lists it.
@@ -212,7 +230,7 @@ func (r *recorder) ServeMCP(ctx context.Context, req *mcp.Request) (*mcp.Result,
 	return res, err
 }
 
-// note appends the names of those entries in a page that are ner.
+// note appends the names of those entries in a page that are new.
 func (r *recorder) note(names *[]string, member, nameKey string, page *mcp.Result) {
 	if r.named == nil {
 		r.named = map[[2]string]bool{}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"log/slog"
 	"net/http/httptest"
 	"os"
@@ -136,6 +137,33 @@ func TestProbe(t *testing.T) {
 	if _, err := f.Probe(t.Context(), f.config.Servers[1], quiet); !errors.Is(err, child.ErrStart) {
 		t.Errorf("got %v, want an error that the child cannot start", err)
 	}
+}
+
+func TestAProbeSaysWhyNothingWasCached(t *testing.T) {
+	f := open(t, deskWith(""), hub.Options{Mode: hub.Inspect})
+	cache := filepath.Join(f.home, "catalogs")
+	if err := os.WriteFile(cache, nil, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	p, err := f.Probe(t.Context(), f.config.Servers[0], slog.New(slog.DiscardHandler))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if cause, ok := errors.AsType[*fs.PathError](p.CacheErr); !ok || cause.Path != cache {
+		t.Errorf("got %v, want an error about %s", p.CacheErr, cache)
+	}
+}
+
+// A host starts Toolbus in one folder, and a person runs these commands in another.
+func TestSuggestedCommandsNameTheConfigInFull(t *testing.T) {
+	enterFolder(t)
+	f := open(t, deskWith(""), hub.Options{ConfigFlag: "team.json"})
+	path, err := filepath.Abs("team.json")
+	if err != nil {
+		t.Fatal(err)
+	}
+	wantIn(t, f.LoginCommand(f.config.Servers[0]), path)
+	wantIn(t, f.ApproveCommand(), path)
 }
 
 func TestRulesAreCheckedAgainstEveryConnectionsLists(t *testing.T) {

@@ -135,7 +135,7 @@ func fillOne(ctx context.Context, h *hub.Hub, s config.Server, alone bool) (outc
 	case err == nil:
 		return "ready", probe
 	case errors.Is(err, auth.ErrLoginRequired):
-		return "needs a login; run: toolbus login " + safetext.ShellWord(s.Name), probe
+		return "needs a login; run: " + h.LoginCommand(s), probe
 	}
 	return "did not start; to see why, run: toolbus doctor " + safetext.ShellWord(s.Name), probe
 }
