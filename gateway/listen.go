@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -145,7 +146,12 @@ func (g *Gateway) relay(ctx context.Context, server string, share mcp.Subscripti
 			_, err := u.view(ctx).send(mounted, catalog.ListenRequest(own, meta, func(n mcp.Notification) {
 				switch n.Method {
 				case mcp.NotifyResourceUpdated:
-					putUpdate(out, n, spellings[n.Params.Text("uri")])
+					updated := n.Params.Text("uri")
+					uris := spellings[updated]
+					if uris == nil {
+						uris = u.spellPart(updated, share.ResourceURIs)
+					}
+					putUpdate(out, n, uris)
 				case mcp.NotifyTask:
 					out.Put(mcp.Notification{Method: n.Method, Params: u.gateway.summarizeTask(ctx, u.renameTask(ctx, n.Params))})
 				case mcp.NotifySubscribed:
@@ -173,11 +179,21 @@ func (g *Gateway) relay(ctx context.Context, server string, share mcp.Subscripti
 	}
 }
 
+// spellPart returns the URIs for a resource that is only part of one that a client subscribed to. It is qualified if the whole was.
+func (u *upstream) spellPart(own string, subscribed []string) []string {
+	isOutside := func(uri string) bool {
+		return !slices.ContainsFunc(subscribed, func(whole string) bool {
+			return strings.HasPrefix(uri, whole) && isQualified(uri) == isQualified(whole)
+		})
+	}
+	if uris := slices.DeleteFunc([]string{own, u.qualify(own)}, isOutside); len(uris) > 0 {
+		return uris
+	}
+	return []string{own} // Only its server knows what it is part of.
+}
+
 // putUpdate passes on the news of a resource under each URI that the client subscribed to it by.
 func putUpdate(out *async.Mailbox, n mcp.Notification, uris []string) {
-	if uris == nil { // It is part of one of them.
-		out.Put(n)
-	}
 	for _, uri := range uris {
 		n.Params = n.Params.With("uri", rawjson.Quote(uri))
 		out.Put(n)

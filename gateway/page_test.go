@@ -133,6 +133,21 @@ func TestNewsOfAQualifiedURI(t *testing.T) {
 	})
 }
 
+func TestNewsOfAPartIsSpeltAsTheWholeWas(t *testing.T) {
+	for whole, want := range map[string]string{"s://notes/a": "s://notes/a/part", "s://s.toolbus/notes/a": "s://s.toolbus/notes/a/part"} {
+		synctest.Test(t, func(t *testing.T) {
+			g := newGateway(t, gateway.Config{}, watchingWith("s", func(ctx context.Context, _ mcp.Handler, req mcp.Request) (*mcp.Result, error) {
+				req.Notify(mcp.Notification{Method: mcp.NotifySubscribed, Params: req.Params})
+				req.Notify(mcp.Notification{Method: mcp.NotifyResourceUpdated, Params: mcp.Split([]byte(`{"uri":"s://notes/a/part"}`))})
+				<-ctx.Done()
+				return nil, ctx.Err()
+			}))
+			drain := changes(t.Context(), g, mcp.Subscription{ResourceURIs: []string{whole}})
+			expect(t, drain(), want)
+		})
+	}
+}
+
 // twoFaced is a program that has the tool "form" for clients that draw pages, and "text" for the others.
 func twoFaced() *program {
 	withPages, plain := offering("s", says("form", "drawn").Page(server.Page("form", "<p>"))).Handler, offering("s", says("text", "written")).Handler
