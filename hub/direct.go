@@ -107,7 +107,7 @@ func (h *Hub) soleGuard(s config.Server) (*guard.Guard, error) {
 // restrict returns conn under the restrictions of s, if it has any.
 func (h *Hub) restrict(s config.Server, conn mcp.Conn) (mcp.Conn, error) {
 	if !h.isRestricted(s) {
-		return conn, nil
+		return h.withOuter(s, conn), nil
 	}
 	g, err := h.soleGuard(s)
 	if err != nil {

@@ -2,6 +2,7 @@ package hub_test
 
 import (
 	"context"
+	"errors"
 	"testing"
 
 	"github.com/toolbus-mcp/toolbus/config"
@@ -54,4 +55,16 @@ func TestAPersonsCallsAreAudited(t *testing.T) {
 	wantIn(t, f.auditLines("desk__fail"), `"decision":"deny","outcome":"none"`)
 	wantIn(t, f.auditLines("free__getenv"), "API_TOKEN")
 	wantNotIn(t, f.auditLines("free__getenv"), apiToken)
+}
+
+func TestOuterWrapsAServerWithOrWithoutRules(t *testing.T) {
+	closed := func(config.Server, mcp.Handler) mcp.Handler {
+		return mcp.HandlerFunc(func(context.Context, *mcp.Request) (*mcp.Result, error) {
+			return nil, errors.New("closed for lunch")
+		})
+	}
+	for _, rules := range []string{"", `{"tool": "desk__crash", "action": "deny"}`} {
+		desk := open(t, deskWith(rules), hub.Options{Mode: hub.Direct, Outer: closed}).server("desk")
+		wantIn(t, call(t, desk, "greet"), "closed for lunch")
+	}
 }

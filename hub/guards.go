@@ -116,11 +116,7 @@ func (h *Hub) protect(g *guard.Guard, s config.Server, conn mcp.Conn) mcp.Conn {
 	} else if !s.ReadOnly { // Only "readOnly" needs pins, and no flow is tracked.
 		settings.Unpinned = true
 	}
-	guarded := g.Protect(settings, conn)
-	if h.options.Outer == nil {
-		return guarded
-	}
-	return wrappedConn{h.options.Outer(s, guarded), guarded}
+	return h.withOuter(s, g.Protect(settings, conn))
 }
 
 // protectFully returns conn behind all of h.guards.
@@ -133,6 +129,13 @@ func (h *Hub) withInner(s config.Server, conn mcp.Conn) mcp.Conn {
 		return conn
 	}
 	return wrappedConn{h.options.Inner(s, conn), conn}
+}
+
+func (h *Hub) withOuter(s config.Server, conn mcp.Conn) mcp.Conn {
+	if h.options.Outer == nil {
+		return conn
+	}
+	return wrappedConn{h.options.Outer(s, conn), conn}
 }
 
 // A wrappedConn is a Handler over a connection, which it closes.
