@@ -5,6 +5,8 @@ import (
 	"net"
 	"sync"
 	"time"
+
+	"github.com/toolbus-mcp/toolbus/internal/wire/scratch"
 )
 
 // lazyTime is how long a read deadline may wait to be set, if it is further off than that.
@@ -26,7 +28,7 @@ func (l lazyListener) Accept() (net.Conn, error) {
 type lazyConn struct {
 	*net.TCPConn
 
-	joined *[]byte // what [joinWrites] holds back, or nil
+	joined *scratch.Buffer // what [joinWrites] holds back, or nil
 
 	mu        sync.Mutex
 	deadline  time.Time

@@ -4,6 +4,8 @@ import (
 	"context"
 	"net"
 	"net/http"
+
+	"github.com/toolbus-mcp/toolbus/internal/wire/scratch"
 )
 
 // bufferedBytes is the size of net/http's buffer. It sends a longer response in two
@@ -29,7 +31,7 @@ func (c *lazyConn) Write(p []byte) (int, error) {
 	if c.joined == nil {
 		return c.TCPConn.Write(p)
 	}
-	*c.joined = append(*c.joined, p...)
+	c.joined.Bytes = append(c.joined.Bytes, p...)
 	return len(p), nil
 }
 
@@ -39,14 +41,13 @@ func joinWrites(ctx context.Context, w http.ResponseWriter) (send func()) {
 	if !ok || !isUnwrapped(w) {
 		return func() {}
 	}
-	buffer := bodies.Get().(*[]byte)
-	*buffer = (*buffer)[:0]
+	buffer := scratch.Get()
 	c.joined = buffer
 	return func() {
-		defer bodies.Put(buffer)
+		defer buffer.Release()
 		flush(w)
 		c.joined = nil
-		if _, err := c.Write(*buffer); err != nil {
+		if _, err := c.Write(buffer.Bytes); err != nil {
 			c.Close() // Net/http has not seen the failure, and would go on to the next request.
 		}
 	}

@@ -7,18 +7,14 @@ import (
 	"net/http"
 	"slices"
 	"strconv"
-	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/toolbus-mcp/toolbus/internal/wire/jsonrpc"
+	"github.com/toolbus-mcp/toolbus/internal/wire/scratch"
 )
 
-// pooledBytes is the largest buffer that is kept for reuse. A value that is larger is written from where it is.
-const pooledBytes = 4 << 20
-
 var (
-	bodies   = sync.Pool{New: func() any { return new([]byte) }}
 	jsonType = []string{contentJSON}
 
 	// gap marks the place of a large value in a message. JSON cannot have this byte.
@@ -28,12 +24,10 @@ var (
 // writePlain writes a whole response whose body is msg.
 func writePlain(ctx context.Context, w http.ResponseWriter, status int, msg *jsonrpc.Message) {
 	msg, large := withoutLarge(msg)
-	buffer := bodies.Get().(*[]byte)
-	body := msg.Append((*buffer)[:0])
-	if cap(body) <= pooledBytes {
-		*buffer = body
-		defer bodies.Put(buffer)
-	}
+	buffer := scratch.Get()
+	defer buffer.Release()
+	buffer.Bytes = msg.Append(buffer.Bytes)
+	body := buffer.Bytes
 	size := len(body)
 	for _, value := range large {
 		size += len(value) - len(gap)
@@ -60,15 +54,16 @@ func writePlain(ctx context.Context, w http.ResponseWriter, status int, msg *jso
 }
 
 // withoutLarge returns msg with a gap in place of each large member of its result, and those values in order.
+// They are written from where they are, since their copy would need a buffer that is too large to keep.
 func withoutLarge(msg *jsonrpc.Message) (*jsonrpc.Message, []json.RawMessage) {
-	if msg.Error != nil || msg.Size() <= pooledBytes {
+	if msg.Error != nil || msg.Size() <= scratch.MaxBytes {
 		return msg, nil
 	}
 	rest := *msg
 	rest.Body = slices.Clone(msg.Body)
 	var large []json.RawMessage
 	for i, member := range rest.Body {
-		if len(member.Value) > pooledBytes {
+		if len(member.Value) > scratch.MaxBytes {
 			large = append(large, member.Value)
 			rest.Body[i].Value = gap
 		}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/toolbus-mcp/toolbus/internal/schema"
 	"github.com/toolbus-mcp/toolbus/internal/wire/rawjson"
+	"github.com/toolbus-mcp/toolbus/internal/wire/scratch"
 	"github.com/toolbus-mcp/toolbus/mcp"
 )
 
@@ -27,7 +28,9 @@ func toolEncoder[Out any](s *Server, d *draft) (func(Out) (*mcp.Result, error), 
 		return func(out Out) (*mcp.Result, error) { return encode(out) }, output
 	}
 	output := d.compile(s, reflect.TypeFor[Out]())
-	return func(out Out) (*mcp.Result, error) { return structuredResult(output.Encode(out)) }, output
+	return func(out Out) (*mcp.Result, error) {
+		return structuredResult(func(dst []byte) ([]byte, error) { return output.Append(dst, out) })
+	}, output
 }
 
 // schemalessResult goes by the value's own type, so that an any gives what it holds would give.
@@ -53,33 +56,44 @@ func schemalessResult[Out any](s *Server, out Out) (*mcp.Result, error) {
 	case anyResult:
 		return untypedResult(s, out)
 	}
-	return structuredResult(s.types.EncodeAny(out))
+	return structuredResult(func(dst []byte) ([]byte, error) {
+		data, err := s.types.EncodeAny(out)
+		return append(dst, data...), err
+	})
 }
 
 func textResult(text string, more ...mcp.Member) *mcp.Result {
-	return quotedResult(rawjson.AppendQuote(textBuffer(rawjson.QuotedSize(len(text))), text), more...)
+	content := make([]byte, 0, len(textOpen)+rawjson.QuotedSize(len(text))+len(textClose))
+	content = rawjson.AppendQuote(append(content, textOpen...), text)
+	return contentResult(append(content, textClose...), more...)
 }
 
-func structuredResult(data []byte, err error) (*mcp.Result, error) {
+// structuredResult gives the JSON that appendValue writes twice, as it is and as text. Both share one allocation.
+func structuredResult(appendValue func(dst []byte) ([]byte, error)) (*mcp.Result, error) {
+	var valueEnd int
+	both, err := scratch.Build(func(dst []byte) ([]byte, error) {
+		value, err := appendValue(dst)
+		if err != nil {
+			return nil, err
+		}
+		valueEnd = len(value)
+		dst = slices.Grow(value, len(textOpen)+rawjson.QuotedSize(len(value))+len(textClose))
+		dst = rawjson.AppendQuoteBytes(append(dst, textOpen...), value)
+		return append(dst, textClose...), nil
+	})
 	if err != nil {
 		return nil, err
 	}
-	content := rawjson.AppendQuoteBytes(textBuffer(rawjson.QuotedJSONSize(data)), data)
-	return quotedResult(content, mcp.Member{Name: "structuredContent", Value: data}), nil
+	return contentResult(both[valueEnd:], mcp.Member{Name: "structuredContent", Value: both[:valueEnd:valueEnd]}), nil
 }
 
-// textBuffer starts content that is one text block, with room for the quoted text.
-func textBuffer(quotedSize int) []byte {
-	return append(make([]byte, 0, len(textOpen)+quotedSize+len(textClose)), textOpen...)
-}
-
-// quotedResult ends what textBuffer started. The Result and its Fields are one allocation.
-func quotedResult(content []byte, more ...mcp.Member) *mcp.Result {
+// contentResult makes a Result and its Fields in one allocation.
+func contentResult(content []byte, more ...mcp.Member) *mcp.Result {
 	r := new(struct {
 		mcp.Result
 		room [2]mcp.Member
 	})
-	r.room[0] = mcp.Member{Name: "content", Value: append(content, textClose...)}
+	r.room[0] = mcp.Member{Name: "content", Value: content}
 	r.Fields = slices.Clip(append(r.room[:1], more...))
 	return &r.Result
 }

@@ -20,12 +20,18 @@ import (
 	jsonv1 "github.com/go-json-experiment/json/v1"
 
 	"github.com/toolbus-mcp/toolbus/internal/wire/rawjson"
+	"github.com/toolbus-mcp/toolbus/internal/wire/scratch"
 )
 
 // Encode returns JSON that matches OutputSchema for v, a value of the type or a
 // pointer to one. A value with no such JSON is an error that names its place:
 // a NaN or a cycle.
 func (t *Type) Encode(v any) ([]byte, error) {
+	return scratch.Build(func(dst []byte) ([]byte, error) { return t.Append(dst, v) })
+}
+
+// Append appends what [Type.Encode] returns.
+func (t *Type) Append(dst []byte, v any) ([]byte, error) {
 	value := reflect.ValueOf(v)
 	switch {
 	case t.goType.Kind() == reflect.Interface:
@@ -35,24 +41,10 @@ func (t *Type) Encode(v any) ([]byte, error) {
 		return nil, fmt.Errorf("schema: cannot encode %T as a %s", v, t.goType)
 	}
 	if t.nilIsEmpty() && !follow(value).IsValid() {
-		return []byte("{}"), nil
+		return append(dst, "{}"...), nil
 	}
-	scratch := scratches.Get().(*[scratchBytes]byte)
-	defer scratches.Put(scratch)
-	data, err := t.root.encode(scratch[:0], value, 0)
-	switch {
-	case err != nil:
-		return nil, err
-	case cap(data) == scratchBytes: // It did not outgrow the scratch.
-		return bytes.Clone(data), nil
-	}
-	return data, nil
+	return t.root.encode(dst, value, 0)
 }
-
-// Most values are encoded in a scratch and then copied, which costs less than growing a buffer.
-const scratchBytes = 32 << 10
-
-var scratches = sync.Pool{New: func() any { return new([scratchBytes]byte) }}
 
 // An encodeError is a value that JSON cannot carry, and its place.
 type encodeError struct{ at Mistakes }

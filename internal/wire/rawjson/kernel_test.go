@@ -122,7 +122,7 @@ func runPasses(text, literal []byte) (o outcome) {
 	o.fault = s.End()
 	o.end = StringEnd(literal, 0)
 	o.unquoted = String(literal)
-	for i, room := range []int{0, QuotedJSONSize(text), 7 * len(text)} {
+	for i, room := range []int{0, QuotedSize(len(text)), 7 * len(text)} {
 		o.quoted[i] = string(AppendQuoteBytes(make([]byte, 0, room), text))
 	}
 	return o

@@ -16,11 +16,6 @@ func QuotedSize(n int) int {
 	return n + n/5 + len(`""`)
 }
 
-// QuotedJSONSize is room enough to quote compact JSON, in which only quotes and backslashes need an escape.
-func QuotedJSONSize(data []byte) int {
-	return len(data) + bytes.Count(data, []byte(`"`)) + bytes.Count(data, []byte(`\`)) + len(`""`)
-}
-
 // AppendQuote appends s as a JSON string.
 func AppendQuote(dst []byte, s string) []byte {
 	return AppendQuoteBytes(dst, unsafe.Slice(unsafe.StringData(s), len(s)))
