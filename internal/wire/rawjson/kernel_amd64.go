@@ -37,8 +37,13 @@ var (
 	spreads [1 << wordBytes][2 * wordBytes]byte
 
 	// squeezes takes each byte whose bit is set in the index from the second half, and drops the backslash before it.
-	squeezes [1 << (wordBytes + 1)][wordBytes]byte
+	squeezes [1 << (wordBytes + 1)]squeeze
 )
+
+type squeeze struct {
+	picks [wordBytes]byte
+	size  int // of the picks that count
+}
 
 func init() {
 	for marked := range spreads {
@@ -51,7 +56,7 @@ func init() {
 		}
 	}
 	for marked := range squeezes {
-		picks := squeezes[marked][:0]
+		picks := squeezes[marked].picks[:0]
 		for i := range byte(wordBytes) {
 			if marked>>i&1 != 0 {
 				picks = append(picks, wordBytes+i)
@@ -59,5 +64,6 @@ func init() {
 				picks = append(picks, i)
 			}
 		}
+		squeezes[marked].size = len(picks)
 	}
 }

@@ -1,5 +1,6 @@
 //go:build !purego
 
+#include "go_asm.h"
 #include "textflag.h"
 
 // TABLE defines 16 bytes, the first one lowest, in both lanes of a vector.
@@ -98,18 +99,14 @@ done:
 	VZEROUPPER
 	RET
 
-// SQUEEZE writes what eight bytes stand for. The vector has those bytes, and then their translations.
+// SQUEEZE writes what the eight bytes from first on stand for. The vector has those bytes, and then their translations.
+// Their nine bits of AX, times the 16 bytes of an entry, give the place in squeezes.
 #define SQUEEZE(vector, first) \
-	MOVQ    AX, BX            \
-	SHRQ    $first, BX        \
-	ANDL    $0x1ff, BX        \
-	VMOVQ   (R12)(BX*8), X5   \
-	VPSHUFB X5, vector, X5    \
-	VMOVQ   X5, (DI)          \
-	SHRL    $1, BX            \
-	XORL    $0xff, BX         \
-	POPCNTL BX, BX            \
-	ADDQ    BX, DI
+	RORXQ   $((first-4)&63), AX, BX     \
+	ANDL    $(0x1ff<<4), BX             \
+	VPSHUFB (R12)(BX*1), vector, vector \
+	VMOVQ   vector, (DI)                \
+	ADDQ    squeeze_size(R12)(BX*1), DI
 
 // func unescapeBlocks(dst, src []byte) (read, written int)
 TEXT ·unescapeBlocks(SB), NOSPLIT, $0-64

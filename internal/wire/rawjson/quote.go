@@ -27,11 +27,34 @@ func AppendQuote(dst []byte, s string) []byte {
 // the JSON library's byte loop a quarter of a call.
 func AppendQuoteBytes(dst, text []byte) []byte {
 	dst = append(dst, '"')
+	if isShortAndPlain(text) {
+		return append(append(dst, text...), '"')
+	}
 	quoted, isASCII := appendEscaped(dst, text)
 	if !isASCII && !isUTF8(text) {
 		quoted, _ = appendEscaped(quoted[:len(dst)], bytes.ToValidUTF8(text, []byte("\uFFFD")))
 	}
 	return append(quoted, '"')
+}
+
+// isShortAndPlain reports whether text is a few bytes of ASCII that need no escapes, as most names and many values are.
+func isShortAndPlain(text []byte) bool {
+	if len(text) > 3*wordBytes {
+		return false
+	}
+	if len(text) < wordBytes {
+		for _, c := range text {
+			if isSpecial(c) || c >= utf8.RuneSelf {
+				return false
+			}
+		}
+		return true
+	}
+	faults := load(text, len(text)-wordBytes).unplain()
+	for i := 0; i+wordBytes < len(text); i += wordBytes {
+		faults |= load(text, i).unplain()
+	}
+	return faults == 0
 }
 
 func appendEscaped(dst, text []byte) (_ []byte, isASCII bool) {

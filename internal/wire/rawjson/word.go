@@ -40,6 +40,11 @@ func (w word) specials() marks {
 	return marks(^(noControlOrQuote&noBackslash | w) & topBits)
 }
 
+// unplain marks the bytes that are special, or not ASCII.
+func (w word) unplain() marks {
+	return w.specials() | marks(w&topBits)
+}
+
 // equal marks the bytes that are c, which is ASCII.
 func (w word) equal(c byte) marks {
 	return marks(^((w&^topBits ^ eachByte*word(c)) + eachByte*0x7f | w) & topBits)
