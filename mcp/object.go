@@ -78,11 +78,13 @@ func (o Object) With(name string, value json.RawMessage) Object {
 // Without returns o less the named members.
 func (o Object) Without(names ...string) Object {
 	named := func(m Member) bool { return slices.Contains(names, m.Name) }
-	switch i := slices.IndexFunc(o, named); i {
-	case -1:
+	switch i := slices.IndexFunc(o, named); {
+	case i < 0:
 		return o
-	case len(o) - 1:
+	case i == len(o)-1:
 		return o[:i:i]
+	case i == 0 && !slices.ContainsFunc(o[1:], named):
+		return slices.Clip(o[1:])
 	}
 	return slices.DeleteFunc(slices.Clone(o), named)
 }

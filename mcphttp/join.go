@@ -12,6 +12,8 @@ import (
 // writes, which cost two packets and may wake the client twice.
 const bufferedBytes = 4 << 10
 
+var packets scratch.Pool
+
 type connKey struct{}
 
 // withConn is an [http.Server.ConnContext] that lets [joinWrites] find the connection.
@@ -31,7 +33,7 @@ func (c *lazyConn) Write(p []byte) (int, error) {
 	if c.joined == nil {
 		return c.TCPConn.Write(p)
 	}
-	c.joined.Bytes = append(c.joined.Bytes, p...)
+	c.joined.Set(append(c.joined.Bytes(), p...))
 	return len(p), nil
 }
 
@@ -41,13 +43,13 @@ func joinWrites(ctx context.Context, w http.ResponseWriter) (send func()) {
 	if !ok || !isUnwrapped(w) {
 		return func() {}
 	}
-	buffer := scratch.Get()
+	buffer := packets.Get()
 	c.joined = buffer
 	return func() {
 		defer buffer.Release()
 		flush(w)
 		c.joined = nil
-		if _, err := c.Write(buffer.Bytes); err != nil {
+		if _, err := c.Write(buffer.Bytes()); err != nil {
 			c.Close() // Net/http has not seen the failure, and would go on to the next request.
 		}
 	}

@@ -14,7 +14,11 @@ import (
 	"github.com/toolbus-mcp/toolbus/internal/wire/scratch"
 )
 
+// largeBytes is the size from which copying a value costs more than another write.
+const largeBytes = 256 << 10
+
 var (
+	bodies   scratch.Pool
 	jsonType = []string{contentJSON}
 
 	// gap marks the place of a large value in a message. JSON cannot have this byte.
@@ -24,10 +28,10 @@ var (
 // writePlain writes a whole response whose body is msg.
 func writePlain(ctx context.Context, w http.ResponseWriter, status int, msg *jsonrpc.Message) {
 	msg, large := withoutLarge(msg)
-	buffer := scratch.Get()
+	buffer := bodies.Get()
 	defer buffer.Release()
-	buffer.Bytes = msg.Append(buffer.Bytes)
-	body := buffer.Bytes
+	buffer.Set(msg.Append(buffer.Bytes()))
+	body := buffer.Bytes()
 	size := len(body)
 	for _, value := range large {
 		size += len(value) - len(gap)
@@ -54,16 +58,16 @@ func writePlain(ctx context.Context, w http.ResponseWriter, status int, msg *jso
 }
 
 // withoutLarge returns msg with a gap in place of each large member of its result, and those values in order.
-// They are written from where they are, since their copy would need a buffer that is too large to keep.
+// Those are written from where they are.
 func withoutLarge(msg *jsonrpc.Message) (*jsonrpc.Message, []json.RawMessage) {
-	if msg.Error != nil || msg.Size() <= scratch.MaxBytes {
+	if msg.Error != nil || msg.Size() <= largeBytes {
 		return msg, nil
 	}
 	rest := *msg
 	rest.Body = slices.Clone(msg.Body)
 	var large []json.RawMessage
 	for i, member := range rest.Body {
-		if len(member.Value) > scratch.MaxBytes {
+		if len(member.Value) > largeBytes {
 			large = append(large, member.Value)
 			rest.Body[i].Value = gap
 		}

@@ -14,6 +14,7 @@ import (
 	"github.com/toolbus-mcp/toolbus/internal/era"
 	"github.com/toolbus-mcp/toolbus/internal/serving"
 	"github.com/toolbus-mcp/toolbus/internal/wire/jsonrpc"
+	"github.com/toolbus-mcp/toolbus/internal/wire/scratch"
 	"github.com/toolbus-mcp/toolbus/internal/wire/sse"
 	"github.com/toolbus-mcp/toolbus/mcp"
 )
@@ -33,10 +34,13 @@ var errResponseEnded = errors.New("the response has ended")
 // A response is the answer to one HTTP request: plain JSON, until something needs a stream.
 type response struct {
 	w         http.ResponseWriter
-	served    serving.Context // here so that it needs no allocation of its own
 	edge      *era.Server
 	challenge func(scopes []string) string
 	canStream bool
+
+	// These make up the request's context. They are here so that they need no allocations of their own.
+	served serving.Context
+	loan   scratch.Loan
 
 	held *budget.Hold // for the request, and then for its reply
 
@@ -57,7 +61,7 @@ func (s *Server) newResponse(w http.ResponseWriter, r *http.Request) *response {
 			s.warnOfWriteTimeout(w)
 		}
 	}
-	return &response{
+	out := &response{
 		w:         w,
 		served:    serving.Context{Context: r.Context(), Endpoint: &s.edge.Endpoint},
 		edge:      s.edge,
@@ -66,10 +70,12 @@ func (s *Server) newResponse(w http.ResponseWriter, r *http.Request) *response {
 			return strings.Contains(strings.ToLower(accept), sse.ContentType)
 		}),
 	}
+	out.loan = scratch.Loan{Context: &out.served, To: s.Handler}
+	return out
 }
 
 // context returns the request's context as a Handler must get it.
-func (r *response) context() context.Context { return &r.served }
+func (r *response) context() context.Context { return &r.loan }
 
 // run does the work of a legacy message, and answers with its response.
 func (r *response) run(work era.Work, msg *jsonrpc.Message) {
@@ -260,4 +266,5 @@ func (r *response) close() {
 	r.err = errResponseEnded
 	r.quiet.Stop()
 	r.held.Release()
+	r.loan.End()
 }

@@ -5,6 +5,7 @@ import (
 	"math"
 	"sync"
 
+	"github.com/toolbus-mcp/toolbus/internal/wire/scratch"
 	"github.com/toolbus-mcp/toolbus/mcp"
 )
 
@@ -14,6 +15,8 @@ type call struct {
 	server  *Server
 	req     *mcp.Request
 	feature string // the name or template that serves it, for the log
+
+	loan *scratch.Loan // for the result; nil unless that goes straight to a transport
 
 	dialog       dialog
 	task         *task // if the function runs in one

@@ -39,7 +39,7 @@ func toolFailure(c *call, err error) (*mcp.Result, error) {
 	if _, ok := errors.AsType[unsendable](err); ok || ownError(err) != nil {
 		return nil, c.handlerError(err)
 	}
-	return textResult(err.Error(), mcp.Member{Name: "isError", Value: []byte("true")}), nil
+	return textResult(nil, err.Error(), mcp.Member{Name: "isError", Value: []byte("true")})
 }
 
 func resourceFailure(c *call, err error) (*mcp.Result, error) {

@@ -17,27 +17,30 @@ const (
 	textClose = `}]`
 )
 
-// toolEncoder returns what makes results of a tool's outputs, and their type if they are structured.
-func toolEncoder[Out any](s *Server, d *draft) (func(Out) (*mcp.Result, error), *schema.Type) {
+// An encoder makes the result for a tool's output. The loan may be nil.
+type encoder[Out any] func(loan *scratch.Loan, out Out) (*mcp.Result, error)
+
+// toolEncoder returns the encoder of a tool's outputs, and their type if they are structured.
+func toolEncoder[Out any](s *Server, d *draft) (encoder[Out], *schema.Type) {
 	switch any((*Out)(nil)).(type) {
 	case *any, *string, *struct{}, *mcp.Content, **mcp.Content, *[]mcp.Content, *mcp.ToolResult, **mcp.ToolResult:
-		return func(out Out) (*mcp.Result, error) { return schemalessResult(s, out) }, nil
+		return func(loan *scratch.Loan, out Out) (*mcp.Result, error) { return schemalessResult(s, loan, out) }, nil
 	}
 	if r := d.zeroResult(reflect.TypeFor[Out]()); r != nil {
 		encode, output := r.encoder(s, d)
-		return func(out Out) (*mcp.Result, error) { return encode(out) }, output
+		return func(loan *scratch.Loan, out Out) (*mcp.Result, error) { return encode(loan, out) }, output
 	}
 	output := d.compile(s, reflect.TypeFor[Out]())
-	return func(out Out) (*mcp.Result, error) {
-		return structuredResult(func(dst []byte) ([]byte, error) { return output.Append(dst, out) })
+	return func(loan *scratch.Loan, out Out) (*mcp.Result, error) {
+		return structuredResult(loan, func(dst []byte) ([]byte, error) { return output.Append(dst, out) })
 	}, output
 }
 
 // schemalessResult goes by the value's own type, so that an any gives what it holds would give.
-func schemalessResult[Out any](s *Server, out Out) (*mcp.Result, error) {
+func schemalessResult[Out any](s *Server, loan *scratch.Loan, out Out) (*mcp.Result, error) {
 	switch out := any(out).(type) {
 	case string:
-		return textResult(out), nil
+		return textResult(loan, out)
 	case nil, struct{}:
 		return toolResult(nil)
 	case mcp.Content:
@@ -54,37 +57,42 @@ func schemalessResult[Out any](s *Server, out Out) (*mcp.Result, error) {
 	case *mcp.ToolResult:
 		return toolResult(out)
 	case anyResult:
-		return untypedResult(s, out)
+		return untypedResult(s, loan, out)
 	}
-	return structuredResult(func(dst []byte) ([]byte, error) {
+	return structuredResult(loan, func(dst []byte) ([]byte, error) {
 		data, err := s.types.EncodeAny(out)
 		return append(dst, data...), err
 	})
 }
 
-func textResult(text string, more ...mcp.Member) *mcp.Result {
-	content := make([]byte, 0, len(textOpen)+rawjson.QuotedSize(len(text))+len(textClose))
-	content = rawjson.AppendQuote(append(content, textOpen...), text)
-	return contentResult(append(content, textClose...), more...)
+func textResult(loan *scratch.Loan, text string, more ...mcp.Member) (*mcp.Result, error) {
+	content, err := loan.Build(func(dst []byte) ([]byte, error) {
+		return append(rawjson.AppendQuote(openText(dst, len(text)), text), textClose...), nil
+	})
+	return contentResult(content, more...), err
 }
 
-// structuredResult gives the JSON that appendValue writes twice, as it is and as text. Both share one allocation.
-func structuredResult(appendValue func(dst []byte) ([]byte, error)) (*mcp.Result, error) {
+// structuredResult gives the JSON that appendValue writes twice, as it is and as text. Both share one buffer.
+func structuredResult(loan *scratch.Loan, appendValue func(dst []byte) ([]byte, error)) (*mcp.Result, error) {
 	var valueEnd int
-	both, err := scratch.Build(func(dst []byte) ([]byte, error) {
+	both, err := loan.Build(func(dst []byte) ([]byte, error) {
 		value, err := appendValue(dst)
 		if err != nil {
 			return nil, err
 		}
 		valueEnd = len(value)
-		dst = slices.Grow(value, len(textOpen)+rawjson.QuotedSize(len(value))+len(textClose))
-		dst = rawjson.AppendQuoteBytes(append(dst, textOpen...), value)
-		return append(dst, textClose...), nil
+		return append(rawjson.AppendQuoteBytes(openText(value, len(value)), value), textClose...), nil
 	})
 	if err != nil {
 		return nil, err
 	}
-	return contentResult(both[valueEnd:], mcp.Member{Name: "structuredContent", Value: both[:valueEnd:valueEnd]}), nil
+	return contentResult(both[valueEnd:], mcp.Member{Name: "structuredContent", Value: slices.Clip(both[:valueEnd])}), nil
+}
+
+// openText starts content that is one text block, and leaves room to quote a text of that size.
+func openText(dst []byte, size int) []byte {
+	dst = slices.Grow(dst, len(textOpen)+rawjson.QuotedSize(size)+len(textClose))
+	return append(dst, textOpen...)
 }
 
 // contentResult makes a Result and its Fields in one allocation.
@@ -93,7 +101,7 @@ func contentResult(content []byte, more ...mcp.Member) *mcp.Result {
 		mcp.Result
 		room [2]mcp.Member
 	})
-	r.room[0] = mcp.Member{Name: "content", Value: content}
+	r.room[0] = mcp.Member{Name: "content", Value: slices.Clip(content)}
 	r.Fields = slices.Clip(append(r.room[:1], more...))
 	return &r.Result
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/toolbus-mcp/toolbus/internal/schema"
 	"github.com/toolbus-mcp/toolbus/internal/wire/rawjson"
+	"github.com/toolbus-mcp/toolbus/internal/wire/scratch"
 	"github.com/toolbus-mcp/toolbus/mcp"
 )
 
@@ -33,21 +34,21 @@ type anyResult interface {
 	untyped() Result[any]
 
 	// encoder is toolEncoder for the type of Value.
-	encoder(s *Server, d *draft) (func(any) (*mcp.Result, error), *schema.Type)
+	encoder(s *Server, d *draft) (encoder[any], *schema.Type)
 }
 
 func (r Result[T]) untyped() Result[any] {
 	return Result[any]{r.Value, r.Text, r.Content, r.Meta}
 }
 
-func (Result[T]) encoder(s *Server, d *draft) (func(any) (*mcp.Result, error), *schema.Type) {
+func (Result[T]) encoder(s *Server, d *draft) (encoder[any], *schema.Type) {
 	encodeValue, output := toolEncoder[T](s, d)
-	return func(out any) (*mcp.Result, error) {
+	return func(loan *scratch.Loan, out any) (*mcp.Result, error) {
 		r, _ := out.(Result[T])
 		if pointer, _ := out.(*Result[T]); pointer != nil {
 			r = *pointer
 		}
-		res, err := encodeValue(r.Value)
+		res, err := encodeValue(loan, r.Value)
 		if err != nil {
 			return nil, err
 		}
@@ -71,12 +72,12 @@ func (d *draft) zeroResult(t reflect.Type) anyResult {
 }
 
 // untypedResult encodes a Result that a function returned as an any.
-func untypedResult(s *Server, out anyResult) (*mcp.Result, error) {
+func untypedResult(s *Server, loan *scratch.Loan, out anyResult) (*mcp.Result, error) {
 	if v := reflect.ValueOf(out); v.Kind() == reflect.Pointer && v.IsNil() {
 		return toolResult(nil)
 	}
 	r := out.untyped()
-	res, err := schemalessResult(s, r.Value)
+	res, err := schemalessResult(s, loan, r.Value)
 	if err != nil {
 		return nil, err
 	}

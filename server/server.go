@@ -17,6 +17,7 @@ import (
 	"github.com/toolbus-mcp/toolbus/internal/seal"
 	"github.com/toolbus-mcp/toolbus/internal/serving"
 	"github.com/toolbus-mcp/toolbus/internal/share"
+	"github.com/toolbus-mcp/toolbus/internal/wire/scratch"
 	"github.com/toolbus-mcp/toolbus/mcp"
 	"github.com/toolbus-mcp/toolbus/store"
 )
@@ -64,7 +65,7 @@ func New(name string, options ...Option) *Server {
 // ServeMCP implements [mcp.Handler]. A feature's function runs on the calling
 // goroutine, so it is up to that function to return once its context is done.
 func (s *Server) ServeMCP(ctx context.Context, req *mcp.Request) (res *mcp.Result, err error) {
-	c := &call{Context: ctx, server: s, req: req}
+	c := &call{Context: ctx, server: s, req: req, loan: scratch.Claim(ctx, s)}
 	defer func() {
 		c.end()
 		if value := recover(); value != nil {

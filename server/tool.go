@@ -71,7 +71,7 @@ func bindTool[In, Out any](s *Server, t *tool, fn func(context.Context, In) (Out
 		if err != nil {
 			return nil, err
 		}
-		return sendable(encode(out))
+		return sendable(encode(c.loan, out))
 	}
 }
 

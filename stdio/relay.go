@@ -66,10 +66,9 @@ func (r *relay) isAlone() bool {
 	return r.procs > 1 && r.stuck.Load() == 0 && r.apart.Load() == 0
 }
 
-// measure runs work, and remembers if it was slow. One slow call alone
+// measure runs work, which began just now, and remembers if it was slow. One slow call alone
 // predicts nothing, since the collector or the kernel can hold up any call.
-func (r *relay) measure(work era.Work) *jsonrpc.Message {
-	began := r.now()
+func (r *relay) measure(work era.Work, began time.Duration) *jsonrpc.Message {
 	reply := work()
 	if r.now()-began <= slowWork {
 		countDown(&r.suspect)
@@ -94,13 +93,15 @@ func growStack() {
 }
 
 // hold runs f on the reading goroutine, and reports whether that still is the reading goroutine.
-func (r *relay) hold(isListen bool, f func()) bool {
-	since := int64(r.now())
+// It tells f the time, since reading the clock takes 2% of a small call.
+func (r *relay) hold(isListen bool, f func(now time.Duration)) bool {
+	now := r.now()
+	since := int64(now)
 	r.inListen.Store(isListen)
 	r.heldSince.Store(since)
 	r.active.Store(true)
 	r.watch()
-	f()
+	f(now)
 	if r.heldSince.CompareAndSwap(since, 0) {
 		return true
 	}

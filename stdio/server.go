@@ -19,6 +19,7 @@ import (
 	"github.com/toolbus-mcp/toolbus/internal/era/legacy"
 	"github.com/toolbus-mcp/toolbus/internal/serving"
 	"github.com/toolbus-mcp/toolbus/internal/wire/jsonrpc"
+	"github.com/toolbus-mcp/toolbus/internal/wire/scratch"
 	"github.com/toolbus-mcp/toolbus/mcp"
 )
 
@@ -70,7 +71,7 @@ func (s *Server) Serve(ctx context.Context) error {
 
 // serve is Serve, but running work gets no more time to finish once wanted is done.
 func (s *Server) serve(ctx, wanted context.Context) error {
-	c := &serverConn{server: era.NewServer(s.Handler, s.Limits, s.Logger)}
+	c := &serverConn{handler: s.Handler, server: era.NewServer(s.Handler, s.Limits, s.Logger)}
 	c.relay = newRelay(func() {
 		go c.flush() // Replies that waited for company should not wait for the slow call.
 		c.read()
@@ -116,12 +117,13 @@ func (s *Server) serve(ctx, wanted context.Context) error {
 }
 
 type serverConn struct {
-	server *era.Server
-	peer   *era.Peer
-	in     lineReader
-	out    lineWriter
-	relay  *relay
-	sender func(*jsonrpc.Message) error // send, bound once
+	handler mcp.Handler // as it was given
+	server  *era.Server
+	peer    *era.Peer
+	in      lineReader
+	out     lineWriter
+	relay   *relay
+	sender  func(*jsonrpc.Message) error // send, bound once
 
 	calls context.Context // outlasts open, so that calls can finish
 	open  context.Context // ends when no more messages will be read
@@ -152,12 +154,13 @@ func (c *serverConn) read() {
 			return
 		}
 		var work era.Work
+		resultLoan := &scratch.Loan{Context: c.calls, To: c.handler}
 		switch {
 		case msg == nil:
 		case c.server.Refuses(msg):
 			work = func() *jsonrpc.Message { return msg.Fail(era.ErrStopping) }
 		default:
-			work = c.peer.Accept(c.calls, msg, c.sender)
+			work = c.peer.Accept(resultLoan, msg, c.sender)
 		}
 		if msg != nil && msg.Invalid == budget.ErrFull {
 			c.server.LogNoMemory(c.calls)
@@ -167,14 +170,14 @@ func (c *serverConn) read() {
 		}
 		isListen := msg != nil && msg.Method == mcp.MethodListen
 		if work != nil && c.relay.expectsSlowWork(isListen) {
-			c.answerApart(work, isListen)
+			c.answerApart(work, resultLoan, isListen)
 			work = nil
 		}
 		if msg != nil && legacy.IsInitialized(msg) {
 			c.peer.WatchLists(c.calls)
 		}
 		last := !c.in.hasLine()
-		stillReading := c.relay.hold(isListen && work != nil, func() { c.answer(work, last) })
+		stillReading := c.relay.hold(isListen && work != nil, func(now time.Duration) { c.answer(work, resultLoan, now, last) })
 		if !stillReading {
 			c.flush()
 		}
@@ -224,12 +227,13 @@ func (c *serverConn) begin() bool {
 }
 
 // answer does work on the reading goroutine. Its reply waits for company unless it is the last for now.
-func (c *serverConn) answer(work era.Work, last bool) {
+func (c *serverConn) answer(work era.Work, resultLoan *scratch.Loan, began time.Duration, last bool) {
 	queued := 0
 	if work != nil {
-		if reply := c.relay.measure(work); reply != nil {
+		if reply := c.relay.measure(work, began); reply != nil {
 			queued, _ = c.queue(reply)
 		}
+		resultLoan.End()
 	}
 	if last || queued >= batchBytes {
 		c.flush()
@@ -237,13 +241,14 @@ func (c *serverConn) answer(work era.Work, last bool) {
 }
 
 // answerApart does work on a goroutine of its own.
-func (c *serverConn) answerApart(work era.Work, isListen bool) {
+func (c *serverConn) answerApart(work era.Work, resultLoan *scratch.Loan, isListen bool) {
 	counter := c.relay.counter(&c.relay.apart, isListen)
 	apart := counter.Add(1)
 	c.running.Go(func() {
 		defer counter.Add(-1)
+		defer resultLoan.End()
 		growStack()
-		if reply := c.relay.measure(work); reply != nil {
+		if reply := c.relay.measure(work, c.relay.now()); reply != nil {
 			c.send(reply)
 		}
 	})

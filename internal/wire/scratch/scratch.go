@@ -7,38 +7,74 @@ import (
 	"sync"
 )
 
-// MaxBytes is the largest buffer that is kept for reuse.
-const MaxBytes = 4 << 20
+const (
+	maxBytes   = 4 << 20  // the largest buffer that is kept for reuse
+	smallBytes = 32 << 10 // the largest that is used for a message of any size
+)
 
-// A Buffer is on loan until its Release.
+// A Pool holds buffers for one purpose, whose messages tend to be of like size. The zero value is ready for use.
+type Pool struct{ idle sync.Pool }
+
+// A Buffer is its borrower's until Release.
 type Buffer struct {
-	Bytes []byte // empty at first; the borrower appends to it
+	pool *Pool
+	data []byte
 }
 
-var pool = sync.Pool{New: func() any { return new(Buffer) }}
+// Get lends an empty Buffer.
+func (p *Pool) Get() *Buffer {
+	if b, ok := p.idle.Get().(*Buffer); ok {
+		return b
+	}
+	return &Buffer{pool: p}
+}
 
-// Get lends a Buffer.
-func Get() *Buffer { return pool.Get().(*Buffer) }
+// Bytes returns what the Buffer holds. Append to it, and give the result to [Buffer.Set].
+func (b *Buffer) Bytes() []byte { return b.data }
 
-// Release ends the loan. Nothing may refer to Bytes afterwards.
+// Set makes the Buffer hold data, or a copy. It gives up memory that is far larger than data,
+// or a short message for a client that does not read would hold more than it is charged for.
+func (b *Buffer) Set(data []byte) {
+	if cap(data) > max(smallBytes, 4*len(data)) {
+		data = bytes.Clone(data)
+	}
+	b.data = data
+}
+
+// Release gives the Buffer back. Nothing may refer to its bytes afterwards.
 func (b *Buffer) Release() {
-	if cap(b.Bytes) <= MaxBytes {
-		b.Bytes = b.Bytes[:0]
-		pool.Put(b)
+	if cap(b.data) <= maxBytes {
+		b.data = b.data[:0]
+		b.pool.idle.Put(b)
 	}
 }
 
-// Build returns what write appends to an empty slice, in memory that is the caller's to keep.
-func Build(write func(dst []byte) ([]byte, error)) ([]byte, error) {
-	b := Get()
-	defer b.Release()
-	data, err := write(b.Bytes)
+// A Writer appends to dst, which is empty.
+type Writer func(dst []byte) ([]byte, error)
+
+var values Pool
+
+// fill returns a Buffer that holds what write appends.
+func fill(write Writer) (*Buffer, error) {
+	b := values.Get()
+	data, err := write(b.data)
+	if err != nil {
+		b.Release()
+		return nil, err
+	}
+	b.Set(data)
+	return b, nil
+}
+
+// Build returns what write appends, in memory that is the caller's to keep.
+func Build(write Writer) ([]byte, error) {
+	b, err := fill(write)
 	if err != nil {
 		return nil, err
 	}
-	if cap(data) > MaxBytes { // It would not be kept anyway.
-		return data, nil
+	if cap(b.data) > maxBytes { // It would not be used again.
+		return b.data, nil
 	}
-	b.Bytes = data
-	return bytes.Clone(data), nil
+	defer b.Release()
+	return bytes.Clone(b.data), nil
 }

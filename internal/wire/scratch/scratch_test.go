@@ -9,7 +9,7 @@ import (
 )
 
 func TestWhatWasBuiltOutlivesLaterBuilds(t *testing.T) {
-	sizes := []int{1, 1000, 10, scratch.MaxBytes / 2, scratch.MaxBytes + 1, 1000, scratch.MaxBytes + 1, 10}
+	sizes := []int{1, 1000, 10, 2 << 20, 2 << 20, 5 << 20, 1000, 5 << 20, 10}
 	var built [][]byte
 	for i, size := range sizes {
 		data, err := scratch.Build(func(dst []byte) ([]byte, error) {
@@ -33,9 +33,17 @@ func TestAFailedBuildLeavesNothingBehind(t *testing.T) {
 	if data != nil || err != failure {
 		t.Errorf("got %q, %v", data, err)
 	}
-	b := scratch.Get()
-	defer b.Release()
-	if len(b.Bytes) != 0 {
-		t.Errorf("the next buffer holds %q", b.Bytes)
+	data, err = scratch.Build(func(dst []byte) ([]byte, error) { return append(dst, "whole"...), nil })
+	if string(data) != "whole" || err != nil {
+		t.Errorf("the next build gave %q, %v", data, err)
+	}
+}
+
+func TestAShortMessageDoesNotHoldALargeBuffer(t *testing.T) {
+	var pool scratch.Pool
+	b := pool.Get()
+	b.Set(append(make([]byte, 0, 1<<20), "short"...))
+	if got := b.Bytes(); string(got) != "short" || cap(got) > 1<<10 {
+		t.Errorf("got %q in %d bytes", got, cap(got))
 	}
 }
