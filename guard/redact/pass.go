@@ -119,13 +119,16 @@ func mayHoldTag(raw []byte) bool {
 	if bytes.IndexByte(raw, 0xF3) >= 0 {
 		return true
 	}
-	for found := true; found; {
-		_, raw, found = bytes.Cut(raw, []byte(`\u`))
+	for {
+		i := rawjson.Index(raw, `\u`)
+		if i < 0 {
+			return false
+		}
+		raw = raw[i+len(`\u`):]
 		if len(raw) >= 4 && raw[0]|0x20 == 'd' && raw[1]|0x20 == 'b' && raw[2] == '4' {
 			return true
 		}
 	}
-	return false
 }
 
 // A scalar is a string or a number in some JSON.

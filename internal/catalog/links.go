@@ -25,7 +25,7 @@ var linkType = []byte(`"` + mcp.ContentLink + `"`)
 
 // Learn takes the links in an array of content blocks.
 func (s *Links) Learn(content []byte) {
-	if bytes.Contains(content, linkType[1:]) { // Quotes are common, and make a slow first byte to look for.
+	if rawjson.Index(content, string(mcp.ContentLink)) >= 0 {
 		for block := range rawjson.Elements(content) {
 			s.LearnBlock(block)
 		}

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"unsafe"
+
+	"github.com/toolbus-mcp/toolbus/internal/wire/rawjson"
 )
 
 const (
@@ -115,13 +117,16 @@ func (x *Index) anchored(text string, enough func(*needle) bool) bool {
 
 // escapesAnchor reports whether prefix and two hex digits stand for a letter, a digit or the start of a further escape.
 func escapesAnchor(text, prefix string) bool {
-	for found := true; found; {
-		_, text, found = strings.Cut(text, prefix)
+	for {
+		i := rawjson.Index(unsafe.Slice(unsafe.StringData(text), len(text)), prefix)
+		if i < 0 {
+			return false
+		}
+		text = text[i+len(prefix):]
 		if r, ok := hexValue(text, 2); ok && (isAlphanumeric(r) || r == '%') {
 			return true
 		}
 	}
-	return false
 }
 
 // A span is the part of a text that spells a secret.

@@ -1,6 +1,9 @@
 package rawjson
 
-import "unicode/utf8"
+import (
+	"bytes"
+	"unicode/utf8"
+)
 
 // The kernel takes strings by blocks, with vector instructions. Each of its routines stops at
 // what is rare, such as a \u escape, and leaves that to Go. Each has a portable twin that takes
@@ -62,4 +65,27 @@ func isUTF8(text []byte) bool {
 		text = text[read:]
 	}
 	return utf8.Valid(text)
+}
+
+// findSome returns a place in data before which needle does not start.
+//
+//go:noinline
+func findSome(data []byte, needle string) int {
+	return findPair(stretch(data), needle[0], needle[len(needle)-1], len(needle)-1)
+}
+
+// Index is [bytes.Index] for a needle that is not empty. It stays quick where the needle's first byte is common.
+func Index(data []byte, needle string) int {
+	i := 0
+	for hasKernel && len(data)-i >= readBlockBytes+len(needle) {
+		i += findSome(data[i:], needle)
+		if bytes.HasPrefix(data[i:], []byte(needle)) {
+			return i
+		}
+		i = min(i+1, len(data))
+	}
+	if at := bytes.Index(data[i:], []byte(needle)); at >= 0 {
+		return i + at
+	}
+	return -1
 }

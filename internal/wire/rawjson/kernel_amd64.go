@@ -25,6 +25,12 @@ func unescapeBlocks(dst, src []byte) (read, written int)
 //go:noescape
 func escapeBlocks(dst, text []byte) (read, written int, isASCII bool)
 
+// findPair returns the first place that has first, with last so many bytes behind it,
+// or else a place where less than a block is left beside that distance.
+//
+//go:noescape
+func findPair(text []byte, first, last byte, distance int) int
+
 // areBlocksUTF8 checks the whole blocks of text. A rune that their end cuts is no fault.
 //
 //go:noescape

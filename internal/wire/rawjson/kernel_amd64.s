@@ -244,6 +244,44 @@ done:
 	SETEQ     isASCII+64(FP)
 	RET
 
+// Searching.
+
+// func findPair(text []byte, first, last byte, distance int) int
+TEXT ·findPair(SB), NOSPLIT, $0-48
+	MOVQ         text_base+0(FP), SI
+	MOVQ         distance+32(FP), DX
+	MOVQ         text_len+8(FP), R9
+	SUBQ         DX, R9
+	SUBQ         $32, R9 // the last place where both blocks fit
+	ADDQ         SI, DX
+	XORL         R8, R8
+	MOVBLZX      first+24(FP), AX
+	VMOVD        AX, X8
+	VPBROADCASTB X8, Y8
+	MOVBLZX      last+25(FP), AX
+	VMOVD        AX, X9
+	VPBROADCASTB X9, Y9
+
+block:
+	CMPQ      R8, R9
+	JGT       done
+	VPCMPEQB  (SI)(R8*1), Y8, Y0
+	VPCMPEQB  (DX)(R8*1), Y9, Y1
+	VPAND     Y0, Y1, Y0
+	VPMOVMSKB Y0, AX
+	TZCNTL    AX, AX // Sets the carry if there is no pair.
+	JCC       found
+	ADDQ      $32, R8
+	JMP       block
+
+found:
+	ADDQ AX, R8
+
+done:
+	MOVQ R8, ret+40(FP)
+	VZEROUPPER
+	RET
+
 // Checking UTF-8.
 
 EACH(lowNibble, 0x0f0f0f0f0f0f0f0f)

@@ -114,6 +114,7 @@ type outcome struct {
 	end      int
 	unquoted string
 	quoted   [3]string
+	found    [4]int
 }
 
 func runPasses(text, literal []byte) (o outcome) {
@@ -124,6 +125,9 @@ func runPasses(text, literal []byte) (o outcome) {
 	o.unquoted = String(literal)
 	for i, room := range []int{0, QuotedSize(len(text)), 7 * len(text)} {
 		o.quoted[i] = string(AppendQuoteBytes(make([]byte, 0, room), text))
+	}
+	for i, needle := range []string{"u", `\u`, `\ud83d`, strings.Repeat("x", 40) + "y"} {
+		o.found[i] = Index(text, needle)
 	}
 	return o
 }
