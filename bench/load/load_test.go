@@ -86,3 +86,12 @@ func TestToolbusServesTheSmallDocument(t *testing.T) {
 		wantFigures(t, c, gateway)
 	}
 }
+
+func TestAGatewayRunsOnlyTheCallsOverHTTP(t *testing.T) {
+	gateway := contender{command: "gateway --http {addr}"}
+	for _, c := range cases {
+		if got, want := gateway.canRun(c), strings.HasPrefix(c.name, "http-"); got != want {
+			t.Errorf("%s: got %t, want %t", c.name, got, want)
+		}
+	}
+}

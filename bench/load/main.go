@@ -49,6 +49,12 @@ type contender struct {
 	role                  results.Role
 }
 
+// canRun reports whether who can be set up for a case. A command that names its own
+// address, as a gateway's does, serves only HTTP and is given no flag for more tools.
+func (who contender) canRun(c benchCase) bool {
+	return !strings.Contains(who.command, "{addr}") || c.http && c.work.tools == 0
+}
+
 func main() {
 	log.SetFlags(0)
 	flag.Parse()
@@ -78,10 +84,9 @@ func run() error {
 	}
 
 	record := results.Run{Version: results.Version, Machine: machine(), Software: *software, Rounds: *rounds, Seconds: duration.Seconds()}
-	httpOnly := strings.Contains(contenders[0].command, "{addr}")
 	var short []string
 	for _, c := range cases {
-		if !selected.MatchString(c.name) || httpOnly && !c.http {
+		if !selected.MatchString(c.name) || !contenders[0].canRun(c) {
 			continue
 		}
 		taking := slices.DeleteFunc(slices.Clone(contenders), func(who contender) bool { return c.ownOnly && who.name != *own })
