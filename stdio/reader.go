@@ -83,6 +83,9 @@ func (r *lineReader) next() ([]byte, *jsonrpc.Message, error) {
 func (r *lineReader) fill() bool {
 	if len(r.unread) == cap(r.unread) {
 		size := chunkBytes
+		if len(r.unread) > chunkBytes/8 { // Or most of such lines would be cut by a chunk's end, and copied.
+			size = 2 * chunkBytes
+		}
 		if len(r.unread) > chunkBytes/2 { // Long lines tend to come in runs of like size.
 			widen(r.r)
 			size = max(4*len(r.unread), min(r.lastLong, 4<<20)+chunkBytes)
