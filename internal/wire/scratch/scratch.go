@@ -32,10 +32,10 @@ func (p *Pool) Get() *Buffer {
 // Bytes returns what the Buffer holds. Append to it, and give the result to [Buffer.Set].
 func (b *Buffer) Bytes() []byte { return b.data }
 
-// Set makes the Buffer hold data, or a copy. It gives up memory that is far larger than data,
-// or a short message for a client that does not read would hold more than it is charged for.
+// Set makes the Buffer hold data, which is a whole message, or a copy. It gives up memory that is over twice
+// as large, or a message for a client that does not read would hold far more than it is charged for.
 func (b *Buffer) Set(data []byte) {
-	if cap(data) > max(smallBytes, 4*len(data)) {
+	if cap(data) > max(smallBytes, 2*len(data)) {
 		data = bytes.Clone(data)
 	}
 	b.data = data

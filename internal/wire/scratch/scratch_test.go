@@ -47,3 +47,16 @@ func TestAShortMessageDoesNotHoldALargeBuffer(t *testing.T) {
 		t.Errorf("got %q in %d bytes", got, cap(got))
 	}
 }
+
+// A reply can wait in two buffers, and the budget of memory leaves room for only a few times its size.
+func TestALongMessageHoldsAtMostTwiceItsSize(t *testing.T) {
+	const size = 200 << 10
+	var pool scratch.Pool
+	for _, room := range []int{size, 2 * size, 3 * size, 4 * size, 20 * size} {
+		b := pool.Get()
+		b.Set(make([]byte, size, room))
+		if got := b.Bytes(); len(got) != size || cap(got) > 2*size {
+			t.Errorf("given room for %d bytes, it holds %d in %d", room, len(got), cap(got))
+		}
+	}
+}
