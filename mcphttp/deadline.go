@@ -5,8 +5,6 @@ import (
 	"net"
 	"sync"
 	"time"
-
-	"github.com/toolbus-mcp/toolbus/internal/wire/scratch"
 )
 
 // lazyTime is how long a read deadline may wait to be set, if it is further off than that.
@@ -28,7 +26,8 @@ func (l lazyListener) Accept() (net.Conn, error) {
 type lazyConn struct {
 	*net.TCPConn
 
-	joined *scratch.Buffer // what [joinWrites] holds back, or nil
+	isJoining bool
+	joined    []byte // what [joinWrites] holds back
 
 	mu        sync.Mutex
 	deadline  time.Time

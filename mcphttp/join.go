@@ -30,10 +30,10 @@ func withoutConn(r *http.Request) *http.Request {
 }
 
 func (c *lazyConn) Write(p []byte) (int, error) {
-	if c.joined == nil {
+	if !c.isJoining {
 		return c.TCPConn.Write(p)
 	}
-	c.joined.Set(append(c.joined.Bytes(), p...))
+	c.joined = append(c.joined, p...)
 	return len(p), nil
 }
 
@@ -44,10 +44,13 @@ func joinWrites(ctx context.Context, w http.ResponseWriter) (send func()) {
 		return func() {}
 	}
 	buffer := packets.Get()
-	c.joined = buffer
+	c.isJoining = true
+	c.joined = buffer.Bytes()
 	return func() {
 		defer buffer.Release()
 		flush(w)
+		buffer.Set(c.joined)
+		c.isJoining = false
 		c.joined = nil
 		if _, err := c.Write(buffer.Bytes()); err != nil {
 			c.Close() // Net/http has not seen the failure, and would go on to the next request.
