@@ -5,6 +5,7 @@ package rawjson
 import "golang.org/x/sys/cpu"
 
 // hasKernel is whether the routines here can run. Tests turn it off to get their twins.
+// They also need LZCNT, which package cpu does not report. Every processor that has BMI2 has that too.
 var hasKernel = cpu.X86.HasAVX2 && cpu.X86.HasBMI1 && cpu.X86.HasBMI2 && cpu.X86.HasPOPCNT
 
 // skipBlocks reads the inside of a string, from a place that is not within an escape. It returns the
