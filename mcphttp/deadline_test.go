@@ -8,6 +8,24 @@ import (
 	"time"
 )
 
+// lazyPair returns the two ends of a connection to a [lazyListener].
+func lazyPair(t *testing.T) (accepted, client net.Conn) {
+	l, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer l.Close()
+	if client, err = net.Dial("tcp", l.Addr().String()); err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { client.Close() })
+	if accepted, err = (lazyListener{l}).Accept(); err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { accepted.Close() })
+	return accepted, client
+}
+
 func TestALazyConnKeepsItsLastDeadline(t *testing.T) {
 	const distant = lazyTime + 100*time.Millisecond
 	for name, deadlines := range map[string][]time.Duration{
@@ -17,21 +35,7 @@ func TestALazyConnKeepsItsLastDeadline(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			l, err := net.Listen("tcp", "127.0.0.1:0")
-			if err != nil {
-				t.Fatal(err)
-			}
-			defer l.Close()
-			silent, err := net.Dial("tcp", l.Addr().String())
-			if err != nil {
-				t.Fatal(err)
-			}
-			defer silent.Close()
-			conn, err := lazyListener{l}.Accept()
-			if err != nil {
-				t.Fatal(err)
-			}
-			defer conn.Close()
+			conn, _ := lazyPair(t)
 			var last time.Time
 			for _, d := range deadlines {
 				last = time.Now().Add(d)

@@ -2,7 +2,6 @@ package mcphttp
 
 import (
 	"io"
-	"net"
 	"net/http/httptest"
 	"runtime"
 	"testing"
@@ -10,22 +9,8 @@ import (
 
 // Net/http writes a bufferful first, which says nothing about the size of the whole.
 func TestJoinedResponsesOfOneSizeShareABuffer(t *testing.T) {
-	l, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer l.Close()
-	client, err := net.Dial("tcp", l.Addr().String())
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer client.Close()
+	conn, client := lazyPair(t)
 	go io.Copy(io.Discard, client)
-	conn, err := lazyListener{l}.Accept()
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer conn.Close()
 
 	const responses = 200
 	response := make([]byte, slowBytes)
