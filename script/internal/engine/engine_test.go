@@ -142,6 +142,43 @@ func TestMainRunsOnce(t *testing.T) {
 	})
 }
 
+func TestMainMayCallItself(t *testing.T) {
+	const body = "{ if (++runs < 3) return main(); return [runs] }\n"
+	checkValues(t, map[string]string{
+		"let runs = 0\nasync function main() " + body:                          "[3]",
+		"let runs = 0\nconst main = async () => " + body:                       "[3]",
+		"let runs = 0\nconst main = function () " + body:                       "[3]",
+		"let runs = 0\nexport default function main() " + body:                 "[3]",
+		"let runs = 0\nusing a = null\nfunction main() " + body:                "[3]",
+		"let runs = 0\nfunction main() " + body + "main()\nruns":               "3",
+		"let runs = 0\nconst main = () => " + body + ", a = main()\nruns":      "3",
+		"let runs = 0\nconst main = () => ++runs, go = () => { main() }\nruns": "0",
+		"function main(left = [1].length) { return left ? main(0) : 'done' }":  `"done"`,
+		"function main() { const main = 1; return main }":                      "1",
+	})
+}
+
+func TestMainKeepsItsDefaults(t *testing.T) {
+	checkValues(t, map[string]string{
+		"async function main(limit = 3) { return limit }":                 "3",
+		"export default ({repo} = {repo: 'a'}) => repo":                   `"a"`,
+		"using a = null\nasync function main(limit = 3) { return limit }": "3",
+		"using a = null\nconst main = ({tools}) => tools.a.b()":           `"a__b false"`,
+	})
+}
+
+func TestLargeIntegersInOtherBases(t *testing.T) {
+	checkValues(t, map[string]string{
+		"[0x20000000000001, -0X20_0000_0000_0001, 0o400000000000000001]":   "[9007199254740993,-9007199254740993,9007199254740993]",
+		"const a = 0b1" + strings.Repeat("0", 43) + "1000000000\ntypeof a": `"bigint"`,
+		"0x20000000000001.toString(16)":                                    `"20000000000001"`,
+		"0xFFFFFFFFFFFFFFFe // x":                                          "18446744073709551614",
+		"[0x1FFFFFFFFFFFFF - 1, 0x000000000000000001 + 1]":                 "[9007199254740990,2]",
+		"[0x20000000000001n, '0x20000000000001']":                          `[9007199254740993,"0x20000000000001"]`,
+		"2 ** 65 / 0x10000000000000000":                                    "2",
+	})
+}
+
 func TestDeclarationsOfTypesAreRemoved(t *testing.T) {
 	checkValues(t, map[string]string{
 		"import type {A} from 'a'\nimport type B from \"b\";import type * as C from 'c'\n1":      "1",

@@ -77,7 +77,8 @@ globalThis.load = (handle) => request("load", handle);
 function start() {
   const run = async () => {
     const value = await $script();
-    return typeof value === "function" ? value({ call, tools, load }) : value;
+    if (typeof value !== "function") return value;
+    return value.length > 0 ? value({ call, tools, load }) : value(); // A parameter with a default keeps it.
   };
   run().then(
     (value) => {

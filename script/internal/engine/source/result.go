@@ -55,14 +55,15 @@ func returnResult(javaScript, entry string) (string, insertions) {
 	if last.keyword == "try" {
 		last = lastInTry(lines, last, margin+indent)
 	}
-	idle := sync.OnceValue(func() map[string]bool { return unusedNames(lines, all) })
+	idle := sync.OnceValue(func() map[string]bool { return unusedNames(lines, all, margin) })
 	isIdle := func(name string) bool { return idle()[name] }
 	if entry == "" || !isIdle(entry) {
 		entry = idleMain(all, last.line == 0, isIdle)
 	}
 	switch {
 	case entry != "" && disposes: // It must run before the block ends.
-		lines[end] = "return typeof " + entry + ` === "function" ? await ` + entry + "(globalThis) : " + entry + lines[end]
+		call := entry + "(" + entry + ".length > 0 ? globalThis : undefined)"
+		lines[end] = "return typeof " + entry + ` === "function" ? await ` + call + " : " + entry + lines[end]
 	case entry != "":
 		lines[end] = "return " + entry + lines[end]
 	case last.declares != "":

@@ -13,6 +13,7 @@ func FuzzCompile(f *testing.F) {
 	for _, code := range []string{
 		"", "```ts\nexport default 1\n```", "async function () {}", "'é'; 9007199254740993", "}{", "a\u2028 export b", "export\tdefault function main() {}",
 		"a && // b\n-9007199254740993", "import type {\nA} from 'a'", "declare namespace a {\n}", "using a = b\nconst c = 1",
+		"function main() { main(0x20000000000001) }",
 	} {
 		f.Add(code)
 	}
