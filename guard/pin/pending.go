@@ -77,7 +77,7 @@ func recent(all []pendingDefinition) []pendingDefinition {
 	})
 }
 
-// bounded returns as many of the first useings as a list can hold.
+// bounded returns as many of the first pending definitions as a list can hold.
 func bounded(all []pendingDefinition) []pendingDefinition {
 	size := 0
 	for i, s := range all {
