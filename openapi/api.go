@@ -7,6 +7,7 @@ import (
 	"net/url"
 	"slices"
 
+	"github.com/toolbus-mcp/toolbus/guard/redact"
 	"github.com/toolbus-mcp/toolbus/internal/safetext"
 	"github.com/toolbus-mcp/toolbus/mcp"
 	"github.com/toolbus-mcp/toolbus/openapi/internal/exchange"
@@ -105,7 +106,8 @@ func (a *API) addTools(options Options) error {
 // ServeMCP implements [mcp.Handler]. Bad arguments and an error status give a result with isError.
 // A call that gets no response is an error, which wraps [mcp.ErrInterrupted] if the call may have run.
 func (a *API) ServeMCP(ctx context.Context, req *mcp.Request) (*mcp.Result, error) {
-	res, err := a.server.ServeMCP(ctx, req)
+	// Results have a mark in place of each credential, which must not be written over the real one.
+	res, err := redact.RefuseMarks(a.server).ServeMCP(ctx, req)
 	if failure, ok := errors.AsType[noResponse](err); ok {
 		return nil, failure.error
 	}

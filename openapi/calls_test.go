@@ -3,10 +3,12 @@ package openapi_test
 import (
 	"fmt"
 	"io"
+	"log/slog"
 	"net/http"
 	"strings"
 	"testing"
 
+	"github.com/toolbus-mcp/toolbus/client"
 	"github.com/toolbus-mcp/toolbus/mcp"
 	"github.com/toolbus-mcp/toolbus/mcptest"
 	"github.com/toolbus-mcp/toolbus/openapi"
@@ -151,5 +153,79 @@ func TestAFormDoesNotLoseTheRemovalOfAnEntry(t *testing.T) {
 		if got := call(t, api, "PostCustomersCustomer", arguments).Text(); !strings.Contains(got, want) {
 			t.Errorf("%#v gave %q, want %q", value, got, want)
 		}
+	}
+}
+
+// echoAll answers with the request's URL, cookies and body.
+func echoAll(w http.ResponseWriter, r *http.Request) {
+	body, _ := io.ReadAll(r.Body)
+	fmt.Fprintf(w, "%s|%s|%s", r.URL.RequestURI(), r.Header.Get("Cookie"), body)
+}
+
+func TestEmptyListIsNotLostWhereItMatters(t *testing.T) {
+	const (
+		ids  = `"name":"ids","in":"query","schema":{"type":"array"}`
+		form = `"requestBody":{"content":{"application/x-www-form-urlencoded":{"schema":{"properties":{"ids":{"type":"array"}}}%s}}}`
+	)
+	empty := map[string]any{"ids": []any{}}
+	inBody := map[string]any{"body": empty}
+	for _, test := range []struct {
+		method, operation string
+		arguments         map[string]any
+		want              string
+	}{
+		{"delete", `"parameters":[{` + ids + `}]`, empty, "empty list"},
+		{"patch", `"parameters":[{"explode":false,` + ids + `}]`, empty, "empty list"},
+		{"get", `"parameters":[{"required":true,` + ids + `}]`, empty, "empty list"},
+		{"get", `"parameters":[{` + ids + `}]`, empty, "/a||"},
+		{"delete", `"parameters":[{"style":"deepObject",` + ids + `}]`, empty, "/a?ids=||"},
+		{"delete", `"parameters":[{"name":"filter","in":"query"}]`, map[string]any{"filter": empty}, "empty list"},
+		{"patch", fmt.Sprintf(form, ""), inBody, "empty list"},
+		{"patch", fmt.Sprintf(form, `,"encoding":{"ids":{"style":"deepObject"}}`), inBody, "/a||ids="},
+		{"post", fmt.Sprintf(form, ""), inBody, "/a||"},
+	} {
+		api := overSocket(t, withPaths(`"/a":{"`+test.method+`":{`+test.operation+`}}`), openapi.Options{BaseURL: "http://HOST"}, echoAll)
+		if got := call(t, api, test.method+"_a", test.arguments).Text(); !strings.Contains(got, test.want) {
+			t.Errorf("%s %s: got %q, want %q", test.method, test.operation, got, test.want)
+		}
+	}
+}
+
+func TestStyleOverrulesTheTypeOfAPartOnlySince31(t *testing.T) {
+	document := string(withPaths(`"/a":{"post":{"requestBody":{"content":{"multipart/form-data":{
+		"schema":{"properties":{"meta":{"type":"object"}}},"encoding":{"meta":{"contentType":"application/json","explode":true}}}}}}}`))
+	for version, want := range map[string]string{
+		"3.0.3": "name=\"meta\"\r\nContent-Type: application/json\r\n\r\n{\"size\":1}",
+		"3.1.0": "name=\"size\"\r\n\r\n1",
+	} {
+		api := overSocket(t, []byte(strings.Replace(document, "3.1.0", version, 1)), openapi.Options{BaseURL: "http://HOST"}, echoAll)
+		got := call(t, api, "post_a", map[string]any{"body": map[string]any{"meta": map[string]any{"size": 1}}}).Text()
+		if !strings.Contains(got, want) {
+			t.Errorf("%s: got %q", version, got)
+		}
+	}
+}
+
+func TestPlainTextCookieIsNotEncoded(t *testing.T) {
+	document := withPaths(`"/a":{"get":{"parameters":[{"name":"c","in":"cookie","content":{"text/plain":{"schema":{"type":"string"}}}}]}}`)
+	api := overSocket(t, document, openapi.Options{BaseURL: "http://HOST"}, echoAll)
+	if got := call(t, api, "get_a", map[string]any{"c": "a/b%20c=="}).Text(); got != "/a|c=a/b%20c==|" {
+		t.Errorf("got %q", got)
+	}
+	if result := call(t, api, "get_a", map[string]any{"c": "a; admin=1"}); !result.IsError {
+		t.Errorf("got %q", result.Text())
+	}
+}
+
+func TestPanicOfHandlerGoesToLogger(t *testing.T) {
+	var log strings.Builder
+	api := newAPI(t, withPaths(`"/a":{"get":{}}`), openapi.Options{
+		Handler: http.HandlerFunc(func(http.ResponseWriter, *http.Request) { panic("out of order") }),
+		Logger:  slog.New(slog.NewTextHandler(&log, nil)),
+	})
+	_, err := client.New(api).CallTool(t.Context(), "get_a", nil)
+	wantError(t, err, "panicked")
+	if !strings.Contains(log.String(), "out of order") {
+		t.Errorf("the log is %q", log.String())
 	}
 }

@@ -42,10 +42,12 @@ func download(ctx context.Context, location *url.URL, options Options) ([]byte, 
 	if !isAPIOrigin {
 		options = Options{} // A Client can carry credentials too.
 	}
-	req, err := options.documentRequest(ctx, location)
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet, location.String(), nil)
 	if err != nil {
 		return nil, err
 	}
+	options.credentials().AuthorizeDownload(req)
+	req.Header.Set("Accept", "application/json, application/yaml;q=0.9, */*;q=0.8")
 	req.Close = options.Client == nil // Nothing would use the connection again.
 	client := *options.httpClient()
 	client.CheckRedirect = stayWithinOrigin
@@ -58,24 +60,6 @@ func download(ctx context.Context, location *url.URL, options Options) ([]byte, 
 		return nil, statusError(res.StatusCode, isAPIOrigin)
 	}
 	return readDocument(res.Body, res.ContentLength)
-}
-
-// documentRequest has the credentials that need no security scheme to place them.
-func (o Options) documentRequest(ctx context.Context, location *url.URL) (*http.Request, error) {
-	req, err := http.NewRequestWithContext(ctx, http.MethodGet, location.String(), nil)
-	if err != nil {
-		return nil, err
-	}
-	if c := o.Credentials; c.Token != "" {
-		req.Header.Set("Authorization", "Bearer "+c.Token)
-	} else if c.Username != "" || c.Password != "" {
-		req.SetBasicAuth(c.Username, c.Password)
-	}
-	for name, values := range o.Header {
-		req.Header[http.CanonicalHeaderKey(name)] = values
-	}
-	req.Header.Set("Accept", "application/json, application/yaml;q=0.9, */*;q=0.8")
-	return req, nil
 }
 
 func stayWithinOrigin(req *http.Request, via []*http.Request) error {

@@ -71,7 +71,7 @@ func (o Options) hasCredentials() bool {
 func (o Options) httpClient() *http.Client {
 	switch {
 	case o.Handler != nil:
-		return &http.Client{Transport: exchange.InProcess(o.Handler)}
+		return &http.Client{Transport: exchange.InProcess(o.Handler, o.Logger)}
 	case o.Client != nil:
 		return o.Client
 	}

@@ -59,7 +59,7 @@ func (c *Client) prepare(doc *spec.Document) {
 	}
 	c.home.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
 	c.away.CheckRedirect = c.home.CheckRedirect
-	c.secrets = c.Credentials.index(doc)
+	c.secrets = c.Credentials.index(doc, c.Origin)
 }
 
 // A call is one use of [Client.Do], with its redirects and retries.

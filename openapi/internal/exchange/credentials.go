@@ -80,6 +80,11 @@ func (c Credentials) keyFor(doc *spec.Document, p spec.Parameter) string {
 	return ""
 }
 
+// AuthorizeDownload puts into the request for a document the credentials that need no security scheme to place them.
+func (c Credentials) AuthorizeDownload(req *http.Request) {
+	c.authorize(new(spec.Document), new(spec.Operation), req)
+}
+
 // authorize puts the credentials into a request. To do so twice changes nothing.
 func (c Credentials) authorize(doc *spec.Document, op *spec.Operation, req *http.Request) {
 	if c.Token != "" || c.Username != "" || c.Password != "" || len(c.Keys) > 0 {

@@ -36,7 +36,7 @@ func overSocket(t testing.TB, h http.HandlerFunc) *api {
 }
 
 func inProcess(h http.HandlerFunc) *api {
-	return at("http://api.test", &http.Client{Transport: exchange.InProcess(h)})
+	return at("http://api.test", &http.Client{Transport: exchange.InProcess(h, nil)})
 }
 
 // bothWays runs a test over a socket and in process.

@@ -22,9 +22,12 @@ var errAborted = errors.New("the API's handler panicked")
 
 // InProcess returns a transport that calls h, with no socket. The handler gets the values of the request's context,
 // and so the caller. A panic is logged, and is an error of that one request.
-func InProcess(h http.Handler) http.RoundTripper { return inProcess{h} }
+func InProcess(h http.Handler, logger *slog.Logger) http.RoundTripper { return inProcess{h, logger} }
 
-type inProcess struct{ handler http.Handler }
+type inProcess struct {
+	handler http.Handler
+	logger  *slog.Logger // nil means [slog.Default]
+}
 
 func (t inProcess) RoundTrip(req *http.Request) (*http.Response, error) {
 	if err := context.Cause(req.Context()); err != nil {
@@ -39,7 +42,7 @@ func (t inProcess) RoundTrip(req *http.Request) (*http.Response, error) {
 	w := &responseWriter{header: http.Header{}, ready: make(chan error, 1)}
 	w.response = http.Response{Proto: "HTTP/1.1", ProtoMajor: 1, ProtoMinor: 1, Request: req}
 	w.ctx, w.cancel = context.WithCancel(req.Context())
-	go w.serve(t.handler, asReceived(serverContext{w.ctx}, req))
+	go w.serve(t.handler, asReceived(serverContext{w.ctx}, req), cmp.Or(t.logger, slog.Default()))
 	select {
 	case err := <-w.ready:
 		if err != nil {
@@ -96,11 +99,11 @@ type responseWriter struct {
 	ready    chan error
 }
 
-func (w *responseWriter) serve(h http.Handler, req *http.Request) {
+func (w *responseWriter) serve(h http.Handler, req *http.Request, logger *slog.Logger) {
 	err, body := errAborted, req.Body
 	defer func() {
 		if cause := recover(); cause != nil && cause != http.ErrAbortHandler {
-			slog.Error("an API's handler panicked", "method", req.Method, "panic", cause, "stack", string(debug.Stack()))
+			logger.Error("an API's handler panicked", "method", req.Method, "panic", cause, "stack", string(debug.Stack()))
 		}
 		body.Close()
 		w.finish(err)

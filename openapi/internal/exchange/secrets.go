@@ -1,6 +1,7 @@
 package exchange
 
 import (
+	"net/url"
 	"regexp"
 	"strings"
 
@@ -8,16 +9,26 @@ import (
 	"github.com/toolbus-mcp/toolbus/openapi/internal/spec"
 )
 
-// index returns the secrets among the credentials. To hide a header such as an API's version would garble results.
-func (c Credentials) index(doc *spec.Document) *mask.Index {
+// index returns the secrets among the credentials and in the base URL. To hide a value such as an API's version would garble results.
+func (c Credentials) index(doc *spec.Document, base *url.URL) *mask.Index {
 	var secrets mask.Secrets
 	secrets.Add(c.Token, withScheme("Bearer", c.Token), c.basic())
 	for name, key := range c.Keys {
 		secrets.Add(key, c.valueFor(name, doc.Schemes[name]))
 	}
 	secretName := regexp.MustCompile(`(?i)auth|key|token|secret|cookie|pass|session|credential|signature|jwt`)
+	isSecret := func(name string, in spec.Location) bool {
+		return secretName.MatchString(name) || (Credentials{}).Supplies(doc, spec.Parameter{Name: name, In: in})
+	}
+	password, _ := base.User.Password()
+	secrets.Add(Credentials{Username: base.User.Username(), Password: password}.basic())
+	for name, values := range base.Query() {
+		if isSecret(name, spec.InQuery) {
+			secrets.Add(values...)
+		}
+	}
 	for name, values := range c.Header {
-		if secretName.MatchString(name) || (Credentials{}).Supplies(doc, spec.Parameter{Name: name, In: spec.InHeader}) {
+		if isSecret(name, spec.InHeader) {
 			secrets.Add(values...)
 		}
 		if strings.EqualFold(name, "Cookie") {

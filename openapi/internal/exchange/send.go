@@ -130,6 +130,7 @@ func (x *call) redirect(req *http.Request, resp *http.Response, earlier int) (*h
 		next.Header.Del("Content-Type")
 	}
 	if !x.isAway && httpclient.SameOrigin(target, x.Origin) {
+		target.User = req.URL.User
 		return next, nil
 	}
 

@@ -78,7 +78,7 @@ func TestAnotherOriginGetsNoCredentials(t *testing.T) {
 	a.Elsewhere = exchange.InProcess(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		seen = append(seen, fmt.Sprint(r.Host, r.RequestURI, r.Header))
 		io.WriteString(w, "the file")
-	}))
+	}), nil)
 	wantResult(t, a.call(t, "GET", "/"), false, "the file")
 	wantResult(t, a.call(t, "GET", "/inside"), true, "would take credentials to another origin")
 

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"mime/multipart"
+	"net/http"
 	"net/textproto"
 	"slices"
 	"strings"
@@ -40,6 +41,9 @@ func (c *call) formBody(content *spec.Content, value []byte, names owners) (payl
 		added, err := c.partsOf(name, member, properties[name], content.Encodings[name], isMultipart)
 		if err != nil {
 			return payload{}, fmt.Errorf("field %q: %w", name, err)
+		}
+		if len(added) == 0 && rawjson.Kind(member) == '[' && c.op.Method == http.MethodPatch { // The field would keep its items.
+			return payload{}, fmt.Errorf(`field %q: a form cannot carry an empty list; leave it out, or send the value that clears it, such as [""]`, name)
 		}
 		for _, p := range added {
 			if p.name == name && properties[name] != nil {

@@ -72,11 +72,11 @@ func (c *call) addCookies(header http.Header) error {
 	return nil
 }
 
-// cookieParameter writes a parameter's cookies. The cookie style encodes nothing, so it refuses what could end a value.
+// cookieParameter writes a parameter's cookies. The cookie style and plain text encode nothing, so they refuse what could end a value.
 func cookieParameter(p *spec.Parameter, value []byte, names owners) (string, error) {
 	escapeValue := escaper(p.AllowReserved, reservedInCookie)
 	isSafe := true
-	if p.Style == "cookie" {
+	if p.Style == "cookie" || essence(p.MediaType) == "text/plain" {
 		escapeValue = func(s string) string {
 			isSafe = isSafe && !strings.ContainsFunc(s, endsCookie)
 			return s

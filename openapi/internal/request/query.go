@@ -1,6 +1,8 @@
 package request
 
 import (
+	"errors"
+	"net/http"
 	"slices"
 	"strings"
 
@@ -28,7 +30,7 @@ func (c *call) query(ofBase, template string) (string, owners, error) {
 		switch {
 		case value == nil:
 		case p.In == spec.InQuery && !slices.Contains(fixed, p.Name):
-			part, err = queryParameter(p, value, names)
+			part, err = c.queryParameter(p, value, names)
 		case p.In == spec.InQueryString:
 			part, err = wholeQuery(p, value, names)
 		}
@@ -40,12 +42,31 @@ func (c *call) query(ofBase, template string) (string, owners, error) {
 	return joinQuery(parts), names, nil
 }
 
-func queryParameter(p *spec.Parameter, value []byte, names owners) (string, error) {
+func (c *call) queryParameter(p *spec.Parameter, value []byte, names owners) (string, error) {
 	fields, err := fieldsOf(p.Name, value, p.Encoding, escaper(p.AllowReserved, reservedInQuery))
 	if err != nil {
 		return "", err
 	}
+	// Without its filter, a change that was meant for no item could reach them all.
+	changesItems := slices.Contains([]string{http.MethodDelete, http.MethodPatch, http.MethodPut}, c.op.Method)
+	isLost := len(fields) == 0 && rawjson.Kind(value) == '['
+	if isLost && p.Required || changesItems && (isLost || losesMember(p, value)) {
+		return "", errors.New("a query cannot carry an empty list, so the API would act as if it were left out; give at least one item")
+	}
 	return joinFields(fields, "&", escape), names.claimFields(p, fields)
+}
+
+// losesMember reports whether value is an exploded object with a member that is an empty list, which gives no field.
+func losesMember(p *spec.Parameter, value []byte) bool {
+	if !p.Explode || p.Style == "deepObject" {
+		return false
+	}
+	for _, member := range rawjson.Members(value) {
+		if rawjson.Kind(member) == '[' && len(itemsOf(member)) == 0 {
+			return true
+		}
+	}
+	return false
 }
 
 // wholeQuery writes a querystring parameter. Text is taken as a query that is already put together.

@@ -55,17 +55,20 @@ func (r *reader) content(mediaType string, value []byte) (Content, error) {
 		if content.Encodings == nil {
 			content.Encodings = map[string]Encoding{}
 		}
-		if content.Encodings[string(property)], err = encodingOf(objectOf(value)); err != nil {
+		if content.Encodings[string(property)], err = r.encodingOf(mediaType, objectOf(value)); err != nil {
 			return content, fmt.Errorf("the property %.100q: %w", property, err)
 		}
 	}
 	return content, nil
 }
 
-// encodingOf reads how a form's property is written. Any word on its style overrules its contentType.
-func encodingOf(members object) (Encoding, error) {
-	if members.get("style") == nil && members.get("explode") == nil && members.get("allowReserved") == nil {
-		return Encoding{MediaType: members.text("contentType")}, nil
+// encodingOf reads how a form's property is written. Any word on its style overrules its contentType,
+// except in a multipart body of OpenAPI 3.0, which has styles for URL-encoded forms alone.
+func (r *reader) encodingOf(mediaType string, members object) (Encoding, error) {
+	contentType := members.text("contentType")
+	hasStyle := members.get("style") != nil || members.get("explode") != nil || members.get("allowReserved") != nil
+	if !hasStyle || contentType != "" && r.isOpenAPI30 && essence(mediaType) != urlEncoded {
+		return Encoding{MediaType: contentType}, nil
 	}
 	return styleOf(members, "form")
 }

@@ -67,6 +67,7 @@ func Parse(ctx context.Context, source Source) (*Document, error) {
 	}
 	r := newReader(ctx, root, source)
 	r.isSwagger = version == "2.0"
+	r.isOpenAPI30 = strings.HasPrefix(version, "3.0")
 	info := root.top.get("info")
 	doc := &Document{
 		Version:     version,

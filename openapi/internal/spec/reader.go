@@ -27,7 +27,9 @@ type reader struct {
 	files     *fileSet
 	bytesLeft int
 	work      int // the bytes read for operations so far
-	isSwagger bool
+
+	isSwagger   bool
+	isOpenAPI30 bool
 
 	targets map[string]outcome // what references to anything but schemas have led to
 }
