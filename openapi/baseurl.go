@@ -18,6 +18,7 @@ const baseURLField = "Options.BaseURL"
 type servers struct {
 	base     *url.URL // the API's
 	declared *url.URL // the document's own server, which base may replace; nil if it is malformed
+	location *url.URL // the document's; nil if it was not fetched
 
 	// isStandIn says that base is at none of the document's origins. Like a proxy, a mock or
 	// a company's own installation, it then stands for all of them.
@@ -27,13 +28,16 @@ type servers struct {
 // findServers takes the URL of the document, or nil if it has none.
 func findServers(doc *spec.Document, location *url.URL, options Options) (servers, error) {
 	server := declaredServer(doc)
-	declared, _ := url.Parse(server) // An error matters only if nothing replaces it.
+	s := servers{location: location}
+	s.declared, _ = url.Parse(server) // An error matters only if nothing replaces it.
 	if options.BaseURL != "" {
 		base, err := parseHTTPURL(options.BaseURL)
 		if err != nil {
 			return servers{}, fmt.Errorf("the base URL%s %w", setting.Hint(baseURLField), err)
 		}
-		return servers{base, declared, !namesOrigin(doc, base)}, nil
+		s.base = base
+		s.isStandIn = !s.namesBaseOrigin(doc)
+		return s, nil
 	}
 	if location == nil && options.Handler != nil {
 		location = &url.URL{Scheme: "http", Host: "localhost"}
@@ -42,17 +46,27 @@ func findServers(doc *spec.Document, location *url.URL, options Options) (server
 	if err != nil {
 		return servers{}, fmt.Errorf("%w; set the API's base URL%s", err, setting.Hint(baseURLField))
 	}
-	return servers{base: base, declared: declared}, nil
+	s.base = base
+	return s, nil
 }
 
-// namesOrigin reports whether a server of the document is at the origin of base. One that is relative or missing is.
-func namesOrigin(doc *spec.Document, base *url.URL) bool {
-	isAtOrigin := func(server string) bool {
-		u, err := resolveServer(server, base)
-		return err == nil && httpclient.SameOrigin(u, base)
+// namesBaseOrigin reports whether a server of the document is at the origin of the base URL.
+// The document's own server is, if it is relative or missing.
+func (s servers) namesBaseOrigin(doc *spec.Document) bool {
+	isAtOrigin := func(server string, against *url.URL) bool {
+		u, err := resolveServer(server, against)
+		return err == nil && httpclient.SameOrigin(u, s.base)
 	}
-	return isAtOrigin(declaredServer(doc)) ||
-		slices.ContainsFunc(doc.Operations, func(op *spec.Operation) bool { return op.Server != "" && isAtOrigin(op.Server) })
+	hasOwnAtOrigin := func(op *spec.Operation) bool { return op.Server != "" && isAtOrigin(op.Server, s.anchor(op)) }
+	return isAtOrigin(declaredServer(doc), s.base) || slices.ContainsFunc(doc.Operations, hasOwnAtOrigin)
+}
+
+// anchor returns what an operation's own server is resolved against: the document's URL if it names no host, or else the base URL.
+func (s servers) anchor(op *spec.Operation) *url.URL {
+	if ref, err := url.Parse(op.Server); err == nil && ref.Host == "" && s.location != nil {
+		return s.location
+	}
+	return s.base
 }
 
 // checkTrusted refuses a server that would get credentials on the word of a fetched document alone.
@@ -106,12 +120,13 @@ func (s servers) of(op *spec.Operation, toolName string) (*url.URL, error) {
 	if op.Server == "" {
 		return s.base, nil
 	}
-	own, err := resolveServer(op.Server, s.base)
+	anchor := s.anchor(op)
+	own, err := resolveServer(op.Server, anchor)
 	if err != nil {
 		return nil, err
 	}
 	if s.declared != nil {
-		declared := s.base.ResolveReference(s.declared)
+		declared := anchor.ResolveReference(s.declared)
 		if httpclient.SameOrigin(own, declared) || s.isStandIn && !httpclient.SameOrigin(own, s.base) {
 			return s.move(own, declared), nil
 		}
@@ -121,10 +136,10 @@ func (s servers) of(op *spec.Operation, toolName string) (*url.URL, error) {
 			"to use it, add the document a second time with its server as the base URL%s, and select only the name %q",
 			withoutSecrets(own), withoutSecrets(s.base), setting.Hint(baseURLField), toolName)
 	}
-	return own, nil
+	return s.move(own, s.base), nil
 }
 
-// move takes an operation's own server to where the base URL has put the API.
+// move takes an operation's own server to where the base URL has put the API. It gets the base URL's user and query.
 func (s servers) move(own, declared *url.URL) *url.URL {
 	prefix := strings.TrimSuffix(declared.Path, "/") + "/"
 	moved := *s.base

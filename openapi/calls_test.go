@@ -164,8 +164,9 @@ func echoAll(w http.ResponseWriter, r *http.Request) {
 
 func TestEmptyListIsNotLostWhereItMatters(t *testing.T) {
 	const (
-		ids  = `"name":"ids","in":"query","schema":{"type":"array"}`
-		form = `"requestBody":{"content":{"application/x-www-form-urlencoded":{"schema":{"properties":{"ids":{"type":"array"}}}%s}}}`
+		ids   = `"name":"ids","in":"query","schema":{"type":"array"}`
+		form  = `"requestBody":{"content":{"application/x-www-form-urlencoded":{"schema":{"properties":{"ids":{"type":"array"}}}%s}}}`
+		whole = `"parameters":[{"name":"filter","in":"querystring","content":{"application/x-www-form-urlencoded":{}}}]`
 	)
 	empty := map[string]any{"ids": []any{}}
 	inBody := map[string]any{"body": empty}
@@ -183,6 +184,9 @@ func TestEmptyListIsNotLostWhereItMatters(t *testing.T) {
 		{"patch", fmt.Sprintf(form, ""), inBody, "empty list"},
 		{"patch", fmt.Sprintf(form, `,"encoding":{"ids":{"style":"deepObject"}}`), inBody, "/a||ids="},
 		{"post", fmt.Sprintf(form, ""), inBody, "/a||"},
+		{"delete", fmt.Sprintf(form, ""), inBody, "empty list"},
+		{"delete", whole, map[string]any{"filter": empty}, "empty list"},
+		{"get", whole, map[string]any{"filter": empty}, "/a||"},
 	} {
 		api := overSocket(t, withPaths(`"/a":{"`+test.method+`":{`+test.operation+`}}`), openapi.Options{BaseURL: "http://HOST"}, echoAll)
 		if got := call(t, api, test.method+"_a", test.arguments).Text(); !strings.Contains(got, test.want) {
@@ -227,5 +231,47 @@ func TestPanicOfHandlerGoesToLogger(t *testing.T) {
 	wantError(t, err, "panicked")
 	if !strings.Contains(log.String(), "out of order") {
 		t.Errorf("the log is %q", log.String())
+	}
+}
+
+func TestRequiredNullIsSentAsJSON(t *testing.T) {
+	const nullable = `"content":{"application/json":{"schema":{"type":["array","null"]}}}`
+	for _, test := range []struct{ operation, argument, want string }{
+		{`"requestBody":{"required":true,` + nullable + `}`, "body", "/a||null"},
+		{`"requestBody":{` + nullable + `}`, "body", "/a||"},
+		{`"requestBody":{"required":true,"content":{"*/*":{}}}`, "body", "/a||null"},
+		{`"requestBody":{"required":true,"content":{"text/plain":{"schema":{"type":["string","null"]}}}}`, "body", "/a||"},
+		{`"parameters":[{"name":"q","in":"query","required":true,` + nullable + `}]`, "q", "/a?q=null||"},
+		{`"parameters":[{"name":"q","in":"query",` + nullable + `}]`, "q", "/a||"},
+	} {
+		api := overSocket(t, withPaths(`"/a":{"put":{`+test.operation+`}}`), openapi.Options{BaseURL: "http://HOST"}, echoAll)
+		if got := call(t, api, "put_a", map[string]any{test.argument: nil}).Text(); got != test.want {
+			t.Errorf("%s: got %q, want %q", test.operation, got, test.want)
+		}
+	}
+}
+
+func TestSwaggerArrayOfArrays(t *testing.T) {
+	const (
+		csv   = `"items":{"type":"array","items":{"type":"string"}}`
+		pipes = `"items":{"type":"array","collectionFormat":"pipes","items":{"type":"string"}}`
+	)
+	rows := [][]string{{"a", "b"}, {"c&d"}}
+	for _, test := range []struct {
+		parameter string
+		arguments map[string]any
+		want      string
+	}{
+		{`"in":"query",` + pipes, map[string]any{"x": rows}, "/a?x=a%7Cb,c%26d||"},
+		{`"in":"query","collectionFormat":"multi",` + csv, map[string]any{"x": rows}, "/a?x=a%2Cb&x=c%26d||"},
+		{`"in":"formData",` + pipes, map[string]any{"body": map[string]any{"x": rows}}, "/a||x=a%7Cb,c%26d"},
+		{`"in":"query","items":{"type":"array","collectionFormat":"ssv",` + pipes + `}`, map[string]any{"x": []any{rows}}, "/a?x=a%7Cb%20c%26d||"},
+		{`"in":"query",` + pipes, map[string]any{"x": [][]string{{"a|b"}}}, `an item cannot contain "|"`},
+	} {
+		document := `{"swagger":"2.0","paths":{"/a":{"post":{"parameters":[{"name":"x","type":"array",` + test.parameter + `}]}}}}`
+		api := overSocket(t, []byte(document), openapi.Options{BaseURL: "http://HOST"}, echoAll)
+		if got := call(t, api, "post_a", test.arguments).Text(); !strings.Contains(got, test.want) {
+			t.Errorf("%s: got %q, want %q", test.parameter, got, test.want)
+		}
 	}
 }

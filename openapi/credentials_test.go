@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"testing/fstest"
 
 	"github.com/toolbus-mcp/toolbus/openapi"
 )
@@ -98,5 +99,48 @@ func TestDocumentGetsCredentialsAsCallsDo(t *testing.T) {
 		if got, err := openapi.Download(t.Context(), srv.URL, options); string(got) != want+" at api.test" {
 			t.Errorf("%q: got %q, %v", token, got, err)
 		}
+	}
+}
+
+func TestRequirementMayNameASchemeByURI(t *testing.T) {
+	const scheme = `{"type":"apiKey","in":"query","name":"k"}`
+	files := fstest.MapFS{
+		"api.json": {Data: withPaths(`
+			"/near": {"get":{"security":[{"#/components/securitySchemes/own":[]}]}},
+			"/far": {"get":{"security":[{"auth.json#/shared":[]}]}},
+			"/namesake": {"get":{"security":[{"auth.json#/own":[]}]}}`, `"components":{"securitySchemes":{"own":`+scheme+`}}`)},
+		"auth.json": {Data: []byte(`{"shared":` + scheme + `,"own":{"type":"apiKey","in":"query","name":"other"}}`)},
+	}
+	origin := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		if strings.HasSuffix(r.URL.Path, ".json") {
+			http.FileServerFS(files).ServeHTTP(w, r)
+			return
+		}
+		fmt.Fprint(w, r.URL.RequestURI())
+	})
+	keys := map[string]string{"own": "1", "shared": "2", "auth.json#/own": "3"}
+	api, err := openapi.Load(t.Context(), origin+"/api.json", openapi.Options{Credentials: openapi.Credentials{Keys: keys}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for tool, want := range map[string]string{"get_near": "/near?k=1", "get_far": "/far?k=2", "get_namesake": "/namesake?other=3"} {
+		if got := call(t, api, tool, nil).Text(); got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
+
+// A parameter of this name is how many documents with no scheme ask for a key.
+func TestKeyNamedAuthorizationIsSent(t *testing.T) {
+	document := withPaths(`"/a":{"get":{"parameters":[{"name":"Authorization","in":"header"}]}}`)
+	options := openapi.Options{BaseURL: "http://HOST", Credentials: openapi.Credentials{Keys: map[string]string{"Authorization": "abc"}}}
+	api := overSocket(t, document, options, func(w http.ResponseWriter, r *http.Request) {
+		fmt.Fprintf(w, "key %s", r.Header.Get("Authorization"))
+	})
+	if got := call(t, api, "get_a", nil).Text(); got != "key abc" {
+		t.Errorf("got %q", got)
+	}
+	if schema := listTools(t, newAPI(t, document, openapi.Options{}))["get_a"].InputSchema; strings.Contains(string(schema), "Authorization") {
+		t.Errorf("the schema is %s", schema)
 	}
 }

@@ -92,7 +92,8 @@ func (c Credentials) authorize(doc *spec.Document, op *spec.Operation, req *http
 	}
 	if len(c.Keys) > 0 {
 		for _, p := range op.Parameters {
-			if key := c.keyFor(doc, p); key != "" {
+			isMet := p.In == spec.InHeader && isAuthorization(p.Name) && req.Header.Get(p.Name) != ""
+			if key := c.keyFor(doc, p); key != "" && !isMet {
 				place(req, p.In, p.Name, key)
 			}
 		}

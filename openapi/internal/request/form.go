@@ -42,8 +42,13 @@ func (c *call) formBody(content *spec.Content, value []byte, names owners) (payl
 		if err != nil {
 			return payload{}, fmt.Errorf("field %q: %w", name, err)
 		}
-		if len(added) == 0 && rawjson.Kind(member) == '[' && c.op.Method == http.MethodPatch { // The field would keep its items.
-			return payload{}, fmt.Errorf(`field %q: a form cannot carry an empty list; leave it out, or send the value that clears it, such as [""]`, name)
+		if len(added) == 0 && rawjson.Kind(member) == '[' {
+			switch c.op.Method {
+			case http.MethodPatch: // The field would keep its items.
+				return payload{}, fmt.Errorf(`field %q: a form cannot carry an empty list; leave it out, or send the value that clears it, such as [""]`, name)
+			case http.MethodDelete:
+				return payload{}, fmt.Errorf("field %q: a form %w", name, errEmptyList)
+			}
 		}
 		for _, p := range added {
 			if p.name == name && properties[name] != nil {

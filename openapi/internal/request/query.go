@@ -2,6 +2,7 @@ package request
 
 import (
 	"errors"
+	"fmt"
 	"net/http"
 	"slices"
 	"strings"
@@ -32,7 +33,7 @@ func (c *call) query(ofBase, template string) (string, owners, error) {
 		case p.In == spec.InQuery && !slices.Contains(fixed, p.Name):
 			part, err = c.queryParameter(p, value, names)
 		case p.In == spec.InQueryString:
-			part, err = wholeQuery(p, value, names)
+			part, err = c.wholeQuery(p, value, names)
 		}
 		if err != nil {
 			return "", nil, argumentError(p.Argument, err)
@@ -47,20 +48,23 @@ func (c *call) queryParameter(p *spec.Parameter, value []byte, names owners) (st
 	if err != nil {
 		return "", err
 	}
-	// Without its filter, a change that was meant for no item could reach them all.
-	changesItems := slices.Contains([]string{http.MethodDelete, http.MethodPatch, http.MethodPut}, c.op.Method)
 	isLost := len(fields) == 0 && rawjson.Kind(value) == '['
-	if isLost && p.Required || changesItems && (isLost || losesMember(p, value)) {
-		return "", errors.New("a query cannot carry an empty list, so the API would act as if it were left out; give at least one item")
+	losesMember := p.Explode && p.Style != "deepObject" && hasEmptyList(value)
+	if isLost && p.Required || c.changesItems() && (isLost || losesMember) {
+		return "", fmt.Errorf("a query %w", errEmptyList)
 	}
 	return joinFields(fields, "&", escape), names.claimFields(p, fields)
 }
 
-// losesMember reports whether value is an exploded object with a member that is an empty list, which gives no field.
-func losesMember(p *spec.Parameter, value []byte) bool {
-	if !p.Explode || p.Style == "deepObject" {
-		return false
-	}
+var errEmptyList = errors.New("cannot carry an empty list, so the API would act as if it were left out; give at least one item")
+
+// changesItems reports whether a lost filter would do harm: a change that was meant for no item could reach them all.
+func (c *call) changesItems() bool {
+	return slices.Contains([]string{http.MethodDelete, http.MethodPatch, http.MethodPut}, c.op.Method)
+}
+
+// hasEmptyList reports whether value is an object with a member that is an empty list, which gives no field when it is exploded.
+func hasEmptyList(value []byte) bool {
 	for _, member := range rawjson.Members(value) {
 		if rawjson.Kind(member) == '[' && len(itemsOf(member)) == 0 {
 			return true
@@ -70,10 +74,13 @@ func losesMember(p *spec.Parameter, value []byte) bool {
 }
 
 // wholeQuery writes a querystring parameter. Text is taken as a query that is already put together.
-func wholeQuery(p *spec.Parameter, value []byte, names owners) (string, error) {
+func (c *call) wholeQuery(p *spec.Parameter, value []byte, names owners) (string, error) {
 	var query string
 	switch format := formatOf(p.MediaType); {
 	case format == formatForm && rawjson.Kind(value) == '{':
+		if c.changesItems() && hasEmptyList(value) {
+			return "", fmt.Errorf("a query %w", errEmptyList)
+		}
 		query = joinFields(exploded(p.Name, value, escape), "&", escape)
 	case format == formatJSON:
 		query = escape(compact(value))

@@ -10,13 +10,14 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 
 	"github.com/toolbus-mcp/toolbus/internal/wire/rawjson"
 	"github.com/toolbus-mcp/toolbus/openapi/internal/spec"
 )
 
-// A call is an operation with its arguments, which are raw JSON by name. A null argument counts as absent.
+// A call is an operation with its arguments, which are raw JSON by name. See [takesNull] for those that are null.
 type call struct {
 	doc       *spec.Document
 	op        *spec.Operation
@@ -28,7 +29,7 @@ type call struct {
 func New(ctx context.Context, doc *spec.Document, base *url.URL, op *spec.Operation, arguments []byte) (*http.Request, error) {
 	c := call{doc: doc, op: op, arguments: map[string][]byte{}}
 	for name, value := range rawjson.Members(arguments) {
-		if !rawjson.IsNull(value) {
+		if !rawjson.IsNull(value) || takesNull(op, string(name)) {
 			c.arguments[string(name)] = value
 		}
 	}
@@ -68,6 +69,17 @@ func New(ctx context.Context, doc *spec.Document, base *url.URL, op *spec.Operat
 		req.Header.Set("Content-Type", body.mediaType)
 	}
 	return req, nil
+}
+
+// takesNull reports whether an argument is required and written as JSON. For any other, null counts as absent.
+func takesNull(op *spec.Operation, argument string) bool {
+	if content := ContentOf(op); content != nil && argument == "body" {
+		format := formatOf(content.MediaType)
+		return op.Body.Required && (format == formatJSON || format == formatAny)
+	}
+	return slices.ContainsFunc(op.Parameters, func(p spec.Parameter) bool {
+		return p.Argument == argument && p.Required && p.In != spec.InPath && formatOf(p.MediaType) == formatJSON
+	})
 }
 
 // splitTemplate returns the path and the query of an operation's path. Documents put a query or a fragment

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"math/big"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -28,6 +29,10 @@ var delimiters = map[string]string{"spaceDelimited": " ", "pipeDelimited": "|", 
 
 // fieldsOf splits a value into fields by its style. An empty array or object gives none, as in RFC 6570.
 func fieldsOf(name string, value []byte, e spec.Encoding, escape func(string) string) ([]field, error) {
+	value, err := joinInner(value, e.InnerDelimiters)
+	if err != nil {
+		return nil, err
+	}
 	kind := rawjson.Kind(value)
 	switch {
 	case e.Style == "" && e.MediaType != "":
@@ -48,18 +53,48 @@ func fieldsOf(name string, value []byte, e spec.Encoding, escape func(string) st
 		return nil, nil
 	}
 	delimiter, isSpecial := delimiters[e.Style]
-	for i, item := range items {
-		// These delimiters are themselves encoded, so a server cannot tell them from data.
-		if isSpecial && strings.Contains(item, delimiter) {
-			return nil, fmt.Errorf("an item cannot contain %q, which this API puts between items", delimiter)
-		}
-		items[i] = escape(item)
-	}
 	separator := ","
 	if isSpecial {
+		if err := checkItems(items, delimiter); err != nil {
+			return nil, err
+		}
 		separator = escape(delimiter)
 	}
+	for i, item := range items {
+		items[i] = escape(item)
+	}
 	return []field{{name: name, value: strings.Join(items, separator)}}, nil
+}
+
+// checkItems refuses items that hold a delimiter which is itself encoded, so that a server cannot tell it from data.
+func checkItems(items []string, delimiter string) error {
+	if slices.ContainsFunc(items, func(item string) bool { return strings.Contains(item, delimiter) }) {
+		return fmt.Errorf("an item cannot contain %q, which this API puts between items", delimiter)
+	}
+	return nil
+}
+
+// joinInner turns the arrays within an array into strings. It takes a delimiter for each level, from the outside in.
+func joinInner(array []byte, delimiters string) ([]byte, error) {
+	if delimiters == "" || rawjson.Kind(array) != '[' {
+		return array, nil
+	}
+	elements := slices.Collect(rawjson.Elements(array))
+	for i, element := range elements {
+		if rawjson.Kind(element) != '[' {
+			continue
+		}
+		inner, err := joinInner(element, delimiters[1:])
+		if err != nil {
+			return nil, err
+		}
+		items := itemsOf(inner)
+		if err := checkItems(items, delimiters[:1]); err != nil {
+			return nil, err
+		}
+		elements[i] = rawjson.Quote(strings.Join(items, delimiters[:1]))
+	}
+	return rawjson.Array(elements), nil
 }
 
 func exploded(name string, value []byte, escape func(string) string) []field {

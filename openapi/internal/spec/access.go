@@ -2,6 +2,7 @@ package spec
 
 import (
 	"cmp"
+	"reflect"
 	"strings"
 
 	"github.com/toolbus-mcp/toolbus/internal/wire/rawjson"
@@ -41,16 +42,36 @@ func firstServer(servers []byte) string {
 	return ""
 }
 
-func requirements(list []byte) []Requirement {
+func (r *reader) requirements(list []byte) []Requirement {
 	var all []Requirement
 	for value := range rawjson.Elements(list) {
 		requirement := Requirement{}
 		for name, scopes := range rawjson.Members(value) {
-			requirement[string(name)] = texts(scopes)
+			requirement[r.schemeName(string(name))] = texts(scopes)
 		}
 		all = append(all, requirement)
 	}
 	return all
+}
+
+// schemeName returns the name of the scheme that a requirement means. Since OpenAPI 3.2, it may give a URI in place of a name.
+// A scheme that is no component is added under the last part of its URI, or under all of it if that name is taken.
+func (r *reader) schemeName(nameOrURI string) string {
+	if _, isKnown := r.schemes[nameOrURI]; isKnown || !strings.ContainsAny(nameOrURI, "#/") {
+		return nameOrURI
+	}
+	target, _ := r.files.resolve(nameOrURI, r.load) // One that leads nowhere is like a name that is not declared.
+	members := r.followed(target.Value)
+	if members == nil {
+		return nameOrURI
+	}
+	scheme := securityScheme(members)
+	name := target.Name
+	if namesake, isTaken := r.schemes[name]; isTaken && !reflect.DeepEqual(namesake, scheme) {
+		name = nameOrURI
+	}
+	r.schemes[name] = scheme
+	return name
 }
 
 func (r *reader) securitySchemes() map[string]SecurityScheme {

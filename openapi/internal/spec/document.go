@@ -68,6 +68,7 @@ func Parse(ctx context.Context, source Source) (*Document, error) {
 	r := newReader(ctx, root, source)
 	r.isSwagger = version == "2.0"
 	r.isOpenAPI30 = strings.HasPrefix(version, "3.0")
+	r.schemes = r.securitySchemes()
 	info := root.top.get("info")
 	doc := &Document{
 		Version:     version,
@@ -75,7 +76,7 @@ func Parse(ctx context.Context, source Source) (*Document, error) {
 		APIVersion:  text(rawjson.Get(info, "version")),
 		Description: text(rawjson.Get(info, "description")),
 		Server:      r.server(),
-		Schemes:     r.securitySchemes(),
+		Schemes:     r.schemes,
 		files:       r.files,
 	}
 	if doc.Operations, err = r.operations(); err != nil {

@@ -63,6 +63,9 @@ type Encoding struct {
 	Explode       bool
 	AllowReserved bool
 	MediaType     string
+
+	// InnerDelimiters is for Swagger's arrays of arrays. It has a byte for each inner level, from the outside in.
+	InnerDelimiters string
 }
 
 // A Body is the request's body. Swagger's form parameters become one too.

@@ -42,17 +42,25 @@ func outline(op *spec.Operation) string {
 		return line + " ! " + op.Problem.Error()
 	}
 	for _, p := range op.Parameters {
-		line += fmt.Sprintf(" | %s %s %v %v %s", p.Argument, p.In, p.Required, p.Encoding, p.Schema)
+		line += fmt.Sprintf(" | %s %s %v %s %s", p.Argument, p.In, p.Required, outlineEncoding(p.Encoding), p.Schema)
 	}
 	if op.Body != nil {
 		for _, c := range op.Body.Contents {
-			line += fmt.Sprintf(" | body %v %s %v %s", op.Body.Required, c.MediaType, c.Encodings, c.Schema)
+			encodings := map[string]string{}
+			for name, e := range c.Encodings {
+				encodings[name] = outlineEncoding(e)
+			}
+			line += fmt.Sprintf(" | body %v %s %v %s", op.Body.Required, c.MediaType, encodings, c.Schema)
 		}
 	}
 	if op.Output != nil {
 		line += fmt.Sprintf(" > %v %s", op.Produces, op.Output)
 	}
 	return strings.TrimSpace(line)
+}
+
+func outlineEncoding(e spec.Encoding) string {
+	return fmt.Sprintf("{%s %t %t %s%s}", e.Style, e.Explode, e.AllowReserved, e.MediaType, e.InnerDelimiters)
 }
 
 func checkOutline(t *testing.T, doc *spec.Document, want string) {
@@ -99,7 +107,7 @@ components:
       query: {parameters: [{$ref: '#/components/parameters/All'}]}
       additionalOperations: {COPY: {requestBody: {$ref: '#/components/requestBodies/Form'}}}
 `, nil), `
-GET /a/{id}/{undeclared} | id_header header false {simple false false }  | id path true {simple false false }  | q query true {deepObject true false }  | body_cookie cookie false {form true false }  | undeclared path true {simple false false } {"type":"string"} > [text/csv application/hal+json] {"type":"array"}
+GET /a/{id}/{undeclared} | id_header header false {simple false false }  | id path true {simple false false }  | q query true {deepObject true false }  | body_cookie cookie false {form true false }  | authorization header false {simple false false }  | undeclared path true {simple false false } {"type":"string"} > [text/csv application/hal+json] {"type":"array"}
 QUERY /b | all querystring false { false false application/json} {"type":"object"}
 COPY /b | body true multipart/form-data map[a:{ false false image/png} b:{form false false }]  | body true application/jsonl map[] {"type":"array","items":{"type":"integer"}}`)
 }

@@ -96,8 +96,9 @@ func (r *reader) parameters(path string, declared []declaration) ([]Parameter, e
 }
 
 // isReservedHeader reports whether OpenAPI says to ignore the parameter, as other parts of the document govern it.
+// Authorization is kept, since it may be all that a document says of a key. It never becomes an argument.
 func (d declaration) isReservedHeader() bool {
-	return d.in == InHeader && slices.Contains([]string{"accept", "content-type", "authorization"}, strings.ToLower(d.name))
+	return d.in == InHeader && slices.Contains([]string{"accept", "content-type"}, strings.ToLower(d.name))
 }
 
 var defaultStyles = map[Location]string{InPath: "simple", InHeader: "simple", InQuery: "form", InCookie: "form", InQueryString: "form"}

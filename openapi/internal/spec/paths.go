@@ -21,7 +21,7 @@ func (r *reader) operations() ([]*Operation, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the document's paths: %w", err)
 	}
-	security := requirements(r.root.top.get("security"))
+	security := r.requirements(r.root.top.get("security"))
 	var operations []*Operation
 	for _, path := range paths {
 		name := string(path.name)
@@ -95,7 +95,7 @@ func (r *reader) readOperation(op *Operation, item object, value []byte) error {
 	op.Deprecated = isTrue(own.get("deprecated"))
 	op.Server = cmp.Or(firstServer(own.get("servers")), firstServer(item.get("servers")))
 	if security := own.get("security"); security != nil {
-		op.Security = requirements(security)
+		op.Security = r.requirements(security)
 		op.IsPublic = rawjson.Kind(security) == '[' && len(op.Security) == 0
 	}
 	if !methodToken().MatchString(op.Method) {

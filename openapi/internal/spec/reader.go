@@ -31,7 +31,8 @@ type reader struct {
 	isSwagger   bool
 	isOpenAPI30 bool
 
-	targets map[string]outcome // what references to anything but schemas have led to
+	schemes map[string]SecurityScheme // the document's, to which a requirement may add one
+	targets map[string]outcome        // what references to anything but schemas have led to
 }
 
 type outcome struct {

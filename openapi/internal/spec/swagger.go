@@ -1,6 +1,7 @@
 package spec
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -98,20 +99,34 @@ func (d declaration) collectionFormat(defaultStyle string) (Encoding, error) {
 	if d.text("type") != "array" {
 		return Encoding{Style: defaultStyle, Explode: defaultStyle == "form"}, nil
 	}
+	e := Encoding{Style: defaultStyle, InnerDelimiters: innerDelimiters(d.get("items"))}
 	switch format := d.text("collectionFormat"); format {
 	case "", "csv":
-		return Encoding{Style: defaultStyle}, nil
 	case "multi":
-		return Encoding{Style: defaultStyle, Explode: defaultStyle == "form"}, nil
+		e.Explode = defaultStyle == "form"
 	case "ssv":
-		return Encoding{Style: "spaceDelimited"}, nil
+		e.Style = "spaceDelimited"
 	case "tsv":
-		return Encoding{Style: "tabDelimited"}, nil
+		e.Style = "tabDelimited"
 	case "pipes":
-		return Encoding{Style: "pipeDelimited"}, nil
+		e.Style = "pipeDelimited"
 	default:
 		return Encoding{}, fmt.Errorf("its collectionFormat %.40q is not one of csv, ssv, tsv, pipes, multi", format)
 	}
+	return e, nil
+}
+
+// delimiters are by collectionFormat, where that is not csv.
+var delimiters = map[string]string{"ssv": " ", "tsv": "\t", "pipes": "|"}
+
+// innerDelimiters returns a delimiter for each level of arrays in items.
+func innerDelimiters(items []byte) (inner string) {
+	// No more levels can be told apart than there are delimiters.
+	for len(inner) <= len(delimiters) && text(rawjson.Get(items, "type")) == "array" {
+		inner += cmp.Or(delimiters[text(rawjson.Get(items, "collectionFormat"))], ",")
+		items = rawjson.Get(items, "items")
+	}
+	return inner
 }
 
 // swaggerBody makes a body of the body parameter or of the form parameters, if there are any.
