@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -219,4 +220,31 @@ func TestPagesWhenLockedOrPerCaller(t *testing.T) {
 	}
 	approve(t, lock, reviews[0])
 	check(t, fetch(h, a.uri), "<p>two")
+}
+
+func TestPinsOfAnAppThatCannotBeSavedStillHold(t *testing.T) {
+	path := lockPath(t)
+	os.WriteFile(path, []byte(`{"version":1,"servers":{"s":{"tools":{"chart":`+tool("chart", "Charts.")+`}}}}`), 0o600)
+	obstacle := filepath.Join(filepath.Dir(path), ".toolbus.lock.json.writer")
+	if err := os.Mkdir(obstacle, 0o700); err != nil {
+		t.Fatal(err)
+	}
+	a := newApp()
+	lock := open(t, path)
+	h := drawing(guarded(lock, a))
+	check(t, fetch(h, a.uri), "<p>one")
+	a.html = "<p>two"
+	check(t, fetch(h, a.uri), "it has changed")
+	check(t, fetch(h, a.uri), "it has changed")
+	if changed, err := lock.Reload(); len(changed) > 0 || err != nil {
+		t.Errorf("Reload: %v, %v", changed, err)
+	}
+	check(t, list(h), "ui://chart/1", "refresh")
+	check(t, read(path), "!ui://")
+
+	os.Remove(obstacle)
+	approve(t, lock, review(t, lock, a))
+	check(t, fetch(h, a.uri), "<p>two")
+	check(t, read(path), "refresh", "sha256:")
+	settled(t, lock, a)
 }

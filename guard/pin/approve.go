@@ -48,15 +48,19 @@ func (l *Lock) Approve(reviews ...*Review) error {
 	stored, err := l.storage.update(func(stored records) records {
 		approved := records{}
 		for _, review := range forFile {
-			before := cmp.Or(approved[review.Server], stored[review.Server], l.record(review.Server))
-			approved[review.Server] = before.after(review.Changes)
+			before := l.withUnsavedParts(review.Server, cmp.Or(stored[review.Server], l.record(review.Server)))
+			approved[review.Server] = cmp.Or(approved[review.Server], before).after(review.Changes)
 		}
 		return stored.with(approved)
 	})
-	if err == nil {
-		l.adopt(stored, nil)
+	if err != nil {
+		return err
 	}
-	return err
+	for _, review := range forFile {
+		delete(l.unsavedParts, review.Server)
+	}
+	l.adopt(stored, nil)
+	return nil
 }
 
 // after returns the record that well-formed changes make of r, which may be nil.

@@ -51,6 +51,8 @@ type Lock struct {
 	storage storage
 	changed map[string]bool // by other writers, since the last Reload
 
+	unsavedParts map[string][]firstUse // what [Lock.extend] could not save, by server
+
 	redactions redactions
 
 	queue   sync.Mutex
@@ -59,6 +61,10 @@ type Lock struct {
 	callersInMemory store.Memory
 	approvalsSeen   sync.Map // the stamp of each server's approvals, for PollCallers
 }
+
+// A firstUse returns the pins to add for a part of a server. It gets the server's
+// latest pins, and returns nil if that part has some, so it gives way to another writer.
+type firstUse func(*record) []Change
 
 // A storage is where pins are kept and shared. A Lock makes one call at a time.
 type storage interface {
@@ -82,7 +88,7 @@ func (m *memory) update(change func(records) records) (records, error) {
 // Open reads a lock file. A missing one holds no pins, and is made when there are some.
 // One that is damaged, or from a newer version, is an error. If path is "", pins are kept in memory only.
 func Open(path string) (*Lock, error) {
-	l := &Lock{storage: &memory{}, changed: map[string]bool{}, unsaved: records{}}
+	l := &Lock{storage: &memory{}, changed: map[string]bool{}, unsavedParts: map[string][]firstUse{}, unsaved: records{}}
 	if path != "" {
 		abs, err := filepath.Abs(path)
 		if err != nil {
@@ -148,6 +154,7 @@ func (l *Lock) adopt(stored, ours records) {
 		}
 	}
 	for name, r := range stored {
+		r = l.withUnsavedParts(name, r)
 		if was := old[name]; was != nil && bytes.Equal(was.text, r.text) {
 			r = was
 		} else if r != ours[name] {
@@ -183,14 +190,14 @@ func (l *Lock) pinOnFirstUse(server string, r *record) error {
 	return nil
 }
 
-// extend pins the first use of a part of a server. Additions gets the server's latest pins, and so can give way to another writer.
-func (l *Lock) extend(server string, additions func(*record) []Change) error {
+// extend pins the first use of a part of a server. Pins that cannot be saved hold as those of pinOnFirstUse do.
+func (l *Lock) extend(server string, part firstUse) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	ours := records{}
 	extended := func(stored records) records {
-		before := cmp.Or(stored[server], l.record(server))
-		if changes := additions(before); changes != nil {
+		before := l.withUnsavedParts(server, cmp.Or(stored[server], l.record(server)))
+		if changes := part(before); changes != nil {
 			ours[server] = before.after(changes)
 			return stored.with(ours)
 		}
@@ -203,9 +210,21 @@ func (l *Lock) extend(server string, additions func(*record) []Change) error {
 	} else if err != nil {
 		l.logger().Error(unsavedPins, "server", server, "error", err)
 		stored = extended(*l.servers.Load())
+		l.unsavedParts[server] = append(l.unsavedParts[server], part)
 	}
 	l.adopt(stored, ours)
 	return nil
+}
+
+// withUnsavedParts returns a server's stored pins with those that could not be saved.
+// Without them, each reading of the lock file would bring a new first use.
+func (l *Lock) withUnsavedParts(server string, r *record) *record {
+	for _, part := range l.unsavedParts[server] {
+		if changes := part(r); changes != nil {
+			r = r.after(changes)
+		}
+	}
+	return r
 }
 
 const unsavedPins = "could not save pins: they hold until this process ends, and a change after that would go unnoticed"

@@ -180,12 +180,12 @@ func (p *Pinned) trustOnFirstUse(ctx context.Context, s *view, from source) erro
 }
 
 // extend is [Lock.extend] for the pins that hold for a caller.
-func (p *Pinned) extend(ctx context.Context, s *view, additions func(*record) []Change) error {
+func (p *Pinned) extend(ctx context.Context, s *view, part firstUse) error {
 	if s.own == nil {
-		return p.lock.extend(p.name, additions)
+		return p.lock.extend(p.name, part)
 	}
 	return s.own.update(ctx, func(state *callerState) {
-		if changes := additions(state.pins); changes != nil {
+		if changes := part(state.pins); changes != nil {
 			state.pins = state.pins.after(changes)
 		}
 	})
