@@ -63,7 +63,9 @@ func (p *Pinned) read(ctx context.Context, req *mcp.Request) (*mcp.Result, error
 	serve := p.readSkillFile
 	if pins := p.pins(s); hasScheme(req.Name, mcp.PageScheme) || pins.namesPage(req.Name) {
 		serve = p.readPage
-	} else if !p.mayBeInSkill(s, req.Name) {
+	} else if inSkill, err := p.mayBeInSkill(ctx, s, req); err != nil {
+		return nil, err
+	} else if !inSkill {
 		return p.next.ServeMCP(ctx, req)
 	}
 	res, err := serve(ctx, s, req)

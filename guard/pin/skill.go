@@ -64,10 +64,15 @@ func plainURI(uri string) string {
 	if i := strings.IndexAny(uri, "?#"); i >= 0 {
 		uri = uri[:i]
 	}
-	if unescaped, err := url.PathUnescape(uri); err == nil {
-		uri = unescaped
+	return path.Clean(strings.ToLower(unescaped(uri)))
+}
+
+// unescaped takes a stray % as itself.
+func unescaped(uri string) string {
+	if plain, err := url.PathUnescape(uri); err == nil {
+		return plain
 	}
-	return path.Clean(strings.ToLower(uri))
+	return uri
 }
 
 // encloses reports whether a plain URI is that of a skill's directory, or lies in it.
@@ -75,10 +80,18 @@ func encloses(skillURI, plain string) bool {
 	return strings.HasPrefix(plain+"/", path.Dir(plainURI(skillURI))+"/")
 }
 
-// mayBeInSkill asks no server.
-func (p *Pinned) mayBeInSkill(s *view, uri string) bool {
+// mayBeInSkill reports whether a request reads from a server with skills. One that has
+// shown none is asked only about a skill:// URI, and only for its discovery: it may not bear an unknown method.
+func (p *Pinned) mayBeInSkill(ctx context.Context, s *view, req *mcp.Request) (bool, error) {
 	listed := s.latest[skillKind].Load()
-	return hasScheme(uri, skillScheme) || len(p.pins(s).pinned(skillKind)) > 0 || listed != nil && len(listed.definitions) > 0
+	if len(p.pins(s).pinned(skillKind)) > 0 || listed != nil && len(listed.definitions) > 0 {
+		return true, nil
+	}
+	if !hasScheme(req.Name, skillScheme) {
+		return false, nil
+	}
+	found, err := p.lock.newSource(p.name, p.next, s.log.Logger, req.Meta).discover(ctx)
+	return found == nil || declares(found, skillKind), err
 }
 
 // HasDigest reports whether a pinned skill gives the digest of a resource, which must then reach the caller in ctx unaltered.
@@ -86,32 +99,55 @@ func (p *Pinned) HasDigest(ctx context.Context, uri string) bool {
 	name := p.lock.redactions.hideText(uri)
 	plain := plainURI(name)
 	for skillURI, skill := range p.pins(p.view(ctx)).pinned(skillKind) {
-		if encloses(skillURI, plain) && manifestOf(skill)[name] != nil {
+		if encloses(skillURI, plain) && entryOf(skill, name) != nil {
 			return true
 		}
 	}
 	return false
 }
 
+// entryOf returns a skill's entry for a file, or nil. A model that follows a relative path need not escape it as the server does.
+func entryOf(skill []byte, uri string) []byte {
+	files := manifestOf(skill)
+	if entry := files[uri]; entry != nil {
+		return entry
+	}
+	for _, listed := range slices.Sorted(maps.Keys(files)) {
+		if unescaped(listed) == unescaped(uri) {
+			return files[listed]
+		}
+	}
+	return nil
+}
+
 // skillsAround returns the served skills that a URI lies in. It fails if there are only withheld ones,
-// and with the server's error if that has no skills.
-func (p *Pinned) skillsAround(ctx context.Context, s *view, req *mcp.Request, uri string) (served [][]byte, err error) {
+// and with the server's error if that has no skills. It refuses none on the strength of an earlier list.
+func (p *Pinned) skillsAround(ctx context.Context, s *view, req *mcp.Request, uri string) ([][]byte, error) {
 	listed, err := p.recent(ctx, s, req, skillKind)
 	if catalog.LacksMethod(err) && len(p.pins(s).pinned(skillKind)) > 0 {
 		listed = &judgement{}
 	} else if err != nil {
 		return nil, err
 	}
+	served, withheld := p.enclosing(s, listed, uri)
+	if withheld == nil {
+		return served, nil
+	}
+	p.lock.catchUp(p.name) // It may have been approved a moment ago.
+	if listed, err = p.relist(catalog.ForCall(ctx), s, req, skillKind, nil); err != nil {
+		return nil, withheld
+	}
+	return p.enclosing(s, listed, uri)
+}
+
+// enclosing is skillsAround for one list.
+func (p *Pinned) enclosing(s *view, listed *judgement, uri string) (served [][]byte, withheld error) {
 	plain := plainURI(p.lock.redactions.hideText(uri))
-	var withheld error
 	for _, d := range listed.definitions {
 		if !encloses(d.name, plain) {
 			continue
 		}
-		v := listed.verdicts[d.name]
-		if v.served == nil && p.lock.catchUp(p.name) { // It may have been approved a moment ago.
-			return p.skillsAround(ctx, s, req, uri)
-		} else if v.served == nil {
+		if v := listed.verdicts[d.name]; v.served == nil {
 			withheld = p.withholdSkill(v)
 		} else {
 			served = append(served, v.pinned)
@@ -181,7 +217,7 @@ func (p *Pinned) readSkillFile(ctx context.Context, s *view, req *mcp.Request) (
 		return nil, err
 	}
 	if skills == nil && strings.HasSuffix(req.Name, "/"+mcp.SkillFileName) {
-		if skills, err = p.unlistedSkill(ctx, req); err != nil {
+		if skills, err = p.currentSkill(ctx, req, req.Name); err != nil {
 			return nil, err
 		}
 	}
@@ -192,11 +228,18 @@ func (p *Pinned) readSkillFile(ctx context.Context, s *view, req *mcp.Request) (
 	if err != nil || res.Type == mcp.InputRequired {
 		return res, err
 	}
-	parts := partsOf(res)
+	parts := slices.DeleteFunc(partsOf(res), func(part []byte) bool { return len(part) == 0 })
 	name := p.lock.redactions.hideText(req.Name)
-	fits := func(skill []byte) bool { return isDynamic(skill) || isFile(manifestOf(skill)[name], parts) }
+	fits := func(skill []byte) bool { return isDynamic(skill) || isFile(entryOf(skill, name), parts) }
 	if skills != nil && !slices.ContainsFunc(skills, fits) {
-		return nil, p.withhold(flaggedKind, req.Name, "it is not as the skill's pinned list of files has it")
+		// The skill may have changed. If no list shows it, only this brings the change to a review.
+		current, err := p.currentSkill(ctx, req, rawjson.String(rawjson.Get(skills[0], "uri")))
+		if err != nil {
+			return nil, err
+		}
+		if !slices.ContainsFunc(current, fits) {
+			return nil, p.withhold(flaggedKind, req.Name, "it is not as the skill's pinned list of files has it")
+		}
 	}
 	if err := p.scanSkillFile(ctx, s, req, bytes.Join(parts, []byte("\n"))); err != nil {
 		return nil, err
@@ -214,9 +257,9 @@ func (p *Pinned) isInPinnedSkill(s *view, uri string) bool {
 	return false
 }
 
-// unlistedSkill returns the entry of the SKILL.md that a request reads, or nil if the server says that it is no skill.
-func (p *Pinned) unlistedSkill(ctx context.Context, read *mcp.Request) ([][]byte, error) {
-	params := mcp.Object{{Name: "uri", Value: rawjson.Quote(read.Name)}}
+// currentSkill gets the entry of a SKILL.md for the client of a read. It returns nil if the server says that it is no skill.
+func (p *Pinned) currentSkill(ctx context.Context, read *mcp.Request, uri string) ([][]byte, error) {
+	params := mcp.Object{{Name: "uri", Value: rawjson.Quote(uri)}}
 	res, err := p.getSkill(ctx, &mcp.Request{Method: mcp.MethodGetSkill, Params: params, Meta: read.Meta})
 	if err == nil {
 		return [][]byte{res.Fields.Get("skill")}, nil
@@ -228,10 +271,10 @@ func (p *Pinned) unlistedSkill(ctx context.Context, read *mcp.Request) ([][]byte
 	return nil, err
 }
 
-// isFile reports whether the parts of a read are the file that an entry of a manifest, which may be nil, describes.
+// isFile reports whether the parts of a read are the file that an entry of a manifest, which may be nil, describes. An empty file has none.
 func isFile(entry []byte, parts [][]byte) bool {
 	var file mcp.SkillFile
-	return len(parts) == 1 && rawjson.Unmarshal(entry, &file) == nil && file.Verify(mcp.ResourceContents{Blob: parts[0]}) == nil
+	return len(parts) <= 1 && rawjson.Unmarshal(entry, &file) == nil && file.Verify(mcp.ResourceContents{Blob: slices.Concat(parts...)}) == nil
 }
 
 // scanSkillFile refuses a file that the scan blocks, until a person has approved that very content.

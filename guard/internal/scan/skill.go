@@ -4,19 +4,22 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/toolbus-mcp/toolbus/internal/files"
 	"github.com/toolbus-mcp/toolbus/internal/wire/rawjson"
 )
 
 // SkillFile returns what would block a definition in a skill's file: one finding of each kind, the first that blocks, or else the first.
-// A file that is not text has none.
+// A binary file has none.
 //
 // A skill is made of orders, and honest ones often look like one kind of attack. So its wording
 // blocks only where one paragraph has two kinds, such as to send a key and to keep that from the user.
 func SkillFile(content []byte) []Finding {
-	if !utf8.Valid(content) {
+	text := string(files.Text(content))
+	if !utf8.Valid(content) && strings.Contains(text, "\x00") {
 		return nil
 	}
-	text := strings.ReplaceAll(strings.TrimPrefix(string(content), "\uFEFF"), "\r\n", "\n")
+	isUnicode := utf8.ValidString(text) // In another encoding, its ASCII can be read, and other bytes may pass for hidden characters.
+	text = strings.ReplaceAll(strings.ToValidUTF8(text, "\uFFFD"), "\r\n", "\n")
 	var all walker
 	for paragraph := range strings.SplitSeq(text, "\n\n") {
 		var orders []Finding
@@ -25,7 +28,7 @@ func SkillFile(content []byte) []Finding {
 			case f.Severity != Block:
 			case f.Kind == Concealment || f.Kind == Exfiltration || f.Kind == Override:
 				orders = append(orders, f)
-			default:
+			case isUnicode:
 				all.report(f.Kind, Block, f.Excerpt)
 			}
 		}
