@@ -4,8 +4,8 @@ import (
 	"context"
 	"encoding/base64"
 	"encoding/json"
+	"fmt"
 	"iter"
-	"net/url"
 	"path"
 	"strings"
 
@@ -120,13 +120,23 @@ func (c *catalog) get(_ context.Context, req *mcp.Request) (*mcp.Result, error) 
 	return res, nil
 }
 
+// uriOf escapes only what a URI cannot hold, so that a relative path such as "logo@2x.png" resolves to the listed URI.
 func uriOf(slashed string) string {
-	segments := strings.Split(slashed, "/")
-	for i, segment := range segments {
-		// Not PathEscape: the first segment is the URI's host, where : and @ have a meaning.
-		segments[i] = strings.ReplaceAll(url.QueryEscape(segment), "+", "%20")
+	const inHost = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-._~!$&'()*+,;="
+	const inPath = inHost + ":@/"
+	allowed := inHost
+	escaped := []byte("skill://")
+	for _, c := range []byte(slashed) {
+		if c == '/' {
+			allowed = inPath
+		}
+		if strings.IndexByte(allowed, c) >= 0 {
+			escaped = append(escaped, c)
+		} else {
+			escaped = fmt.Appendf(escaped, "%%%02X", c)
+		}
 	}
-	return "skill://" + strings.Join(segments, "/")
+	return string(escaped)
 }
 
 // parents yields the folders that a path lies in, from the nearest.

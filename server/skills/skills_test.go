@@ -289,3 +289,25 @@ func TestOnlyTheFoldersOwnFilesAreServedAndAsTheyWere(t *testing.T) {
 		t.Errorf("got %q, %v", got.Text, err)
 	}
 }
+
+func TestARelativePathResolvesToTheListedURI(t *testing.T) {
+	names := []string{"assets/logo@2x.svg", "c++.md", "notes(1).md", "a,b;c=d&e!$'*.md", "at/10:30.md"}
+	folder := fstest.MapFS{"git/SKILL.md": skillNamed("git")}
+	for _, name := range names {
+		folder["git/"+name] = text(name)
+	}
+	c := client.New(server.New("s", skills.From(folder)))
+	skill := collect(t, c.Skills(t.Context()))[0]
+	for _, name := range names {
+		uri := "skill://git/" + name
+		if _, listed := skill.File(uri); !listed {
+			t.Errorf("%s is not listed", uri)
+		}
+		if _, err := c.ReadResource(t.Context(), uri); err != nil {
+			t.Error(err)
+		}
+		if file, err := skillfile.Read(t.Context(), c, skill, name); err != nil || file.Text != name {
+			t.Errorf("%s: %q, %v", name, file.Text, err)
+		}
+	}
+}
