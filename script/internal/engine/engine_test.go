@@ -116,6 +116,55 @@ func TestCommentsChangeNothing(t *testing.T) {
 	})
 }
 
+func TestLastExpressionMayBeConstant(t *testing.T) {
+	checkValues(t, map[string]string{
+		"'a' + 'b'":                                `"ab"`,
+		"const a = 1\n1 === 1":                     "true",
+		"const a = 1; -2;; // a; b\n/* c; */\n":    "-2",
+		"const a = 1; /* b */ !a; /* c */ !1 // d": "false",
+		"const a = 1\n'http://a' + '/b';":          `"http://a/b"`,
+		"const a = 1\nundefined":                   "",
+		"export const a = 1\ntypeof 1":             `"number"`,
+		"using a = null\n'a' + 'b'":                `"ab"`,
+		"const a = 1\nif (!a) 'a' + 'b';":          "",
+		"const a = 1\nreturn `${a}; // b`":         `"1; // b"`,
+		"'a; // b'":                                `"a; // b"`,
+		"let a = 1\na++, a":                        "2",
+	})
+}
+
+func TestLastVariableIsTheResult(t *testing.T) {
+	checkValues(t, map[string]string{
+		"const a = 1, b = 2": "2",
+		"var a = {\nn: 1}, é = [a.n, /, c = /.source, ', d = ']":         `[1,", c = ",", d = "]`,
+		"let a = 1, b = (c = 2, d = 3) => { let e }, f = await b() ?? 4": "4",
+		"const unused = () => { throw 1 }, b = 2\n":                      "2",
+		"const a = 1\nconst {n} = await call('echo', {n: 2})":            "2",
+		"const [a, {b: c = a}] = [1, {}];;\nfunction unused() {}":        "1",
+		"const a = 1\nconst {} = {}":                                     "",
+		"using a = null\nconst b = 1, c = 2":                             "2",
+
+		"const main = 'branch'":                        `"branch"`,
+		"const main = 'branch'\nconst a = 2":           "2",
+		"const main = await call('a')\n1 + 2":          "3",
+		"const main = 'branch'\nfor (;;) break":        "",
+		"using a = null\nconst main = 'branch', b = 2": "2",
+		"const main = [() => 1][0]\nconst a = 2":       "1",
+		"export default 'a'\nconst b = 2":              `"a"`,
+	})
+}
+
+func TestLargeIntegersAfterOperators(t *testing.T) {
+	checkValues(t, map[string]string{
+		"typeof 9007199254740993":                                                 `"bigint"`,
+		"return -\n9007199254740993":                                              "-9007199254740993",
+		"return - /* a */ 9007199254740993":                                       "-9007199254740993",
+		"return 9007199254740993 === 9007199254740992":                            "false",
+		"return [.90071992547409931 < 1, 1e-90071992547409931, 9007199254740993]": "[true,0,9007199254740993]",
+		"try { return +9007199254740993 } catch (e) { return e.name }":            `"TypeError"`,
+	})
+}
+
 func TestMainRunsOnce(t *testing.T) {
 	const main = "let runs = 0\nasync function main() { runs++; await 0; return [runs] }\n"
 	checkValues(t, map[string]string{

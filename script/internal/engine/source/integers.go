@@ -5,6 +5,7 @@ import (
 	"iter"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/toolbus-mcp/toolbus/internal/lazy"
 )
@@ -14,36 +15,46 @@ const safeBits = 53
 
 var integerLiteral = lazy.Regexp(`^(?i:[1-9][\d_]*|0x[\da-f_]+|0o[0-7_]+|0b[01_]+)$`)
 
+// numberSoFar matches text after which digits are a fraction or an exponent.
+var numberSoFar = lazy.Regexp(`(\.|[\d.][eE][+-])$`)
+
 // markBigIntegers makes a BigInt of each integer literal that a number would round, so that an id in the
-// script equals the same id in a result. The source map tells literals from digits in strings and comments.
-func (d *draft) markBigIntegers(sourceMap []byte) (changed bool) {
-	var starts map[Position]bool
+// script equals the same id in a result.
+func (d *draft) markBigIntegers() (changed bool) {
+	starts := sync.OnceValue(d.tokenStarts)
 	for i, line := range d.lines {
 		added := 0
 		column, counted := 1, 0
 		for start, end := range longIntegers(line) {
-			if starts == nil {
-				starts = map[Position]bool{}
-				for m := range mappings(sourceMap) {
-					starts[m.original] = true
-				}
-			}
 			column += width(line[counted:start])
 			counted = start
-
-			// esbuild folds a minus into its number, which then starts at the minus.
-			signs := start - len(strings.TrimRight(line[:start], "-( \t"))
-			for back := range signs + 1 {
-				if starts[Position{i + 2, column - back}] { // The opening is line 1.
-					d.insert(i, end+added, "n")
-					added++
-					changed = true
-					break
-				}
+			if starts()[Position{i + 2, column}] { // The opening is line 1.
+				d.insert(i, end+added, "n")
+				added++
+				changed = true
 			}
 		}
 	}
 	return changed
+}
+
+// tokenStarts returns the places in the source map, which tell literals from digits in strings and comments.
+// Long integers are made names for this, since esbuild folds a number into the operators round it.
+func (d *draft) tokenStarts() map[Position]bool {
+	named := draft{minify: d.minify}
+	for _, line := range d.lines {
+		text := []byte(line)
+		for start := range longIntegers(line) {
+			text[start] = '_'
+		}
+		named.lines = append(named.lines, string(text))
+	}
+	result, _ := named.transform() // The draft itself has parsed.
+	starts := map[Position]bool{}
+	for m := range mappings(result.Map) {
+		starts[m.original] = true
+	}
+	return starts
 }
 
 // longIntegers yields the bounds of each word that may be an integer past JavaScript's safe range.
@@ -52,7 +63,7 @@ func longIntegers(line string) iter.Seq2[int, int] {
 		for start := 0; start < len(line); {
 			end := len(line) - len(strings.TrimLeftFunc(line[start:], isWordPart))
 			hasFraction := strings.HasPrefix(line[end:], ".") && line[start] != '0' // After 0x, 0o or 0b, a dot starts a member.
-			if !hasFraction && isLongInteger(line[start:end]) && !yield(start, end) {
+			if !hasFraction && isLongInteger(line[start:end]) && !numberSoFar().MatchString(line[max(0, start-3):start]) && !yield(start, end) {
 				return
 			}
 			start = end + 1

@@ -5,21 +5,24 @@ import (
 	"strings"
 	"sync"
 	"unicode"
+
+	"github.com/evanw/esbuild/pkg/api"
 )
 
 // indent is what esbuild puts before a statement for each block round it.
 const indent = "  "
 
-// A statement is the first line of one of the script's top-level statements.
+// A statement is one of the script's top-level statements.
 type statement struct {
-	line     int
+	line     int    // its first
+	end      int    // its last line
 	keyword  string // empty for an expression
 	declares string // the name of the function or variable, if it is one of those
 	offset   int    // of that name in the line
 }
 
 // returnResult gives a result to a script that does not end in a return statement. That is, in this order:
-// its last expression (also within a last try block), its default export, a main function that nothing calls,
+// its default export or a main function, if nothing uses it; its last expression (also within a last try block);
 // or the variable that it declares last.
 func returnResult(javaScript, entry string) (string, insertions) {
 	lines := strings.Split(javaScript, "\n")
@@ -38,15 +41,11 @@ func returnResult(javaScript, entry string) (string, insertions) {
 		return javaScript, nil
 	}
 
-	var all []statement
+	all := statementsIn(lines, start, margin)
 	var last statement // that does something: functions are hoisted
-	for i := start + 1; i < end; i++ {
-		if s, ok := parseStatement(lines[i], margin); ok {
-			s.line = i
-			all = append(all, s)
-			if s.keyword != "function" {
-				last = s
-			}
+	for _, s := range all {
+		if s.keyword != "function" {
+			last = s
 		}
 	}
 	if last.keyword == "return" {
@@ -55,24 +54,54 @@ func returnResult(javaScript, entry string) (string, insertions) {
 	if last.keyword == "try" {
 		last = lastInTry(lines, last, margin+indent)
 	}
+
+	var inserted insertions
+	value := "undefined"
+	variable := ""
+	switch last.keyword {
+	case "const", "let", "var":
+		if variable = lastVariable(lines, last); variable != "" {
+			value = "typeof " + variable + ` === "function" ? undefined : ` + variable
+		}
+	}
+
 	idle := sync.OnceValue(func() map[string]bool { return unusedNames(lines, all, margin) })
 	isIdle := func(name string) bool { return idle()[name] }
-	if entry == "" || !isIdle(entry) {
-		entry = idleMain(all, last.line == 0, isIdle)
+	if entry != "" && isIdle(entry) {
+		value = entry
+	} else {
+		onlyFunctions := last.line == 0 || len(all) == 1 && variable == last.declares
+		entry = idleMain(all, onlyFunctions, isIdle)
+		if last.line > 0 && last.keyword == "" {
+			const keep = "var $last = ("
+			value = "$last"
+			lines[last.line] = keep + lines[last.line]
+			lines[last.end] = strings.TrimSuffix(lines[last.end], ";") + ");"
+			inserted = insertions{{Position{last.line + 1, 1}, len(keep)}}
+		}
 	}
-	switch {
-	case entry != "" && disposes: // It must run before the block ends.
-		call := entry + "(" + entry + ".length > 0 ? globalThis : undefined)"
-		lines[end] = "return typeof " + entry + ` === "function" ? await ` + call + " : " + entry + lines[end]
-	case entry != "":
-		lines[end] = "return " + entry + lines[end]
-	case last.declares != "":
-		lines[end] = "return typeof " + last.declares + ` === "function" ? undefined : ` + last.declares + lines[end]
-	case last.line > 0 && last.keyword == "":
-		lines[last.line] = "return" + lines[last.line]
-		return strings.Join(lines, "\n"), insertions{{Position{last.line + 1, 1}, len("return")}}
+	if entry != "" {
+		run := entry
+		if disposes { // It must run before the block ends.
+			run = "await " + entry + "(" + entry + ".length > 0 ? globalThis : undefined)"
+		}
+		value = "typeof " + entry + ` === "function" ? ` + run + " : " + value
 	}
-	return strings.Join(lines, "\n"), nil
+	lines[end] = "return " + value + lines[end]
+	return strings.Join(lines, "\n"), inserted
+}
+
+// lastVariable returns the last name that a declaration binds, if it binds any.
+// Given the declaration twice, the parser complains of each such name in turn.
+func lastVariable(lines []string, s statement) (name string) {
+	declaration := "let " + strings.Join(lines[s.line:s.end+1], "\n")[s.offset:] + "\n"
+	result := api.Transform(opening+declaration+declaration+"}", api.TransformOptions{LogLevel: api.LogLevelSilent})
+	for _, fault := range result.Errors {
+		if at := fault.Location; at != nil && strings.HasSuffix(fault.Text, "has already been declared") {
+			name, _ = cutWord(at.LineText[at.Column:])
+		}
+	}
+	return name
 }
 
 // startsUsing reports whether a body starts as esbuild writes one that has a using declaration:
@@ -91,19 +120,27 @@ func endOfBlock(lines []string, start int, margin string) int {
 	return end
 }
 
-// lastInTry returns the expression that ends the block of a try statement, or else that statement.
-func lastInTry(lines []string, try statement, margin string) statement {
-	last := try
-	end := endOfBlock(lines, try.line, margin)
-	for i := try.line + 1; i < end; i++ {
+// statementsIn returns the statements of the block that a line opens, which have that margin.
+func statementsIn(lines []string, start int, margin string) (all []statement) {
+	end := endOfBlock(lines, start, margin)
+	for i := start + 1; i < end; i++ {
 		if s, ok := parseStatement(lines[i], margin); ok {
-			last = try
-			if s.keyword == "" {
-				last = statement{line: i}
-			}
+			s.line = i
+			all = append(all, s)
+		}
+		if len(all) > 0 && lines[i] != margin+";" {
+			all[len(all)-1].end = i
 		}
 	}
-	return last
+	return all
+}
+
+// lastInTry returns the expression that ends the block of a try statement, or else that statement.
+func lastInTry(lines []string, try statement, margin string) statement {
+	if inner := statementsIn(lines, try.line, margin); len(inner) > 0 && inner[len(inner)-1].keyword == "" {
+		return inner[len(inner)-1]
+	}
+	return try
 }
 
 // idleMain returns the name of the function that the script is plainly meant to run, though it does not.
@@ -112,7 +149,7 @@ func idleMain(all []statement, onlyFunctions bool, isIdle func(string) bool) str
 	if slices.ContainsFunc(all, func(s statement) bool { return s.declares == "main" }) && isIdle("main") {
 		return "main"
 	}
-	if !onlyFunctions && len(all) > 1 {
+	if !onlyFunctions {
 		return ""
 	}
 	idle := slices.DeleteFunc(slices.Clone(all), func(s statement) bool { return s.declares == "" || !isIdle(s.declares) })

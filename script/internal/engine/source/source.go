@@ -50,7 +50,7 @@ func Compile(code string) (*Program, error) {
 	d.removeFence()
 	d.minify = strings.Contains(code, "//") || strings.Contains(code, "/*")
 	result, err := d.transform()
-	if err == nil && d.markBigIntegers(result.Map) {
+	if err == nil && d.markBigIntegers() {
 		result, err = d.transform()
 	}
 	if err != nil {
@@ -64,7 +64,7 @@ func Compile(code string) (*Program, error) {
 		}
 		p.sourceMaps = append(p.sourceMaps, result.Map)
 	}
-	p.JavaScript, p.generated = returnResult(string(result.Code), d.entry)
+	p.JavaScript, p.generated = returnResult(removeAnchor(string(result.Code)), d.entry)
 	return p, nil
 }
 
@@ -144,7 +144,7 @@ func (d *draft) transform() (api.TransformResult, error) {
 	settings := options(api.LoaderTS)
 	settings.MinifyWhitespace = d.minify
 	for {
-		result := api.Transform(opening+"\n"+strings.Join(d.lines, "\n")+"\n}", settings)
+		result := transformBody(strings.Join(d.lines, "\n"), settings)
 		if len(result.Errors) == 0 {
 			return result, nil
 		}
