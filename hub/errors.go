@@ -9,8 +9,8 @@ import (
 	"github.com/toolbus-mcp/toolbus/auth"
 	"github.com/toolbus-mcp/toolbus/config"
 	"github.com/toolbus-mcp/toolbus/guard"
-	"github.com/toolbus-mcp/toolbus/internal/safetext"
 	"github.com/toolbus-mcp/toolbus/internal/setting"
+	"github.com/toolbus-mcp/toolbus/internal/suggest"
 	"github.com/toolbus-mcp/toolbus/mcp"
 )
 
@@ -52,13 +52,8 @@ func (h *Hub) explain(s config.Server, err error) error {
 	return &reworded{h.options.Secrets.Replace(text), err}
 }
 
-// withConfigFlag has a command that a message suggests use the Hub's config.
-func (h *Hub) withConfigFlag(command string) string {
-	if h.options.ConfigFlag == "" {
-		return command
-	}
-	return command + " --config " + safetext.ShellWord(h.options.ConfigFlag)
-}
+// command returns a toolbus command for a message to suggest, which uses the Hub's config.
+func (h *Hub) command(args string) string { return suggest.Command(args, h.options.ConfigFlag) }
 
 // An explainedConn passes its errors through explain.
 type explainedConn struct {

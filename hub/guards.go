@@ -37,7 +37,7 @@ func (h *Hub) openGuards(c *config.Config) error {
 	if err != nil {
 		return err
 	}
-	g := &guards{pins: pins, rules: &rulecheck.Checker{Pins: pins}}
+	g := &guards{pins: pins, rules: &rulecheck.Checker{Pins: pins, ListCommand: h.command("list")}}
 	h.guards = g
 	if h.options.Mode == Serve && !c.Audit.Off {
 		if g.audit, err = h.openAudit(c); err != nil {

@@ -56,7 +56,7 @@ func (h *Hub) LoginCommand(s config.Server) string {
 	if isAdHoc(s) {
 		return "toolbus login " + safetext.ShellWord(s.URL)
 	}
-	return h.withConfigFlag("toolbus login " + safetext.ShellWord(s.Name))
+	return h.command("login " + safetext.ShellWord(s.Name))
 }
 
 func (h *Hub) openAccount(ctx context.Context, s config.Server) (*account.Account, error) {

@@ -166,4 +166,4 @@ func (h *Hub) Approvals(ctx context.Context) (*guard.Guard, error) {
 }
 
 // ApproveCommand returns the command with which a person approves this Hub's calls and changes.
-func (h *Hub) ApproveCommand() string { return h.withConfigFlag("toolbus approve") }
+func (h *Hub) ApproveCommand() string { return h.command("approve") }

@@ -19,8 +19,9 @@ import (
 
 // A Checker holds a config's rules against what its servers list. It is safe for concurrent use.
 type Checker struct {
-	Pins   *pin.Lock
-	Report func(error) // if not nil, hears once of each mistake that a server's lists bring out
+	ListCommand string // what a warning suggests for seeing the names
+	Pins        *pin.Lock
+	Report      func(error) // if not nil, hears once of each mistake that a server's lists bring out
 
 	mu       sync.Mutex
 	config   *config.Config
@@ -220,7 +221,7 @@ func (r *Checker) Findings() (warnings []string, mistakes error) {
 	})
 	for i, rule := range rules {
 		if rule.Tool != "" && !matchesAny(rule.Tool, offered) {
-			warnings = append(warnings, fmt.Sprintf("rule %d (%s) matches no tool or prompt; 'toolbus list' shows their names", i+1, rule.Tool))
+			warnings = append(warnings, fmt.Sprintf("rule %d (%s) matches no tool or prompt; '%s' shows their names", i+1, rule.Tool, r.ListCommand))
 		}
 	}
 	return warnings, checkRules(r.config, r.listed)

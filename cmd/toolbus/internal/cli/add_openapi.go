@@ -119,7 +119,7 @@ func (a *app) configOf(name string, entry addedEntry) (*config.Config, error) {
 func (a *app) describeAPI(s config.Server, api *hub.APISummary) {
 	a.screen.Say("%q has %s, and its calls go to %s", s.Name, countOf(api.Tools, "tool"), safetext.Line(api.BaseURL))
 	if len(api.Problems) > 0 {
-		a.screen.Say("%s cannot be served; to see why, run: toolbus doctor %s", countOf(len(api.Problems), "operation"), safetext.ShellWord(s.Name))
+		a.screen.Say("%s cannot be served; to see why, run: %s", countOf(len(api.Problems), "operation"), a.suggestion("doctor "+safetext.ShellWord(s.Name)))
 	}
 }
 

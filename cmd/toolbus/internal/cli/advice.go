@@ -62,5 +62,5 @@ func advicePointer(notes []serverNote, command string) string {
 	if servers == nil {
 		return ""
 	}
-	return fmt.Sprintf("There is advice for the authors of %s. To see it, run: toolbus %s NAME\n", terminal.Examples(slices.Compact(servers)), command)
+	return fmt.Sprintf("There is advice for the authors of %s. To see it, run: %s\n", terminal.Examples(slices.Compact(servers)), command)
 }

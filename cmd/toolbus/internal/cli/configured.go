@@ -12,6 +12,7 @@ import (
 	"github.com/toolbus-mcp/toolbus/hub"
 	"github.com/toolbus-mcp/toolbus/internal/names"
 	"github.com/toolbus-mcp/toolbus/internal/safetext"
+	"github.com/toolbus-mcp/toolbus/internal/suggest"
 	"github.com/toolbus-mcp/toolbus/mcp"
 )
 
@@ -23,6 +24,20 @@ func (a *app) configPath() (string, error) {
 	return path, nil
 }
 
+// suggestion returns a toolbus command for a message to suggest, which uses the same config as this one.
+func (a *app) suggestion(args string) string {
+	path := a.configFlag
+	if full, err := a.configPath(); path != "" && err == nil {
+		path = full
+	}
+	return suggest.Command(args, path)
+}
+
+// waysToAdd names the commands that put servers in the config.
+func (a *app) waysToAdd() string {
+	return fmt.Sprintf("'%s' or '%s'", a.suggestion("add"), a.suggestion("import"))
+}
+
 // loadConfig reads the config. The error for a missing one wraps [fs.ErrNotExist].
 func (a *app) loadConfig() (*config.Config, error) {
 	path, err := a.configPath()
@@ -31,7 +46,7 @@ func (a *app) loadConfig() (*config.Config, error) {
 	}
 	c, err := config.Load(path)
 	if errors.Is(err, fs.ErrNotExist) {
-		err = noConfigError(path)
+		err = noConfigError{path, a.waysToAdd()}
 	}
 	if err != nil {
 		return nil, terminal.Usagef("%w", err)
@@ -139,11 +154,11 @@ func (a *app) editConfig(name string, dryRun bool, changed, unchanged string, ed
 	return classify(a.out.Finish(a.screen))
 }
 
-// A noConfigError is the path of a config that is not there.
-type noConfigError string
+// A noConfigError tells of a config that is not there.
+type noConfigError struct{ path, waysToAdd string }
 
 func (e noConfigError) Error() string {
-	return fmt.Sprintf("there is no config at %s; 'toolbus add' or 'toolbus import' makes one", string(e))
+	return fmt.Sprintf("there is no config at %s; %s makes one", e.path, e.waysToAdd)
 }
 
 func (noConfigError) Unwrap() error { return fs.ErrNotExist }

@@ -17,7 +17,7 @@ import (
 	"github.com/toolbus-mcp/toolbus/internal/wire/rawjson"
 )
 
-const diffNeedsAName = "pins belong to a server in the config; add this one with 'toolbus add', pin it with 'toolbus approve', and give its name"
+const diffNeedsAName = "pins belong to a server in the config; add this one with '%s', pin it with '%s', and give its name"
 
 // A serverDiff is how one server differs from its pins, in the shape of its JSON.
 type serverDiff struct {
@@ -55,7 +55,7 @@ config, or there are no pins, 3 nothing breaks but a server could not be listed.
 		ValidArgsFunction: a.completeServer,
 		Args: func(cmd *cobra.Command, args []string) error {
 			if cmd.ArgsLenAtDash() >= 0 || len(args) > 0 && terminal.IsURL(args[0]) {
-				return terminal.Usagef(diffNeedsAName)
+				return terminal.Usagef(diffNeedsAName, a.suggestion("add"), a.suggestion("approve"))
 			}
 			return cobra.MaximumNArgs(1)(cmd, args)
 		},

@@ -37,8 +37,9 @@ type diagnosis struct {
 	Warnings []string     `json:"warnings"`
 	Advice   []serverNote `json:"advice,omitzero"`
 
-	named  bool // The command line named the server.
-	search config.Search
+	named         bool // The command line named the server.
+	adviceCommand string
+	search        config.Search
 }
 
 func (a *app) doctorCommand() *cobra.Command {
@@ -82,6 +83,7 @@ func (a *app) doctor(ctx context.Context, args []string, limit time.Duration, pr
 		return err
 	}
 	d := diagnosis{Config: c.Path, Servers: make([]*checkup, len(servers)), Warnings: c.Warnings, named: len(args) > 0, search: c.Search}
+	d.adviceCommand = a.suggestion("doctor NAME")
 	h, err := hub.Open(ctx, c, a.hubOptions(hub.Inspect))
 	if err != nil {
 		d.Faults = []string{"serve will not start, and no server was checked: " + err.Error()}
@@ -97,7 +99,7 @@ func (a *app) doctor(ctx context.Context, args []string, limit time.Duration, pr
 	for i, s := range servers {
 		turns <- struct{}{}
 		wg.Go(func() {
-			d.Servers[i] = check(ctx, h, s, limit)
+			d.Servers[i] = a.check(ctx, h, s, limit)
 			d.Servers[i].Warnings = append(d.Servers[i].Warnings, d.Servers[i].exposedSecrets(c.Servers)...)
 			<-turns
 		})
@@ -115,9 +117,9 @@ func (a *app) doctor(ctx context.Context, args []string, limit time.Duration, pr
 		}
 	}
 	if len(c.Servers) == 0 {
-		d.Warnings = append(d.Warnings, "the config has no servers; 'toolbus add' or 'toolbus import' adds some")
+		d.Warnings = append(d.Warnings, "the config has no servers; "+a.waysToAdd()+" adds some")
 	}
-	d.Warnings = slices.Concat(d.Warnings, collisions(d.Servers), hostWarnings(c, servers, folder), aliasWarnings(d.Servers, folder),
+	d.Warnings = slices.Concat(d.Warnings, collisions(d.Servers), a.hostWarnings(c, servers, folder), aliasWarnings(d.Servers, folder),
 		hosts.ScriptWarnings(hosts.System(), folder, c), appWarnings(d.Servers, hosts.OnlyWrapped(hosts.System(), folder)))
 	for _, c := range d.Servers {
 		d.Advice = append(d.Advice, notesOn(c.Name, a.advise(c.Name, c.ownTools()))...)
@@ -171,20 +173,20 @@ func collisions(checkups []*checkup) (warnings []string) {
 }
 
 // hostWarnings tells where a host goes around Toolbus's guards, and where Toolbus goes around the host's.
-func hostWarnings(c *config.Config, servers []config.Server, project string) (warnings []string) {
+func (a *app) hostWarnings(c *config.Config, servers []config.Server, project string) (warnings []string) {
 	env := hosts.System()
 	found, err := hosts.Duplicates(env, project, servers)
 	for _, d := range found {
 		warnings = append(warnings, fmt.Sprintf("%s uses %q without Toolbus's guards, through the entry %q in %s; to guard it, run: %s",
-			d.Host, d.Server, d.Name, d.Path, d.Cure))
+			d.Host, d.Server, d.Name, d.Path, a.suggestion(strings.TrimPrefix(d.Cure, "toolbus "))))
 	}
 	for _, v := range hosts.VoidedRules(env, project, c) {
-		warnings = append(warnings, fmt.Sprintf("%s has no effect, because the tools of %q got new names when it was merged; to give them their names back, run: toolbus install %s",
-			v.Rule, v.Entry, v.Host))
+		warnings = append(warnings, fmt.Sprintf("%s has no effect, because the tools of %q got new names when it was merged; to give them their names back, run: %s",
+			v.Rule, v.Entry, a.suggestion("install "+v.Host)))
 	}
 	for _, d := range hosts.ReachedTwice(env, project, c) {
 		warnings = append(warnings, fmt.Sprintf("%s reaches %q through the entry toolbus as well as through %q in %s, whose rules hold only there; to mend that, run: %s",
-			d.Host, d.Server, d.Name, d.Path, d.Cure))
+			d.Host, d.Server, d.Name, d.Path, a.suggestion(strings.TrimPrefix(d.Cure, "toolbus "))))
 	}
 	if err != nil {
 		warnings = append(warnings, fmt.Sprintf("not every host's config could be read: %v", err))
@@ -259,7 +261,7 @@ func (d *diagnosis) text() string {
 	}
 	// The warnings have told of the schemas.
 	notes := slices.DeleteFunc(slices.Clone(d.Advice), func(n serverNote) bool { return n.Kind == advice.Schemas })
-	if text := adviceText(notes, d.named, "doctor"); text != "" {
+	if text := adviceText(notes, d.named, d.adviceCommand); text != "" {
 		out.WriteString("\n" + text)
 	}
 	return out.String()

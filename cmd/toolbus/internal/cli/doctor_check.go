@@ -52,7 +52,7 @@ type checkup struct {
 	pages     []mcp.Object // of its lists, as it sent them
 }
 
-func check(ctx context.Context, h *hub.Hub, s config.Server, limit time.Duration) *checkup {
+func (a *app) check(ctx context.Context, h *hub.Hub, s config.Server, limit time.Duration) *checkup {
 	c := &checkup{Name: s.Name, State: stateOK, Secrets: s.Credentials.Names()}
 	if s.Disabled {
 		c.State = stateDisabled
@@ -62,7 +62,7 @@ func check(ctx context.Context, h *hub.Hub, s config.Server, limit time.Duration
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
 	if probe, err := h.Probe(ctx, s, log.logger()); err != nil {
-		c.blame(s, err, limit)
+		c.blame(s, err, limit, a.suggestion("list --verbose "+safetext.ShellWord(s.Name)))
 	} else {
 		c.examine(s, probe, h.ApproveCommand())
 		c.Warnings = append(c.Warnings, apiWarnings(ctx, h, s)...)
@@ -71,7 +71,7 @@ func check(ctx context.Context, h *hub.Hub, s config.Server, limit time.Duration
 	return c
 }
 
-func (c *checkup) blame(s config.Server, err error, limit time.Duration) {
+func (c *checkup) blame(s config.Server, err error, limit time.Duration, logCommand string) {
 	c.State, c.Fault = stateFailed, err.Error()
 	_, dirErr := os.Stat(s.Dir)
 	_, misconfigured := errors.AsType[*hub.SetupError](err)
@@ -90,7 +90,7 @@ func (c *checkup) blame(s config.Server, err error, limit time.Duration) {
 	case dirErr != nil: // The system blames the command for this.
 		c.Fault, c.Cure = dirErr.Error(), `Correct "cwd"; a relative path counts from the config's folder.`
 	case !errors.Is(err, child.ErrStart):
-		c.Cure = `Check its "args" and "env": it inherits no credentials. For its whole log, run: toolbus list --verbose ` + safetext.ShellWord(s.Name)
+		c.Cure = `Check its "args" and "env": it inherits no credentials. For its whole log, run: ` + logCommand
 	case strings.Contains(s.Command, " ") && s.Args == nil:
 		c.Cure = `"command" is the program alone; put its arguments in "args".`
 	case errors.Is(err, fs.ErrNotExist), errors.Is(err, fs.ErrPermission):

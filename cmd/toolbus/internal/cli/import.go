@@ -64,7 +64,7 @@ func (a *app) importServers(names []string, project, dryRun bool) error {
 	}
 	outcome := "Nothing to add to " + path
 	if plan.Report == nil {
-		outcome = "No server was found in the hosts' files; 'toolbus add' puts one in the config."
+		outcome = "No server was found in the hosts' files; '" + a.suggestion("add") + "' puts one in the config."
 	}
 	if diff := file.Diff(plan.Content); diff != "" && dryRun {
 		outcome = diff + nothingWritten
@@ -72,7 +72,7 @@ func (a *app) importServers(names []string, project, dryRun bool) error {
 		if _, err := file.Save(plan.Content); err != nil {
 			return terminal.Usagef("%w", err)
 		}
-		outcome = "Wrote " + path + "; 'toolbus install HOST' puts Toolbus between a host and its servers."
+		outcome = "Wrote " + path + "; '" + a.suggestion("install HOST") + "' puts Toolbus between a host and its servers."
 	}
 	a.printReport(plan.Report, "")
 	a.out.Lines(outcome)

@@ -68,7 +68,7 @@ func (a *app) fillCache(ctx context.Context, c *config.Config, edits []*hosts.Ed
 		wg.Go(func() {
 			defer func() { <-turns }()
 			s, _ := c.Server(job.server)
-			outcome, probe := fillOne(ctx, h, s, job.alone)
+			outcome, probe := a.fillOne(ctx, h, s, job.alone)
 			mu.Lock()
 			defer mu.Unlock()
 			done++
@@ -119,7 +119,7 @@ func (a *app) toolNames(ctx context.Context, c *config.Config, server string) []
 }
 
 // fillOne returns what became of a server, in words. The probe is nil unless the server is merged and was listed.
-func fillOne(ctx context.Context, h *hub.Hub, s config.Server, alone bool) (outcome string, probe *hub.Probe) {
+func (a *app) fillOne(ctx context.Context, h *hub.Hub, s config.Server, alone bool) (outcome string, probe *hub.Probe) {
 	if s.Problem != nil && s.WrappedOnly {
 		return "skipped, since only the host can start it", nil
 	}
@@ -137,5 +137,5 @@ func fillOne(ctx context.Context, h *hub.Hub, s config.Server, alone bool) (outc
 	case errors.Is(err, auth.ErrLoginRequired):
 		return "needs a login; run: " + h.LoginCommand(s), probe
 	}
-	return "did not start; to see why, run: toolbus doctor " + safetext.ShellWord(s.Name), probe
+	return "did not start; to see why, run: " + a.suggestion("doctor "+safetext.ShellWord(s.Name)), probe
 }

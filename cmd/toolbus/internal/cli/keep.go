@@ -126,11 +126,11 @@ func isKeptForSameUse(a, b hub.KeptServer) bool {
 }
 
 func (a *app) announceKept(k hub.KeptServer) {
-	stop := "toolbus stop " + safetext.ShellWord(k.Name)
+	stop := "stop " + safetext.ShellWord(k.Name)
 	if k.Session != "" {
 		stop += " --session " + safetext.ShellWord(k.Session)
 	}
-	a.screen.Say("keeping %s alive for your next commands, until it has been idle for %s; to end it: %s", k.Name, briefDuration(k.Idle), stop)
+	a.screen.Say("keeping %s alive for your next commands, until it has been idle for %s; to end it: %s", k.Name, briefDuration(k.Idle), a.suggestion(stop))
 }
 
 // completeKept completes one field of the kept servers.

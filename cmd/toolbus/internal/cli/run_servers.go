@@ -67,7 +67,7 @@ func (r *scriptRun) entryFor(tool string) (config.Server, error) {
 	if closest, ok := names.Closest(prefix, known); ok {
 		return config.Server{}, terminal.Usagef("unknown server %.200q; did you mean %q?", prefix, closest)
 	}
-	return config.Server{}, terminal.Usagef("unknown server %.200q; 'toolbus list' shows the tools that there are", prefix)
+	return config.Server{}, terminal.Usagef("unknown server %.200q; '%s' shows the tools that there are", prefix, r.suggestion("list"))
 }
 
 // offers reports whether the profile, if one was given, has a server's tool.

@@ -168,7 +168,7 @@ func (a *app) reportScan(all []*scanned, profiles map[string][]string, named boo
 		for _, f := range findings {
 			a.out.Lines(findingText(f))
 		}
-		if text := adviceText(notes, named, "scan"); text != "" {
+		if text := adviceText(notes, named, a.suggestion("scan NAME")); text != "" {
 			a.out.Lines(text + "\n")
 		}
 		a.out.Lines(fmt.Sprintf("Tools scanned: %d. Blocking findings: %d. Notes: %d.", len(toolNames), blocks, len(findings)-blocks))

@@ -75,12 +75,12 @@ func (a *app) search(ctx context.Context, query string, limit int, profile strin
 	case a.out.JSON:
 		a.out.PrintJSON(res.StructuredContent)
 	default:
-		a.out.Lines(hitsText(res.StructuredContent))
+		a.out.Lines(a.hitsText(res.StructuredContent))
 	}
 	return a.out.Finish(a.screen)
 }
 
-func hitsText(found []byte) string {
+func (a *app) hitsText(found []byte) string {
 	var hits []string
 	for raw := range rawjson.Elements(rawjson.Get(found, "tools")) {
 		hit := mcp.Split(raw)
@@ -97,7 +97,7 @@ func hitsText(found []byte) string {
 		hits = append(hits, text)
 	}
 	if hits == nil {
-		return "No tool matches. 'toolbus list' shows them all."
+		return "No tool matches. '" + a.suggestion("list") + "' shows them all."
 	}
 	return strings.Join(hits, "\n")
 }

@@ -188,7 +188,7 @@ func (s *service) openHub(ctx context.Context, c *config.Config, observer *obser
 	opts.Overrides.Search = s.search
 	opts.NoScripts = s.withholdsScripts()
 	if opts.NoScripts && s.scripts == "" && c.Scripts == config.ScriptsAlways {
-		s.screen.Say(`warning: --search off turns scripts off too, though the config has "scripts": true; add --scripts auto, or run 'toolbus install' again`)
+		s.screen.Say(`warning: --search off turns scripts off too, though the config has "scripts": true; add --scripts auto, or run '%s' again`, s.suggestion("install"))
 	}
 	s.hub, err = hub.Open(ctx, c, opts)
 	return err
@@ -198,7 +198,7 @@ func (s *service) openHub(ctx context.Context, c *config.Config, observer *obser
 func (s *service) showReload(c *config.Config, err error) {
 	if errors.Is(err, fs.ErrNotExist) {
 		path, _ := s.configPath() // It was found at the start.
-		err = noConfigError(path)
+		err = noConfigError{path, s.waysToAdd()}
 	}
 	if err != nil {
 		s.showReloadFailure(c, err)

@@ -75,7 +75,7 @@ func (a *app) skill(chosen []string, dir string) error {
 		}
 	}
 	if len(servers) == 0 {
-		return terminal.Usagef("%s has no server for the skill; 'toolbus add' or 'toolbus import' adds one", c.Path)
+		return terminal.Usagef("%s has no server for the skill; %s adds one", c.Path, a.waysToAdd())
 	}
 	text, err := a.skillText(servers)
 	if err != nil {
@@ -98,14 +98,7 @@ func (a *app) skillText(servers []string) (string, error) {
 	data := struct {
 		Description, Mark, Toolbus string
 		Servers                    []string
-	}{Description: string(rawjson.Quote(description)), Mark: skillMark, Toolbus: "toolbus", Servers: servers}
-	if a.configFlag != "" {
-		path, err := filepath.Abs(a.configFlag)
-		if err != nil {
-			return "", err
-		}
-		data.Toolbus += " --config " + safetext.Line(safetext.ShellWord(path))
-	}
+	}{Description: string(rawjson.Quote(description)), Mark: skillMark, Toolbus: safetext.Line(a.suggestion("")), Servers: servers}
 	var b strings.Builder
 	err := template.Must(template.New("skill").Parse(skillTemplate)).Execute(&b, data)
 	return b.String(), err

@@ -87,13 +87,11 @@ func (s *session) showTool(ctx context.Context, c *client.Client, args []string)
 
 // exampleCall returns a command line that is safe to paste. It spells out no URL or command, which may hold a secret.
 func (s *session) exampleCall(tool string, pairs []string) string {
-	words := []string{"toolbus", "call"}
+	words := []string{"toolbus call"}
 	entry := s.target.entry
 	switch {
-	case entry.Name != "" && s.configFlag != "":
-		words = append(words, "--config", safetext.ShellWord(s.configFlag), safetext.ShellWord(entry.Name))
 	case entry.Name != "":
-		words = append(words, safetext.ShellWord(entry.Name))
+		words = []string{s.suggestion("call"), safetext.ShellWord(entry.Name)}
 	case entry.URL != "":
 		words = append(words, "URL")
 	}
