@@ -37,6 +37,7 @@ type File struct {
 	BackupPath string
 
 	mode fs.FileMode
+	info fs.FileInfo // nil if Open found no file
 }
 
 // Open reads the file at path. A missing file is empty, and Save makes it, for its owner only.
@@ -56,7 +57,7 @@ func Open(path string) (*File, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &File{Path: path, Content: files.Text(raw), Raw: raw, Exists: true, mode: info.Mode().Perm()}, nil
+	return &File{Path: path, Content: files.Text(raw), Raw: raw, Exists: true, mode: info.Mode().Perm(), info: info}, nil
 }
 
 // Encode returns the bytes that the file has once content is saved. What stands before
@@ -71,7 +72,7 @@ func (f *File) Encode(content []byte) []byte {
 	return content
 }
 
-// Save replaces the content atomically, keeping the file's mode and any link to it.
+// Save replaces the content atomically, keeping the file's mode, its owner and any link to it.
 // It returns the path of the backup, or "" if there was no file or nothing to change.
 func (f *File) Save(content []byte) (backup string, err error) {
 	return f.SaveRaw(f.Encode(content))
@@ -99,7 +100,7 @@ func (f *File) SaveRaw(raw []byte) (backup string, err error) {
 	if err := f.checkUnchanged(); err != nil {
 		return "", err
 	}
-	if err := files.WriteAtomic(f.Path, raw, f.mode); err != nil {
+	if err := f.write(f.Path, raw, f.mode); err != nil {
 		return "", err
 	}
 	f.Content = files.Text(raw)
@@ -117,7 +118,18 @@ func (f *File) backUp() (path string, err error) {
 	if _, err := os.Lstat(path); err == nil {
 		path = stem + LastBackup
 	}
-	return path, files.WriteAtomic(path, f.Raw, 0o600)
+	return path, f.write(path, f.Raw, 0o600)
+}
+
+// write makes a file with f's owner, who could not read it if it became root's under sudo.
+func (f *File) write(path string, data []byte, mode fs.FileMode) error {
+	if err := files.WriteAtomic(path, data, mode); err != nil {
+		return err
+	}
+	if f.info != nil {
+		copyOwner(f.info, path)
+	}
+	return nil
 }
 
 // Remove deletes the file, with no backup, unless it has changed since it was read.
