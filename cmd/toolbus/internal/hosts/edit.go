@@ -27,6 +27,8 @@ type Edit struct {
 	earlier  *record // before it
 	undoing  bool
 	public   []string // values that are no secret
+
+	wasWrapped map[string]string // by entry, the server that it ran before restore unwrapped it
 }
 
 // edits plans the same change to each of the host's user-level files, or to its entries for a project.

@@ -23,7 +23,26 @@ func (e *Edit) value(name string) []byte { return e.valueIn(e.content, name) }
 
 func (e *Edit) valueIn(doc []byte, name string) []byte {
 	plain, _ := e.host.format.plain(doc)
-	return rawjson.Get(plain, e.host.section, name)
+	return withoutRepeats(rawjson.Get(plain, e.host.section, name))
+}
+
+// withoutRepeats keeps the last value of a key that an object has twice, as hosts do.
+func withoutRepeats(value []byte) []byte {
+	switch rawjson.Kind(value) {
+	case '{':
+		var object mcp.Object
+		for _, m := range mcp.Split(value) {
+			object = object.With(m.Name, withoutRepeats(m.Value))
+		}
+		return object.JSON()
+	case '[':
+		list := elements(value)
+		for i := range list {
+			list[i] = withoutRepeats(list[i])
+		}
+		return rawjson.Array(list)
+	}
+	return value
 }
 
 func (e *Edit) isUnchanged(name string) bool {
@@ -42,7 +61,7 @@ func (e *Edit) parse(name string, text []byte) ([]byte, error) {
 		return nil, fmt.Errorf("the entry %s in %s is damaged: %w", name, e.record.path, err)
 	}
 	plain, err := e.host.format.plain(doc)
-	return rawjson.Get(plain, e.host.section, name), err
+	return withoutRepeats(rawjson.Get(plain, e.host.section, name)), err
 }
 
 // spell returns the text of an entry's value.
@@ -88,6 +107,27 @@ func (e *Edit) set(name string, text []byte) error {
 	}
 	e.content = edited
 	return nil
+}
+
+// update is like set, but keeps the comments inside the entry, and brings back those of an earlier text, which may be nil.
+func (e *Edit) update(name string, text, earlier []byte) error {
+	format := e.host.format
+	before := e.content
+	old, err := e.text(name)
+	if err != nil {
+		return err
+	}
+	if err := e.set(name, text); err != nil {
+		return err
+	}
+	if !format.mayHaveComments(old) && (bytes.Equal(text, earlier) || !format.mayHaveComments(earlier)) {
+		return nil
+	}
+	commented, err := format.update(before, e.host.section, name, text, earlier)
+	if err == nil && e.host.meanTheSame(commented, e.content) {
+		e.content = commented
+	}
+	return err
 }
 
 // replaceTable puts text where an entry's first table stands in a TOML document, and drops the rest of the entry.

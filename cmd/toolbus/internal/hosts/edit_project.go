@@ -52,3 +52,7 @@ func (f localFormat) set(doc []byte, section, name string, text []byte) ([]byte,
 func (f localFormat) remove(doc []byte, section, name string) (edited, text []byte, err error) {
 	return jsonedit.Delete(doc, []string{"projects", f.project, section, name})
 }
+
+func (f localFormat) update(doc []byte, section, name string, text, earlier []byte) ([]byte, error) {
+	return jsonedit.Update(doc, []string{"projects", f.project, section, name}, text, earlier)
+}

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/toolbus-mcp/toolbus/cmd/toolbus/internal/fileedit"
@@ -72,7 +71,12 @@ func (h *Host) entries(env Env, file *fileedit.File, project string, within ...s
 		return nil, fmt.Errorf("%s: %w", file.Path, err)
 	}
 	plain = rawjson.Get(plain, within...)
-	servers := rawjson.Get(plain, h.section)
+	var servers []byte
+	for key, value := range rawjson.Members(plain) {
+		if string(key) == h.section { // Of two with one name, hosts use the last.
+			servers = withoutRepeats(value)
+		}
+	}
 	if !rawjson.IsNull(servers) && rawjson.Kind(servers) != '{' {
 		return nil, fmt.Errorf("%s: %s must map names to servers", file.Path, h.section)
 	}
@@ -85,8 +89,7 @@ func (h *Host) entries(env Env, file *fileedit.File, project string, within ...s
 		}
 		c.spec.Disabled = c.spec.Disabled || switchedOff(c.name)
 		c.self = env.runsToolbus(c.name, c.spec)
-		// Of two with one name, hosts use the last.
-		entries = append(slices.DeleteFunc(entries, func(e entry) bool { return e.name == c.name }), c.entry)
+		entries = append(entries, c.entry)
 	}
 	return entries, nil
 }

@@ -24,6 +24,11 @@ type format interface {
 	// set adds an entry, or replaces the one of that name.
 	set(doc []byte, section, name string, text []byte) ([]byte, error)
 	remove(doc []byte, section, name string) (edited, text []byte, err error)
+	// update is like set for an entry that exists, but rewrites only the settings that differ, so that the comments
+	// on the others stay. A setting that gets back the value it had in the text earlier gets back its comments too.
+	update(doc []byte, section, name string, text, earlier []byte) ([]byte, error)
+	// mayHaveComments reports whether set could lose something by replacing an entry's text.
+	mayHaveComments(text []byte) bool
 }
 
 type jsonFormat struct{}
@@ -46,7 +51,15 @@ func (jsonFormat) remove(doc []byte, section, name string) (edited, text []byte,
 	return jsonedit.Delete(doc, []string{section, name})
 }
 
+func (jsonFormat) update(doc []byte, section, name string, text, earlier []byte) ([]byte, error) {
+	return jsonedit.Update(doc, []string{section, name}, text, earlier)
+}
+
+func (jsonFormat) mayHaveComments(text []byte) bool { return jsonedit.IsExtended(text) }
+
 type tomlFormat struct{}
+
+func (tomlFormat) mayHaveComments(text []byte) bool { return bytes.Contains(text, []byte("#")) }
 
 func (tomlFormat) plain(doc []byte) ([]byte, error) {
 	var tree map[string]any
@@ -92,7 +105,7 @@ func tomlValue(value []byte) string {
 		}
 		return "{ " + strings.Join(parts, ", ") + " }"
 	}
-	return string(value)
+	return strings.ReplaceAll(string(value), "\x7f", `\u007f`) // JSON allows it bare, and TOML does not.
 }
 
 func (f tomlFormat) set(doc []byte, section, name string, text []byte) ([]byte, error) {
@@ -151,15 +164,29 @@ func (f tomlFormat) remove(doc []byte, section, name string) (edited, text []byt
 	}
 	// Dotted keys mean the same only where they stood.
 	if alone, _ := f.plain(text); !bytes.HasPrefix(bytes.TrimSpace(text), []byte("[")) || !sameJSON(rawjson.Get(alone, section, name), entry) {
-		text = f.text(section, name, entry)
+		header, settings, _ := bytes.Cut(f.text(section, name, entry), []byte("\n"))
+		text = slices.Concat(header, []byte("\n"), commentsIn(text), settings)
 	}
 	return edited, text, nil
 }
 
+// commentsIn returns the comments between a text's statements and at their ends, each on a line of its own.
+func commentsIn(text []byte) (comments []byte) {
+	for _, s := range statements(text) {
+		if s.comment != "" {
+			comments = append(comments, s.comment+"\n"...)
+		}
+	}
+	return comments
+}
+
 // A statement is the lines of a table's header, of a key and its value, or of a comment, with the blank lines after them.
 type statement struct {
-	key  []string // from the root; nil for a comment
-	text []byte
+	key   []string // from the root; nil for a comment
+	table []string // the table that it opens or lies in
+	text  []byte
+
+	comment string // the one that ends its last line
 }
 
 // statements cuts a valid TOML document into pieces.
@@ -184,7 +211,14 @@ func statements(doc []byte) []statement {
 		}
 		line := bytes.LastIndexByte(doc[:at], '\n') + 1
 		list[len(list)-1].text = doc[start:line]
-		list, start = append(list, statement{key, doc[line:]}), line
+		s := statement{key: key, table: table, text: doc[line:]}
+		for ; node != nil; node = node.Next() {
+			if node.Kind == unstable.Comment {
+				s.comment = strings.TrimSpace(string(node.Data))
+			}
+		}
+		list = append(list, s)
+		start = line
 	}
 	return list
 }

@@ -159,7 +159,12 @@ func (h *Host) Files(env Env) []string {
 	}
 	var paths []string
 	for _, pattern := range patterns {
-		paths = append(paths, env.resolve(pattern)...)
+		for _, path := range env.resolve(pattern) {
+			// After a host has moved its file, one of its paths may be a link to the other.
+			if !slices.ContainsFunc(paths, func(other string) bool { return sameFile(path, other) }) {
+				paths = append(paths, path)
+			}
+		}
 	}
 	if found := slices.DeleteFunc(slices.Clone(paths), missing); len(found) > 0 {
 		return found

@@ -171,7 +171,7 @@ func (i *installer) follow(p placement) error {
 		}
 	case direct:
 		if p.reason != "" {
-			i.say("left %s as it is: %s", name, p.reason)
+			i.sayDirect(p.entry.name, name, p.reason)
 		}
 	}
 	return nil

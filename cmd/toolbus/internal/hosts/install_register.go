@@ -82,7 +82,7 @@ func (i *installer) register(name string, value []byte) error {
 		}
 	}
 	i.say("registered %s", name)
-	return i.set(name, i.spell(name, value))
+	return i.update(name, i.spell(name, value), nil)
 }
 
 // unregister takes out an entry of Toolbus's that would reach servers a second time.

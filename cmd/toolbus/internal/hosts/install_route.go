@@ -30,8 +30,8 @@ func (i *installer) place() (placements []placement) {
 		}
 		server, ok := i.serverFor(e)
 		if !ok {
-			if i.Server == "" && e.unusable == "" {
-				i.say("left %s as it is: the config lacks it; `toolbus import %s` adds it", e.name, i.host.Name+projectFlag(i.project))
+			if i.Server == "" && e.unusable == "" || i.routeBefore(e.name) != direct {
+				i.sayDirect(e.name, e.name, "the config lacks it; `toolbus import "+i.host.Name+projectFlag(i.project)+"` adds it")
 			}
 			continue
 		}
@@ -49,6 +49,15 @@ func (i *installer) place() (placements []placement) {
 	return placements
 }
 
+// sayDirect tells why the host starts the entry of a name by itself. The report calls the entry by label.
+func (i *installer) sayDirect(name, label, reason string) {
+	if i.routeBefore(name) == direct {
+		i.say("left %s as it is: %s", label, reason)
+	} else {
+		i.say("put back %s, which no longer runs through Toolbus: %s", label, reason)
+	}
+}
+
 // projectFlag returns what a suggested command needs to work on the same files.
 func projectFlag(project string) string {
 	if project == "" {
@@ -64,7 +73,7 @@ func (i *installer) serverFor(e entry) (server entry, ok bool) {
 	sameSettings := func(s entry) bool { return s.spec.Command+s.spec.URL != "" && s.spec.same(i.env, e.spec) }
 	sameTarget := func(s entry) bool { return s.spec.expanded(i.env).sameTarget(e.spec.expanded(i.env)) }
 	for _, matches := range []func(entry) bool{
-		func(s entry) bool { return was != direct && s.name == i.earlier.serverOf(e.name) },
+		func(s entry) bool { return was != direct && s.name == i.serverBefore(e.name) },
 		func(s entry) bool { return s.name == e.name && sameSettings(s) },
 		func(s entry) bool { return !s.spec.Disabled && sameSettings(s) },
 		sameSettings,
@@ -112,10 +121,24 @@ func (i *installer) routeFor(e, server entry) (_ route, reason string) {
 
 // routeBefore goes by the file as well as the record: the user may have written an entry anew since.
 func (e *Edit) routeBefore(name string) route {
-	if e.isUnchanged(name) {
-		return direct
+	switch {
+	case e.wasWrapped[name] != "":
+		return wrapped
+	case !e.isUnchanged(name) && slices.ContainsFunc(e.earlier.Taken, func(t takenEntry) bool { return t.Name == name }):
+		return merged
 	}
-	return e.earlier.routeOf(name)
+	return direct
+}
+
+// serverBefore returns the configured server that took an entry's place, or "" if that is not known.
+func (e *Edit) serverBefore(name string) string {
+	if server := e.wasWrapped[name]; server != "" {
+		return server
+	}
+	if at := slices.IndexFunc(e.earlier.Taken, func(t takenEntry) bool { return t.Name == name }); at >= 0 {
+		return e.earlier.Taken[at].Server
+	}
+	return ""
 }
 
 // whyNotWrap says why an entry would not work as before behind `toolbus proxy`, or "" if it would.

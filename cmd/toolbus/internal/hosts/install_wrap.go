@@ -1,6 +1,7 @@
 package hosts
 
 import (
+	"bytes"
 	"slices"
 
 	"github.com/toolbus-mcp/toolbus/internal/wire/rawjson"
@@ -33,7 +34,7 @@ func (i *installer) wrap(e, server entry) error {
 	if !e.spec.Disabled {
 		i.Wrapped = append(i.Wrapped, server.name)
 	}
-	return i.set(e.name, i.spell(e.name, written))
+	return i.update(e.name, i.spell(e.name, written), nil)
 }
 
 // overriddenVariables returns those that a wrapped entry sets otherwise than the config, as after a key was changed in one place.
@@ -49,31 +50,35 @@ func (i *installer) overriddenVariables(e, server entry) (names []string) {
 }
 
 // unwrap gives the wrapped entries their own commands and URLs back, and returns their names.
-// One that the user has since removed or replaced is forgotten.
+// One that the user has since removed or replaced is forgotten, unless it is only commented out.
 func (e *Edit) unwrap() (restored []string, err error) {
 	entries, err := e.entries()
 	if err != nil {
 		return nil, err
 	}
+	e.wasWrapped = map[string]string{}
 	for _, found := range entries {
-		at := slices.IndexFunc(e.record.Wrapped, func(w wrappedEntry) bool { return w.Name == found.name })
-		if at < 0 { // It may have been renamed.
-			at = slices.IndexFunc(e.record.Wrapped, func(w wrappedEntry) bool { return w.Server == found.proxied() })
-		}
-		if at < 0 || !found.inherits() {
+		saved, ok := e.record.originalOf(found)
+		if !ok || !found.inherits() {
 			continue
 		}
-		text, err := e.unwrapped(e.record.Wrapped[at], found)
+		text, err := e.unwrapped(saved, found)
 		if err != nil {
 			return nil, err
 		}
-		if err := e.set(found.name, text); err != nil {
+		if err := e.update(found.name, text, []byte(saved.Text)); err != nil {
 			return nil, err
 		}
+		e.wasWrapped[found.name] = found.proxied()
 		restored = append(restored, found.name)
 	}
-	e.record.Wrapped = nil
+	e.record.Wrapped = slices.DeleteFunc(e.record.Wrapped, func(w wrappedEntry) bool { return !e.isCommentedOut(w) })
 	return restored, nil
+}
+
+// isCommentedOut reports whether a wrapped entry is gone from the list, but its command line is still in the file.
+func (e *Edit) isCommentedOut(w wrappedEntry) bool {
+	return e.wasWrapped[w.Name] == "" && bytes.Contains(e.content, []byte(`"--inherit"`)) && bytes.Contains(e.content, rawjson.Quote(w.Server))
 }
 
 // unwrapped returns the text of the entry that w saved, with the changes that were made to it while it was wrapped.
@@ -86,11 +91,23 @@ func (e *Edit) unwrapped(w wrappedEntry, now entry) ([]byte, error) {
 	if rawjson.Get(original, "command") == nil {
 		ours = append(ours, processKeys...)
 	}
-	value := withChanges(mcp.Split(original), mcp.Split(w.Written).Without(ours...), mcp.Split(now.written).Without(ours...)).JSON()
+	base := mcp.Split(original)
+	before := mcp.Split(w.Written).Without(ours...)
+	after := mcp.Split(now.written).Without(ours...)
+	if command := mcp.Split(base.Get("command")); command != nil { // Zed's older shape has its variables in there.
+		base = base.With("command", withChanges(command, onlyEnv(before), onlyEnv(after)).JSON())
+		before = before.Without("env")
+		after = after.Without("env")
+	}
+	value := withChanges(base, before, after).JSON()
 	if now.name == w.Name && sameJSON(value, original) {
 		return []byte(w.Text), nil
 	}
 	return e.spell(now.name, value), nil
+}
+
+func onlyEnv(settings mcp.Object) mcp.Object {
+	return slices.DeleteFunc(slices.Clone(settings), func(m mcp.Member) bool { return m.Name != "env" })
 }
 
 // withChanges makes to base the changes that lead from before to after.

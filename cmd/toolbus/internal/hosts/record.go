@@ -61,7 +61,7 @@ func (r *record) including(earlier *record) *record {
 	c := r.clone()
 	c.Added = appendMissing(c.Added, earlier.Added, func(name string) string { return name })
 	c.Taken = appendMissing(c.Taken, earlier.Taken, func(t takenEntry) string { return t.Name + t.Text })
-	c.Wrapped = appendMissing(c.Wrapped, earlier.Wrapped, func(w wrappedEntry) string { return w.Name })
+	c.Wrapped = appendMissing(c.Wrapped, earlier.Wrapped, func(w wrappedEntry) string { return w.Name + " " + w.Server })
 	return c
 }
 
@@ -74,26 +74,20 @@ func appendMissing[T any](list, more []T, key func(T) string) []T {
 	return list
 }
 
-// routeOf returns how installs left one of the host's own entries.
-func (r *record) routeOf(name string) route {
-	switch {
-	case slices.ContainsFunc(r.Wrapped, func(w wrappedEntry) bool { return w.Name == name }):
-		return wrapped
-	case slices.ContainsFunc(r.Taken, func(t takenEntry) bool { return t.Name == name }):
-		return merged
+// originalOf returns what a wrapped entry was. Its server tells more surely than its name, which the user may have changed.
+func (r *record) originalOf(e entry) (_ wrappedEntry, ok bool) {
+	for _, matches := range []func(wrappedEntry) bool{
+		func(w wrappedEntry) bool { return w.Server == e.proxied() && w.Name == e.name },
+		func(w wrappedEntry) bool { return w.Server == e.proxied() },
+		func(w wrappedEntry) bool { return w.Name == e.name },
+	} {
+		for _, w := range slices.Backward(r.Wrapped) {
+			if matches(w) {
+				return w, true
+			}
+		}
 	}
-	return direct
-}
-
-// serverOf returns the configured server that took an entry's place, or "" if that is not known.
-func (r *record) serverOf(name string) string {
-	if at := slices.IndexFunc(r.Wrapped, func(w wrappedEntry) bool { return w.Name == name }); at >= 0 {
-		return r.Wrapped[at].Server
-	}
-	if at := slices.IndexFunc(r.Taken, func(t takenEntry) bool { return t.Name == name }); at >= 0 {
-		return r.Taken[at].Server
-	}
-	return ""
+	return wrappedEntry{}, false
 }
 
 func loadRecord(h *Host, file string) (*record, error) {

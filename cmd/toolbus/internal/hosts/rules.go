@@ -243,7 +243,7 @@ func VoidedRules(env Env, project string, c *config.Config) (voided []VoidedRule
 					continue
 				}
 				same, _ := e.among(c.Servers)
-				server, ok := c.Server(cmp.Or(edit.earlier.serverOf(e.name), same, e.name))
+				server, ok := c.Server(cmp.Or(edit.serverBefore(e.name), same, e.name))
 				for _, r := range h.rulesLostByMerging(env, project, e) {
 					if ok && !server.Disabled && !r.isEnforcedBy(server) {
 						voided = append(voided, VoidedRule{h.Name, e.name, r.String()})

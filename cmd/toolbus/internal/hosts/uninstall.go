@@ -1,6 +1,7 @@
 package hosts
 
 import (
+	"os"
 	"slices"
 
 	"github.com/toolbus-mcp/toolbus/cmd/toolbus/internal/jsonedit"
@@ -30,6 +31,10 @@ func (h *Host) PlanUninstall(env Env, project string) ([]*Edit, error) {
 		original := e.file.Raw
 		for _, edit := range slices.Backward(e.record.Edits) {
 			original = edit.undo(original)
+		}
+		// A file that install made goes away, but not once the user has put a link in its place.
+		if _, err := os.Readlink(e.Path); err == nil && len(original) == 0 {
+			original = e.file.Raw
 		}
 		if text := files.Text(original); h.meanTheSame(text, e.content) {
 			e.content = text
@@ -92,6 +97,9 @@ func (e *Edit) restore() (restored []string, err error) {
 func (e *Edit) reportLeftovers() error {
 	for _, taken := range e.record.Taken {
 		e.say("did not put back %s, since another entry has its name; it stays in %s until you rename that one and uninstall again", taken.Name, e.record.path)
+	}
+	for _, w := range e.record.Wrapped {
+		e.say("did not put back %s, since it is commented out; uncomment it and uninstall again", w.Name)
 	}
 	entries, err := e.entries()
 	for _, found := range entries {
