@@ -3,7 +3,6 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -51,12 +50,12 @@ func (a *app) importServers(names []string, project, dryRun bool) error {
 		return err
 	}
 	file, err := fileedit.Open(path)
-	folder := ""
-	if err == nil && project {
-		folder, err = filepath.Abs(".")
-	}
 	if err != nil {
 		return terminal.Usagef("%w", err)
+	}
+	folder, err := projectFolder(project)
+	if err != nil {
+		return err
 	}
 	plan, err := hosts.PlanImport(hosts.System(), from, folder, file)
 	if err != nil {

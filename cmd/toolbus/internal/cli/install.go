@@ -4,9 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -77,7 +77,8 @@ func projectFolder(asked bool) (string, error) {
 	if !asked {
 		return "", nil
 	}
-	folder, err := filepath.Abs(".")
+	// Hosts know a project by the system's name for it. os.Getwd gives the shell's, which may go through a link.
+	folder, err := syscall.Getwd()
 	if err != nil {
 		return "", terminal.Usagef("%w", err)
 	}

@@ -179,10 +179,12 @@ func (h *Host) Files(env Env) []string {
 // it returns the place for a new one, or nothing if the host has no project files.
 func (h *Host) projectPaths(env Env, folder string) []string {
 	// In the home folder, the place of a project's file may be that of the user's.
-	if h.project == "" || slices.Contains(h.Files(env), filepath.Join(folder, h.project)) {
+	usual := filepath.Join(folder, h.project)
+	isUsers := func(path string) bool { return path == usual || sameFile(path, usual) }
+	if h.project == "" || slices.ContainsFunc(h.Files(env), isUsers) {
 		return nil
 	}
-	paths := []string{filepath.Join(folder, h.project)}
+	paths := []string{usual}
 	for _, name := range h.otherProject {
 		paths = append(paths, filepath.Join(folder, name))
 	}
