@@ -133,7 +133,7 @@ func (c *chat) warnOfIdleAllows() {
 			alias = names.Shown(server, own)
 		}
 		if !slices.ContainsFunc(tools, func(name string) bool { return name == alias || names.Match(pattern, name) }) {
-			c.Screen.Say("warning: --allow %s fits no name that the model is offered; 'toolbus list' shows them, as SERVER__NAME", safetext.ShellWord(pattern))
+			c.Screen.Say("warning: --allow %s fits no name that the model is offered; '%s' shows them, as SERVER__NAME", safetext.ShellWord(pattern), c.Suggestion("list"))
 		}
 	}
 }

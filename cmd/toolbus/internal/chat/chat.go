@@ -49,6 +49,9 @@ type Options struct {
 	// LoadConfig reads the config at path, or the default one if path is empty.
 	LoadConfig func(path string) (*config.Config, error)
 
+	// Suggestion returns a toolbus command for a message to suggest, which uses the config that LoadConfig read.
+	Suggestion func(args string) string
+
 	// OpenHub returns the servers. The observer is nil unless telemetry is on.
 	OpenHub func(context.Context, *config.Config, *observe.Observer) (*hub.Hub, error)
 }

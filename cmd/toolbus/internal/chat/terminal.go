@@ -36,7 +36,7 @@ func (c *chat) converse(ctx context.Context, cfg *config.Config) error {
 
 	c.Screen.Show(fmt.Sprintf("%s, with %d tools. /help lists the commands, and Ctrl-D leaves.", c.Model, len(c.toolNames())))
 	if len(cfg.Servers) == 0 {
-		c.Screen.Show("No server is set up yet; 'toolbus add' or 'toolbus import' does that.")
+		c.Screen.Show(fmt.Sprintf("No server is set up yet; '%s' or '%s' does that.", c.Suggestion("add"), c.Suggestion("import")))
 	}
 	c.recap()
 	for {

@@ -51,6 +51,7 @@ only if a rule or --allow allows it.`,
 				return terminal.Usagef("--json and --raw are for one answer; add -p TEXT")
 			}
 			c.ConfigFlag = a.configFlag
+			c.Suggestion = a.suggestion
 			c.LoadConfig = a.loadChatConfig
 			c.OpenHub = func(ctx context.Context, cfg *config.Config, observer *observe.Observer) (*hub.Hub, error) {
 				opts := a.hubOptions(hub.Serve)

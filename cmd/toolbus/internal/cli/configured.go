@@ -7,6 +7,7 @@ import (
 	"io/fs"
 
 	"github.com/toolbus-mcp/toolbus/cmd/toolbus/internal/fileedit"
+	"github.com/toolbus-mcp/toolbus/cmd/toolbus/internal/hosts"
 	"github.com/toolbus-mcp/toolbus/cmd/toolbus/internal/terminal"
 	"github.com/toolbus-mcp/toolbus/config"
 	"github.com/toolbus-mcp/toolbus/hub"
@@ -26,11 +27,22 @@ func (a *app) configPath() (string, error) {
 
 // suggestion returns a toolbus command for a message to suggest, which uses the same config as this one.
 func (a *app) suggestion(args string) string {
-	path := a.configFlag
-	if full, err := a.configPath(); path != "" && err == nil {
-		path = full
+	return suggest.Command(args, a.suggestedConfig())
+}
+
+// suggestedConfig returns the full path that --config names, or "" without that flag.
+func (a *app) suggestedConfig() string {
+	if full, err := a.configPath(); a.configFlag != "" && err == nil {
+		return full
 	}
-	return suggest.Command(args, path)
+	return a.configFlag
+}
+
+// hostsEnv returns this machine, with the config that suggested commands are to use.
+func (a *app) hostsEnv() hosts.Env {
+	env := hosts.System()
+	env.ConfigPath = a.suggestedConfig()
+	return env
 }
 
 // waysToAdd names the commands that put servers in the config.

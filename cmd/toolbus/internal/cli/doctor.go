@@ -120,7 +120,7 @@ func (a *app) doctor(ctx context.Context, args []string, limit time.Duration, pr
 		d.Warnings = append(d.Warnings, "the config has no servers; "+a.waysToAdd()+" adds some")
 	}
 	d.Warnings = slices.Concat(d.Warnings, collisions(d.Servers), a.hostWarnings(c, servers, folder), aliasWarnings(d.Servers, folder),
-		hosts.ScriptWarnings(hosts.System(), folder, c), appWarnings(d.Servers, hosts.OnlyWrapped(hosts.System(), folder)))
+		hosts.ScriptWarnings(a.hostsEnv(), folder, c), appWarnings(d.Servers, hosts.OnlyWrapped(hosts.System(), folder)))
 	for _, c := range d.Servers {
 		d.Advice = append(d.Advice, notesOn(c.Name, a.advise(c.Name, c.ownTools()))...)
 	}
@@ -178,15 +178,19 @@ func (a *app) hostWarnings(c *config.Config, servers []config.Server, project st
 	found, err := hosts.Duplicates(env, project, servers)
 	for _, d := range found {
 		warnings = append(warnings, fmt.Sprintf("%s uses %q without Toolbus's guards, through the entry %q in %s; to guard it, run: %s",
-			d.Host, d.Server, d.Name, d.Path, a.suggestion(strings.TrimPrefix(d.Cure, "toolbus "))))
+			d.Host, d.Server, d.Name, d.Path, a.suggestion(d.Cure)))
 	}
 	for _, v := range hosts.VoidedRules(env, project, c) {
 		warnings = append(warnings, fmt.Sprintf("%s has no effect, because the tools of %q got new names when it was merged; to give them their names back, run: %s",
 			v.Rule, v.Entry, a.suggestion("install "+v.Host)))
 	}
 	for _, d := range hosts.ReachedTwice(env, project, c) {
+		cure := a.suggestion(d.Cure)
+		if d.ProjectCure != "" {
+			cure = a.suggestion(d.ProjectCure) + " in that project, then " + cure
+		}
 		warnings = append(warnings, fmt.Sprintf("%s reaches %q through the entry toolbus as well as through %q in %s, whose rules hold only there; to mend that, run: %s",
-			d.Host, d.Server, d.Name, d.Path, a.suggestion(strings.TrimPrefix(d.Cure, "toolbus "))))
+			d.Host, d.Server, d.Name, d.Path, cure))
 	}
 	if err != nil {
 		warnings = append(warnings, fmt.Sprintf("not every host's config could be read: %v", err))

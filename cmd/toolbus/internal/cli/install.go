@@ -111,7 +111,7 @@ func (a *app) install(ctx context.Context, args []string, flags installFlags) er
 	if !flags.dryRun { // A server that is started gets pinned.
 		flags.Tools = a.toolLister(ctx, flags.Config)
 	}
-	edits, err := host.PlanInstall(hosts.System(), flags.Install)
+	edits, err := host.PlanInstall(a.hostsEnv(), flags.Install)
 	if err != nil {
 		return terminal.Usagef("%w", err)
 	}

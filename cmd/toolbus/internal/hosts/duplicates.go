@@ -15,7 +15,9 @@ type Duplicate struct {
 	Path   string // its file
 	Name   string // the entry in that file
 	Server string // the server's name in the config
-	Cure   string // the command that wraps it
+	Cure   string // the arguments of the toolbus command that mends it
+
+	ProjectCure string // those of a command to run before that, in the entry's project, or ""
 }
 
 // Duplicates looks through every host's user-level files, and a project's if its folder is given.
@@ -32,7 +34,7 @@ func Duplicates(env Env, project string, configured []config.Server) (found []Du
 					continue
 				}
 				if name, ok := e.among(configured); ok {
-					found = append(found, Duplicate{h.Name, e.file, e.name, name, "toolbus install " + h.Name + projectFlag(scope)})
+					found = append(found, Duplicate{Host: h.Name, Path: e.file, Name: e.name, Server: name, Cure: "install " + h.Name + projectFlag(scope)})
 				}
 			}
 		}

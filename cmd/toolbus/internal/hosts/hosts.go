@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/toolbus-mcp/toolbus/internal/names"
+	"github.com/toolbus-mcp/toolbus/internal/suggest"
 )
 
 // An Env is the machine that hosts are looked for on.
@@ -19,7 +20,11 @@ type Env struct {
 	Home       string // the user's home folder
 	Executable string // this program
 	Getenv     func(string) string
+	ConfigPath string // for the commands that messages suggest, or "" if they need no --config
 }
+
+// command returns a toolbus command for a message to suggest.
+func (env Env) command(args string) string { return suggest.Command(args, env.ConfigPath) }
 
 // System returns the Env of this process.
 func System() Env {
@@ -29,7 +34,7 @@ func System() Env {
 	if link, err := exec.LookPath(os.Args[0]); err == nil && sameFile(link, program) {
 		program, _ = filepath.Abs(link)
 	}
-	return Env{runtime.GOOS, home, program, os.Getenv}
+	return Env{OS: runtime.GOOS, Home: home, Executable: program, Getenv: os.Getenv}
 }
 
 // sameFile does not count hard links, by which one binary can be several programs.

@@ -125,7 +125,7 @@ func (i *installer) finish() {
 		i.say("wrapped entries work only with your Toolbus config; if others use this file, do not commit the change")
 	}
 	if i.project != "" && len(i.host.reachedTwice(i.env, i.project, i.servers)) > 0 {
-		i.say("the entry %s serves some of these servers too; to leave them out of it, run: toolbus install %s", gatewayName, i.host.Name)
+		i.say("the entry %s serves some of these servers too; to leave them out of it, run: %s", gatewayName, i.env.command("install "+i.host.Name))
 	}
 	if i.Report == nil {
 		i.say("it has no entry to wrap")
@@ -146,11 +146,15 @@ func (i *installer) follow(p placement) error {
 	}
 	switch p.route {
 	case merged:
-		if i.routeBefore(p.entry.name) != merged {
-			i.say("moved %s into the entry %s", name, gatewayName)
-		}
-		if p.reason != "" {
+		switch {
+		case p.server.spec.Disabled:
+			i.say("%s stays off: %s", name, p.reason)
+		case p.isHeld && p.server.needsHost != "":
+			i.say("%s stays off: %s, but %s", name, p.server.needsHost, p.reason)
+		case p.isHeld:
 			i.say("left %s merged: %s", name, p.reason)
+		case i.routeBefore(p.entry.name) != merged:
+			i.say("moved %s into the entry %s", name, gatewayName)
 		}
 		i.carryDenials(p.entry, p.server)
 		return i.take(p.entry.name, p.server.name)
@@ -159,6 +163,8 @@ func (i *installer) follow(p placement) error {
 			return err
 		}
 		switch {
+		case p.server.spec.Disabled:
+			i.say("%s stays off: %s", name, p.reason)
 		case p.reason != "":
 			i.say("wrapped %s and did not merge it: %s", name, p.reason)
 		case i.isUnchanged(p.entry.name):

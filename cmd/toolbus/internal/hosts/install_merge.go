@@ -71,7 +71,7 @@ func (i *installer) carryDenials(e, server entry) {
 // registerMerged writes the entry for the servers that have none of their own, or takes it out if there are none.
 func (i *installer) registerMerged() error {
 	var served []entry
-	isHeldBack := false
+	isHeldBack := slices.ContainsFunc(i.record.Taken, func(t takenEntry) bool { return t.Server != "" && i.hasMergedRules(t.Server) })
 	args := []string{"serve"}
 	for _, s := range i.servers {
 		if slices.Contains(i.reached, s.name) {
@@ -79,6 +79,7 @@ func (i *installer) registerMerged() error {
 			continue
 		}
 		if s.spec.Disabled || s.needsHost != "" {
+			isHeldBack = isHeldBack || i.hasMergedRules(s.name)
 			continue
 		}
 		if reason := i.whyNotServe(s); reason != "" {
@@ -141,6 +142,15 @@ func (i *installer) registerMerged() error {
 		i.say("merged tools are named SERVER__TOOL, so rules for their old names no longer apply; Toolbus cannot see those in %s", i.host.unseenRules())
 	}
 	return nil
+}
+
+// isMerged reports whether the merged entry stands in for an entry that the host had for a server.
+func (i *installer) isMerged(server string) bool {
+	return slices.ContainsFunc(i.record.Taken, func(t takenEntry) bool { return t.Server == server })
+}
+
+func (i *installer) hasMergedRules(server string) bool {
+	return len(i.host.mergedRules(i.env, "", i.own, server)) > 0
 }
 
 // withDenials replaces the denials that an earlier install carried over. Those that the user added stay.

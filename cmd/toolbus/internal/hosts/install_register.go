@@ -30,7 +30,7 @@ func (i *installer) renewSingles() error {
 
 // registerAsked gives the one server that was asked for an entry, if it has none.
 func (i *installer) registerAsked() error {
-	if i.Server == "" || slices.Contains(i.reached, i.Server) {
+	if i.Server == "" || slices.Contains(i.reached, i.Server) || i.isMerged(i.Server) {
 		return nil
 	}
 	name := i.Server
@@ -40,8 +40,12 @@ func (i *installer) registerAsked() error {
 	if i.value(name) != nil {
 		return errNameTaken(name)
 	}
+	server := i.servers[slices.IndexFunc(i.servers, func(s entry) bool { return s.name == i.Server })]
+	if r, ok := i.ruleLostByWrapping(entry{name: name}, server); ok {
+		return fmt.Errorf("%s would not apply to an entry named %s; remove it, or %s", r, name, repeatTheRule)
+	}
 	i.reached = append(i.reached, i.Server)
-	return i.registerSingle(name, i.servers[slices.IndexFunc(i.servers, func(s entry) bool { return s.name == i.Server })])
+	return i.registerSingle(name, server)
 }
 
 func errNameTaken(name string) error {

@@ -1,6 +1,8 @@
 package hosts
 
 import (
+	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 )
@@ -20,33 +22,65 @@ type placement struct {
 	server entry // the config's
 	route  route
 	reason string // why the route is not the one that was asked for
+	isHeld bool   // it stays merged, whatever becomes of other entries for the server
 }
 
-// place chooses a route for each entry that the config has too.
+// place chooses a route for each entry that the config has too, or had at an earlier install.
 func (i *installer) place() (placements []placement) {
 	for _, e := range i.own {
 		if e.self {
 			continue
 		}
 		server, ok := i.serverFor(e)
-		if !ok {
-			if i.Server == "" && e.unusable == "" || i.routeBefore(e.name) != direct {
-				i.sayDirect(e.name, e.name, "the config lacks it; `toolbus import "+i.host.Name+projectFlag(i.project)+"` adds it")
-			}
-			continue
+		switch was := i.routeBefore(e.name); {
+		case was != direct && (!ok || server.spec.Disabled):
+			placements = append(placements, i.keptOff(e, server, ok))
+		case ok:
+			placements = append(placements, i.placed(e, server))
+		case i.Server == "" && e.unusable == "":
+			i.sayDirect(e.name, e.name, "the config lacks it; `"+i.suggestion("import")+"` adds it")
 		}
-		p := placement{entry: e, server: server}
-		p.route, p.reason = i.routeFor(e, server)
-		placements = append(placements, p)
 	}
 	for n, p := range placements {
 		staysApart := func(other placement) bool { return other.server.name == p.server.name && other.route != merged }
-		if p.route == merged && slices.ContainsFunc(placements, staysApart) {
+		if p.route == merged && !p.isHeld && slices.ContainsFunc(placements, staysApart) {
 			placements[n].route = wrapped
 			placements[n].reason = "another entry for the same server cannot be merged"
 		}
 	}
 	return placements
+}
+
+// keptOff leaves with Toolbus an entry whose server was disabled or removed.
+// If it were put back, the host would start that server again, and without guards.
+func (i *installer) keptOff(e, server entry, isConfigured bool) placement {
+	reason := "it is disabled in the config"
+	if !isConfigured {
+		server = entry{name: cmp.Or(i.serverBefore(e.name), e.name), spec: spec{Disabled: true}}
+		reason = fmt.Sprintf("the config no longer has it; `toolbus uninstall %s%s` gives the host its own entries back", i.host.Name, projectFlag(i.project))
+	}
+	return placement{entry: e, server: server, route: i.routeBefore(e.name), reason: reason, isHeld: true}
+}
+
+// placed gives an entry its route, unless leaving the merged entry would void a rule.
+func (i *installer) placed(e, server entry) placement {
+	p := placement{entry: e, server: server}
+	p.route, p.reason = i.routeFor(e, server)
+	if p.route != merged && i.routeBefore(e.name) == merged {
+		if r, ok := i.ruleLostByWrapping(e, server); ok {
+			p.route = merged
+			p.reason = r.String() + " needs its merged names; " + repeatTheRule
+			p.isHeld = true
+		}
+	}
+	return p
+}
+
+const repeatTheRule = "add the same rule for the tools' own names, and install again"
+
+// suggestion returns a command that works on the same host, files and config.
+func (i *installer) suggestion(command string) string {
+	return i.env.command(command + " " + i.host.Name + projectFlag(i.project))
 }
 
 // sayDirect tells why the host starts the entry of a name by itself. The report calls the entry by label.
@@ -111,11 +145,6 @@ func (i *installer) routeFor(e, server entry) (_ route, reason string) {
 			return merged, ""
 		}
 	}
-	if was == merged && server.needsHost == "" {
-		if r, ok := i.ruleLostByWrapping(e, server); ok {
-			return merged, r.String() + " needs its merged names; add the same rule for the tools' own names, and install again"
-		}
-	}
 	return wrapped, reason
 }
 
@@ -152,7 +181,7 @@ func (i *installer) whyNotWrap(e, server entry) string {
 	case len(variablesIn(server.written)) > 0 && !i.host.passesVariables():
 		return "in the config it needs variables, which " + i.host.Name + " cannot pass on"
 	case loaded.Problem != nil && len(e.supplied) == 0: // The host supplies inputs only when it starts the entry.
-		return "Toolbus cannot start it yet; `toolbus doctor` says why"
+		return "Toolbus cannot start it yet; `" + i.env.command("doctor") + "` says why"
 	}
 	return ""
 }

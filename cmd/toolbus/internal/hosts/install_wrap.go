@@ -31,7 +31,7 @@ func (i *installer) wrap(e, server entry) error {
 	written := i.withVariables(e.name, value, e.supplied, server).JSON()
 
 	i.record.Wrapped = append(i.record.Wrapped, wrappedEntry{Name: e.name, Server: server.name, Text: string(original), Written: written})
-	if !e.spec.Disabled {
+	if !e.spec.Disabled && !server.spec.Disabled {
 		i.Wrapped = append(i.Wrapped, server.name)
 	}
 	return i.update(e.name, i.spell(e.name, written), nil)

@@ -10,6 +10,7 @@ import (
 	"github.com/toolbus-mcp/toolbus/cmd/toolbus/internal/fileedit"
 	"github.com/toolbus-mcp/toolbus/config"
 	"github.com/toolbus-mcp/toolbus/internal/files"
+	"github.com/toolbus-mcp/toolbus/internal/safetext"
 	"github.com/toolbus-mcp/toolbus/internal/wire/rawjson"
 )
 
@@ -26,7 +27,7 @@ func (i *installer) whyNotServe(server entry) string {
 	if stale := i.staleRule(server.name); stale != "" {
 		return stale + ", and install again"
 	}
-	if slices.ContainsFunc(i.record.Taken, func(t takenEntry) bool { return t.Server == server.name }) {
+	if i.isMerged(server.name) {
 		return "" // Its own entry was found fit to merge.
 	}
 	isInTheWay := func(e entry) bool {
@@ -45,8 +46,8 @@ func (i *installer) whyNotServe(server entry) string {
 	if at < 0 {
 		return ""
 	}
-	return fmt.Sprintf("it looks like the entry %s in %s, whose rules would not apply to it; to add it anyway, run: toolbus install %s %s",
-		others[at].name, others[at].file, i.host.Name, server.name)
+	return fmt.Sprintf("it looks like the entry %s in %s, whose rules would not apply to it; to add it anyway, run: %s",
+		others[at].name, others[at].file, i.env.command("install "+i.host.Name+" "+safetext.ShellWord(server.name)))
 }
 
 // projectEntries returns the entries of a project, if its folder is given, and of those that the host
@@ -115,15 +116,15 @@ func (h *Host) reachedTwice(env Env, project string, servers []entry) (found []D
 	}
 	own = asConfigured(own, servers)
 	inProjects := h.projectEntries(env, project, servers)
-	cure := "toolbus install " + h.Name
+	cure := "install " + h.Name
 	for _, s := range servers {
 		if s.spec.Disabled || s.needsHost != "" || gateway.leavesOut(s.name) {
 			continue
 		}
 		if at := slices.IndexFunc(own, func(e entry) bool { return s.spec.same(env, e.spec) }); at >= 0 {
-			found = append(found, Duplicate{h.Name, own[at].file, own[at].name, s.name, cure})
+			found = append(found, Duplicate{Host: h.Name, Path: own[at].file, Name: own[at].name, Server: s.name, Cure: cure})
 		} else if at := slices.IndexFunc(inProjects, func(e entry) bool { return e.resembles(env, s) }); at >= 0 {
-			found = append(found, Duplicate{h.Name, inProjects[at].file, inProjects[at].name, s.name, cure + " --project in that project, then " + cure})
+			found = append(found, Duplicate{Host: h.Name, Path: inProjects[at].file, Name: inProjects[at].name, Server: s.name, Cure: cure, ProjectCure: cure + " --project"})
 		}
 	}
 	return found

@@ -23,6 +23,9 @@ type rule struct {
 	prefix  string   // what the host puts before the names of the entry's tools
 	pattern string   // for those names, with the prefix
 	except  []string // the tools that it lets pass, if it is an allow list
+
+	asks  bool   // it lets a call through once the user agrees
+	scope string // the one project or agent that it holds for, or ""
 }
 
 func (r rule) String() string { return fmt.Sprintf("the rule %s in %s", r.text, r.file) }
@@ -35,6 +38,11 @@ func (r rule) covers(tool string) bool {
 func (r rule) coversAll(prefix string) bool {
 	stem, open := strings.CutSuffix(r.pattern, "*")
 	return open && r.except == nil && strings.HasPrefix(prefix, stem)
+}
+
+// isWeakerThan reports whether the rule, on the same tool, would let through a call that another stops.
+func (r rule) isWeakerThan(other rule) bool {
+	return r.asks && !other.asks || r.scope != "" && r.scope != other.scope
 }
 
 // isEnforcedBy reports whether the config hides all that the rule restricts.
@@ -116,8 +124,9 @@ func (h *Host) claudeRules(env Env, project, name string) (rules []rule) {
 	prefix := h.toolPrefix(name)
 	for _, path := range slices.Compact(paths) {
 		permissions := rawjson.Get(readSettings(path), "permissions")
-		for _, pattern := range slices.Concat(texts(rawjson.Get(permissions, "deny")), texts(rawjson.Get(permissions, "ask"))) {
-			r := rule{text: pattern, file: path, pattern: pattern}
+		denied := texts(rawjson.Get(permissions, "deny"))
+		for _, pattern := range slices.Concat(denied, texts(rawjson.Get(permissions, "ask"))) {
+			r := rule{text: pattern, file: path, pattern: pattern, asks: !slices.Contains(denied, pattern)}
 			if pattern+"__" == prefix {
 				r.pattern = prefix + "*"
 			}
@@ -127,7 +136,7 @@ func (h *Host) claudeRules(env Env, project, name string) (rules []rule) {
 	for _, path := range h.Files(env) {
 		for folder, settings := range rawjson.Members(rawjson.Get(readSettings(path), "projects")) {
 			if slices.Contains(texts(rawjson.Get(settings, "disabledMcpServers")), name) {
-				rules = append(rules, rule{text: "disabledMcpServers of " + string(folder), file: path, pattern: prefix + "*"})
+				rules = append(rules, rule{text: "disabledMcpServers of " + string(folder), file: path, pattern: prefix + "*", scope: string(folder)})
 			}
 		}
 	}
@@ -140,11 +149,11 @@ func codexRules(e entry, prefix string) (rules []rule) {
 		return mode != nil && !slices.Contains([]string{"auto", "approve"}, rawjson.String(mode))
 	}
 	if asks(rawjson.Get(e.written, "default_tools_approval_mode")) {
-		rules = append(rules, rule{text: "default_tools_approval_mode", file: e.file, pattern: prefix + "*"})
+		rules = append(rules, rule{text: "default_tools_approval_mode", file: e.file, pattern: prefix + "*", asks: true})
 	}
 	for tool, settings := range rawjson.Members(rawjson.Get(e.written, "tools")) {
 		if asks(rawjson.Get(settings, "approval_mode")) {
-			rules = append(rules, rule{text: "approval_mode of " + string(tool), file: e.file, pattern: prefix + string(tool)})
+			rules = append(rules, rule{text: "approval_mode of " + string(tool), file: e.file, pattern: prefix + string(tool), asks: true})
 		}
 	}
 	return rules
@@ -176,9 +185,11 @@ func (h *Host) geminiRules(env Env, project, name string) (rules []rule) {
 
 // geminiPolicyRules returns what one rule of a policy file says about an entry.
 func (h *Host) geminiPolicyRules(policy []byte, path, name string) (rules []rule) {
-	if rawjson.String(rawjson.Get(policy, "decision")) == "allow" {
+	decision := rawjson.String(rawjson.Get(policy, "decision"))
+	if decision == "allow" {
 		return nil
 	}
+	asks := decision != "deny"
 	server := rawjson.String(rawjson.Get(policy, "mcpName"))
 	tools := texts(rawjson.Get(policy, "toolName"))
 	if tools == nil {
@@ -187,9 +198,9 @@ func (h *Host) geminiPolicyRules(policy []byte, path, name string) (rules []rule
 	for _, tool := range tools {
 		switch {
 		case server == "":
-			rules = append(rules, rule{text: tool, file: path, pattern: tool})
+			rules = append(rules, rule{text: tool, file: path, pattern: tool, asks: asks})
 		case server == name, server == "*" && tool != "*":
-			rules = append(rules, rule{text: fmt.Sprintf("mcpName = %q", server), file: path, pattern: h.toolPrefix(name) + tool})
+			rules = append(rules, rule{text: fmt.Sprintf("mcpName = %q", server), file: path, pattern: h.toolPrefix(name) + tool, asks: asks})
 		}
 	}
 	return rules
@@ -202,18 +213,24 @@ func (h *Host) opencodeRules(env Env, project string) (rules []rule) {
 		paths = append(paths, h.projectPaths(env, project)...)
 	}
 	for _, path := range paths {
-		scopes := [][]byte{readSettings(path)}
-		for _, agent := range rawjson.Members(rawjson.Get(scopes[0], "agent")) {
-			scopes = append(scopes, agent)
+		settings := readSettings(path)
+		rules = append(rules, opencodeAgentRules(settings, path, "")...)
+		for agent, settings := range rawjson.Members(rawjson.Get(settings, "agent")) {
+			rules = append(rules, opencodeAgentRules(settings, path, string(agent))...)
 		}
-		for _, scope := range scopes {
-			for _, key := range []string{"tools", "permission"} {
-				for pattern, action := range rawjson.Members(rawjson.Get(scope, key)) {
-					if rawjson.Kind(action) != 't' && rawjson.String(action) != "allow" {
-						rules = append(rules, rule{text: string(pattern), file: path, pattern: strings.ReplaceAll(string(pattern), "?", "*")})
-					}
-				}
+	}
+	return rules
+}
+
+// opencodeAgentRules returns the rules in the settings of one agent, or in those for all if agent is "".
+func opencodeAgentRules(settings []byte, path, agent string) (rules []rule) {
+	for _, key := range []string{"tools", "permission"} {
+		for pattern, action := range rawjson.Members(rawjson.Get(settings, key)) {
+			if rawjson.Kind(action) == 't' || rawjson.String(action) == "allow" {
+				continue
 			}
+			denies := rawjson.Kind(action) == 'f' || rawjson.String(action) == "deny"
+			rules = append(rules, rule{text: string(pattern), file: path, pattern: strings.ReplaceAll(string(pattern), "?", "*"), asks: !denies, scope: agent})
 		}
 	}
 	return rules

@@ -40,11 +40,12 @@ func (i *installer) toolsOf(server string) []string {
 
 // ruleLostByWrapping returns a rule on a merged server's tools that nothing would replace if they got their own names back.
 func (i *installer) ruleLostByWrapping(e, server entry) (rule, bool) {
-	own := i.host.restrictions(i.env, "", e)
-	if slices.ContainsFunc(own, func(r rule) bool { return r.coversAll(r.prefix) }) {
-		return rule{}, false
-	}
+	restrictions := i.host.restrictions(i.env, "", e)
 	for _, r := range i.host.mergedRules(i.env, "", i.own, server.name) {
+		own := slices.DeleteFunc(slices.Clone(restrictions), func(other rule) bool { return other.isWeakerThan(r) })
+		if slices.ContainsFunc(own, func(other rule) bool { return other.coversAll(other.prefix) }) {
+			continue
+		}
 		// For most rules, the text alone shows that the entry has the same one.
 		tool, isSpeltOut := strings.CutPrefix(r.pattern, r.prefix+server.name+names.Separator)
 		isCarried := slices.Contains(i.earlier.Denied, strings.TrimPrefix(r.pattern, r.prefix))

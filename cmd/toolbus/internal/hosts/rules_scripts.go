@@ -83,7 +83,8 @@ func ScriptWarnings(env Env, project string, c *config.Config) (found []string) 
 		searchOff := merged.flag("--search") == "off"
 		if searchOff && merged.flag("--scripts") == "" {
 			if c.Scripts == config.ScriptsAlways {
-				found = append(found, fmt.Sprintf(`%s gets no scripts, since its entry has --search off; for "scripts": true to apply, run 'toolbus install' for it again`, h.Name))
+				found = append(found, fmt.Sprintf(`%s gets no scripts, since its entry has --search off; for "scripts": true to apply, run: %s`,
+					h.Name, env.command("install "+h.Name)))
 			}
 			continue
 		}

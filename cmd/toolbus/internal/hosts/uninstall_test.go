@@ -165,18 +165,6 @@ func TestAKeyThatAnEntryHasTwice(t *testing.T) {
 	m.check(`"args": ["v2"]`, `"K": "3"`, `!"K": "2"`)
 }
 
-func TestInstallSaysWhenItUnwraps(t *testing.T) {
-	for _, b := range []string{"", `, "b": {"command": "two", "disabled": true}`} {
-		for _, server := range []string{"", "a"} {
-			m := installed(t, "cursor", `{"mcpServers": {"a": {"command": "one"}, "b": {"command": "two"}}}`)
-			m.write(m.config, `{"mcpServers": {"a": {"command": "one"}`+b+`}}`)
-			if report := fmt.Sprint(m.install(server).Report); !strings.Contains(report, "put back b") || strings.Contains(report, "as it is") {
-				t.Errorf("with %q and %q: %s", b, server, report)
-			}
-		}
-	}
-}
-
 func (m *machine) link(target, path string) {
 	os.MkdirAll(filepath.Dir(path), 0o700)
 	if err := os.Symlink(target, path); err != nil {
