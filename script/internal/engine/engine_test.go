@@ -129,7 +129,21 @@ func TestLastExpressionMayBeConstant(t *testing.T) {
 		"const a = 1\nif (!a) 'a' + 'b';":          "",
 		"const a = 1\nreturn `${a}; // b`":         `"1; // b"`,
 		"'a; // b'":                                `"a; // b"`,
-		"let a = 1\na++, a":                        "2",
+
+		"const a = 1\ntry { a; -2 } catch {}":                                                         "-2",
+		"const a = 1\ntry { a; 'http://a' + '/b'; } /* c */ finally {}":                               `"http://a/b"`,
+		"const a = 1\ntry {\n a\n -0; !a; !1 // b;\n}\ncatch {}":                                      "false",
+		"const a = 1; -2\n/** b */ async function f() { try { a } catch {} }":                         "-2",
+		"const a = 1; function f() {} -2; function g() {}":                                            "-2",
+		"const a = 1; -2 // b;\ntype T = number\ninterface I { a: T; }":                               "-2",
+		"const a = 1; -2; // b\nexport interface I {}\ndeclare const c: 1":                            "-2",
+		"const a = 1; -2\nimport type {T} from 't'":                                                   "-2",
+		"const a = 1;\n`;\ntype A } catch;;` + 'b'\nfunction f() {}":                                  `";\ntype A } catch;;b"`,
+		"f()\nfunction f() { let a; // b\n let c; // d\n if (a) c; // e\n else return /;;/.source; }": `";;"`,
+
+		"f(); -2;\nfunction f() {" + strings.Repeat("1; // a\n", 200) + "}": "-2",
+		"(() => {" + strings.Repeat("1; // a\n", 200) + "})(); -2;":         "-2",
+		"let a = 1\na++, a": "2",
 	})
 }
 

@@ -49,9 +49,8 @@ func (d *draft) tokenStarts() map[Position]bool {
 		}
 		named.lines = append(named.lines, string(text))
 	}
-	result, _ := named.transform() // The draft itself has parsed.
 	starts := map[Position]bool{}
-	for m := range mappings(result.Map) {
+	for m := range mappings(named.stripTypes().Map) {
 		starts[m.original] = true
 	}
 	return starts

@@ -23,12 +23,12 @@ type statement struct {
 
 // returnResult gives a result to a script that does not end in a return statement. That is, in this order:
 // its default export or a main function, if nothing uses it; its last expression (also within a last try block);
-// or the variable that it declares last.
-func returnResult(javaScript, entry string) (string, insertions) {
-	lines := strings.Split(javaScript, "\n")
+// or the variable that it declares last. It returns the last statement that does something: functions are hoisted.
+func (p *Program) returnResult(entry string) (last statement) {
+	lines := strings.Split(p.JavaScript, "\n")
 	start := slices.Index(lines, opening)
 	if start < 0 {
-		return javaScript, nil
+		return last
 	}
 	margin := indent
 	disposes := startsUsing(lines[start+1:])
@@ -38,24 +38,22 @@ func returnResult(javaScript, entry string) (string, insertions) {
 	}
 	end := endOfBlock(lines, start, margin)
 	if end == len(lines) {
-		return javaScript, nil
+		return last
 	}
 
 	all := statementsIn(lines, start, margin)
-	var last statement // that does something: functions are hoisted
 	for _, s := range all {
 		if s.keyword != "function" {
 			last = s
 		}
 	}
 	if last.keyword == "return" {
-		return javaScript, nil
+		return last
 	}
 	if last.keyword == "try" {
 		last = lastInTry(lines, last, margin+indent)
 	}
 
-	var inserted insertions
 	value := "undefined"
 	variable := ""
 	switch last.keyword {
@@ -77,7 +75,7 @@ func returnResult(javaScript, entry string) (string, insertions) {
 			value = "$last"
 			lines[last.line] = keep + lines[last.line]
 			lines[last.end] = strings.TrimSuffix(lines[last.end], ";") + ");"
-			inserted = insertions{{Position{last.line + 1, 1}, len(keep)}}
+			p.generated = insertions{{Position{last.line + 1, 1}, len(keep)}}
 		}
 	}
 	if entry != "" {
@@ -88,7 +86,8 @@ func returnResult(javaScript, entry string) (string, insertions) {
 		value = "typeof " + entry + ` === "function" ? ` + run + " : " + value
 	}
 	lines[end] = "return " + value + lines[end]
-	return strings.Join(lines, "\n"), inserted
+	p.JavaScript = strings.Join(lines, "\n")
+	return last
 }
 
 // lastVariable returns the last name that a declaration binds, if it binds any.

@@ -56,16 +56,30 @@ func Compile(code string) (*Program, error) {
 	if err != nil {
 		return nil, err
 	}
+	p, last, err := d.program(result)
+	if err != nil || last.keyword == "return" {
+		return p, err
+	}
+	// A constant may have followed the last statement that is left.
+	from := p.Origin(Position{last.line + 1, 1})
+	if d.anchorConstants(max(from.Line-1, 0)) {
+		p, _, err = d.program(d.stripTypes())
+	}
+	return p, err
+}
+
+// program finishes a draft that has been transformed. It also returns the last statement that does something.
+func (d *draft) program(result api.TransformResult) (*Program, statement, error) {
 	p := &Program{sourceMaps: [][]byte{result.Map}, written: d.inserted}
 	if d.minify {
 		result = api.Transform(string(result.Code), options(api.LoaderJS))
 		if len(result.Errors) > 0 {
-			return nil, &Error{Message: result.Errors[0].Text}
+			return nil, statement{}, &Error{Message: result.Errors[0].Text}
 		}
 		p.sourceMaps = append(p.sourceMaps, result.Map)
 	}
-	p.JavaScript, p.generated = returnResult(removeAnchor(string(result.Code)), d.entry)
-	return p, nil
+	p.JavaScript = strings.ReplaceAll(string(result.Code), anchorLaidOut, "")
+	return p, p.returnResult(d.entry), nil
 }
 
 func options(loader api.Loader) api.TransformOptions {
@@ -132,19 +146,25 @@ func (d *draft) overwrite(line, offset int, text string) {
 	d.lines[line] = d.lines[line][:offset] + text + d.lines[line][offset+len(text):]
 }
 
-// insert adds ASCII text. Within a line, it must be called from left to right.
+// insert adds ASCII text within a line.
 func (d *draft) insert(line, offset int, text string) {
 	before := d.lines[line][:offset]
 	d.inserted = append(d.inserted, insertion{Position{line + 1, width(before) + 1}, len(text)})
 	d.lines[line] = before + text + d.lines[line][offset:]
 }
 
-// transform strips the types. The parser's complaints show where the script is written as a module, and not as a body.
-func (d *draft) transform() (api.TransformResult, error) {
+// stripTypes transforms the draft as it stands.
+func (d *draft) stripTypes() api.TransformResult {
 	settings := options(api.LoaderTS)
 	settings.MinifyWhitespace = d.minify
+	return api.Transform(opening+"\n"+strings.Join(d.lines, "\n")+"\n}", settings)
+}
+
+// transform edits the draft until its types can be stripped.
+// The parser's complaints show where the script is written as a module, and not as a body.
+func (d *draft) transform() (api.TransformResult, error) {
 	for {
-		result := transformBody(strings.Join(d.lines, "\n"), settings)
+		result := d.stripTypes()
 		if len(result.Errors) == 0 {
 			return result, nil
 		}
