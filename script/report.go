@@ -34,11 +34,14 @@ func (x *run) report(outcome engine.Outcome, stopped error) Report {
 		report.Causes = x.thrown.behind(outcome.Failure.Message)
 		sections = []string{describeFailure(outcome.Failure), h.describeAll(), h.describeShapes()}
 	case outcome.Value == nil:
-		result.Content = []mcp.Content{mcp.Text(fmt.Sprintf("The script made %s and returned nothing.", plural(len(h.records), "call")))}
+		text := fmt.Sprintf("The script made %s and returned nothing.", plural(len(h.records), "call"))
 		sections = []string{h.describeMishaps()}
 		if x.hasReturn { // It may have read a member that is not there.
 			sections = append(sections, h.describeShapes())
+		} else {
+			text += " To get a value, end it with `return value`."
 		}
+		result.Content = []mcp.Content{mcp.Text(text)}
 	default:
 		report.Value = contentOf(outcome.Value)
 		result.Content = slices.Clone(report.Value)

@@ -109,6 +109,7 @@ func TestAMistakeAboutWrappedTextShowsTheCure(t *testing.T) {
 	const cure = "JSON.parse(value.content) gives array(1) of {id: number}"
 	wantParts(t, run(t, c, read+`return JSON.parse(await read('[{"id":1}]'))`), true, cure)
 	wantParts(t, run(t, c, read+`return (await read('[{"id":1}]')).length`), false, "returned nothing", cure)
+	wantParts(t, run(t, c, "for (;;) break"), false, "returned nothing", "`return value`")
 	wantParts(t, run(t, c, read+`return (await read("a b")).split(" ")`), true, "the text is value.content")
 }
 
