@@ -3,8 +3,8 @@ package results
 import (
 	"cmp"
 	"fmt"
+	"sort"
 	"strings"
-	"unicode"
 	"unicode/utf8"
 
 	"github.com/toolbus-mcp/toolbus/internal/safetext"
@@ -54,45 +54,30 @@ func page(text string, q Query, from, limit int) Excerpt {
 
 // search returns the text around each match from an offset on.
 func search(text, wanted string, from, limit int) Excerpt {
-	folded := foldCase(text)
-	wanted = foldCase(wanted)
+	folded := fold(text)
+	wanted = fold(wanted).text
 	margin := max(0, min(excerptMargin, (limit-len(wanted))/4))
 	var found strings.Builder
+	next := sort.Search(len(folded.text), func(i int) bool { return folded.origin(i) >= from })
 	for shown := 0; ; {
-		skipped := strings.Index(folded[from:], wanted)
+		skipped := strings.Index(folded.text[next:], wanted)
 		if skipped < 0 {
 			return Excerpt{Text: cmp.Or(found.String(), clip("[no match]", limit)), Note: "There are no further matches."}
 		}
-		at := from + skipped
-		from = at + len(wanted)
-		if from <= shown {
+		at := folded.origin(next + skipped)
+		next += skipped + len(wanted)
+		end := folded.origin(next)
+		if end <= shown {
 			continue
 		}
 		start := runeStart(text, at-margin)
-		shown = runeStart(text, from+margin)
+		shown = runeStart(text, end+margin)
 		line := fmt.Sprintf("[offset %d] %s\n", start, text[start:shown])
 		if found.Len() > 0 && found.Len()+len(line) > limit {
 			return Excerpt{Text: found.String(), Note: fmt.Sprintf("For further matches, search again with offset %d.", at)}
 		}
 		found.WriteString(clip(line, limit))
 	}
-}
-
-// foldCase returns text in one letter case, with each character at the offset that it had.
-// A regular expression would take as many steps for each byte as the search has letters.
-func foldCase(text string) string {
-	folded := []byte(text)
-	for i, r := range text {
-		switch {
-		case 'A' <= r && r <= 'Z':
-			folded[i] += 'a' - 'A'
-		case r >= utf8.RuneSelf:
-			if lower := unicode.ToLower(unicode.ToUpper(r)); lower != r && utf8.RuneLen(lower) == utf8.RuneLen(r) {
-				utf8.EncodeRune(folded[i:], lower)
-			}
-		}
-	}
-	return string(folded)
 }
 
 // runeStart returns the start of the character at offset i, or the nearer end of text.

@@ -21,6 +21,7 @@ var paths = map[string]string{
 
 	"items[*].name": `["Ann","Bob",null]`, ".items[].name": `["Ann","Bob",null]`, "/items/*/name": `["Ann","Bob",null]`, "$..name": `["Ann","Bob",null]`,
 	"items[:1].id": "[1]", "items[-1:].id": "[3]", "items[1:-1].id": "[12345678901234567890]", "items[5:9]": "[]", "items[0,-1].id": "[1,3]",
+	"items[2,0].id": "[3,1]", "items[0,-3].id": "[1]",
 	"items[0].{id, name}": `{"id":1,"name":"Ann"}`, "items[2:]['id','name']": `[{"id":3,"name":null}]`,
 	"items[*].tags[*]": `["a","b"]`, "none[*].x": "[]", "items.length": "3", "inner.n[0]": "5",
 	"/a~1b/x.y": "true", `["a/b"]['x.y']`: "true", "a/b.$ref": "7", `a/b["*"]`: "8",
@@ -134,6 +135,22 @@ func TestPagesAndSearchesMissNothing(t *testing.T) {
 	}
 	if got := readAll(text, results.Query{Path: "items[:12].id"}, 5); got != "[0,1,2,3,4,5,6,7,8,9,10,11]" {
 		t.Errorf("got %s", got)
+	}
+}
+
+// Python escapes all that is not ASCII, Go escapes < and &, and PHP escapes slashes.
+func TestASearchFindsTextHoweverItIsSpelled(t *testing.T) {
+	gap := strings.Repeat(`\u00e9`, 50)
+	for spelled, search := range map[string]string{
+		`Z\u00dcrich`: "zürich", `\u6771\u4eac`: "東京", `a\ud83d\ude00`: "a😀", `R\u0026D`: "r&d", `a\/b`: "a/b",
+		`M\u00fcller`: `M\u00fcller`, "Köln": `k\u00f6ln`, `C:\\u0041`: "u0041", `C:\new`: "new", `a\ud83d`: `a\ud83d`,
+		"İzmir": "izmir", "STRAẞE": "straße",
+	} {
+		text := gap + spelled + gap + spelled + gap
+		found := readAll(text, results.Query{Search: search}, 100)
+		if strings.Count(found, spelled) != 2 {
+			t.Errorf("%s in %s: got %s", search, spelled, found)
+		}
 	}
 }
 

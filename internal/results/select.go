@@ -2,6 +2,7 @@ package results
 
 import (
 	"fmt"
+	"iter"
 	"slices"
 	"strconv"
 
@@ -103,7 +104,12 @@ func (s *selection) apply(value []byte, i int) bool {
 	case step.kind == sliceStep && value[0] == '[':
 		from := position(value, step.from)
 		to := position(value, step.to)
-		s.walkElements(value, i, func(n int) bool { return from <= n && n < to })
+		s.isList = true
+		for index, element := range numbered(value) {
+			if from <= index && index < to {
+				s.walk(element, i+1)
+			}
+		}
 		return true
 	case step.kind == pickStep && value[0] == '[':
 		return s.pickElements(value, i)
@@ -113,20 +119,24 @@ func (s *selection) apply(value []byte, i int) bool {
 	return false
 }
 
-func (s *selection) walkElements(array []byte, i int, isWanted func(index int) bool) {
-	s.isList = true
-	index := 0
-	for element := range rawjson.Elements(array) {
-		if isWanted(index) {
-			s.walk(element, i+1)
+// numbered yields the elements of an array with their indexes.
+func numbered(array []byte) iter.Seq2[int, []byte] {
+	return func(yield func(int, []byte) bool) {
+		index := 0
+		for element := range rawjson.Elements(array) {
+			if !yield(index, element) {
+				return
+			}
+			index++
 		}
-		index++
 	}
 }
 
+// pickElements walks on from the elements that the i-th step names, once each and in the step's order.
 func (s *selection) pickElements(array []byte, i int) bool {
 	size := length(array)
-	wanted := map[int]bool{}
+	var order []int
+	picked := map[int][]byte{}
 	for _, name := range s.steps[i].names {
 		index, err := strconv.Atoi(name)
 		if index < 0 {
@@ -135,9 +145,20 @@ func (s *selection) pickElements(array []byte, i int) bool {
 		if err != nil || index < 0 || index >= size {
 			return false
 		}
-		wanted[index] = true
+		if _, isPicked := picked[index]; !isPicked {
+			picked[index] = nil
+			order = append(order, index)
+		}
 	}
-	s.walkElements(array, i, func(index int) bool { return wanted[index] })
+	for index, element := range numbered(array) {
+		if _, isPicked := picked[index]; isPicked {
+			picked[index] = element
+		}
+	}
+	s.isList = true
+	for _, index := range order {
+		s.walk(picked[index], i+1)
+	}
 	return true
 }
 
