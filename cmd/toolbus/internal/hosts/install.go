@@ -25,7 +25,7 @@ type Install struct {
 	Keep    bool           // leave the host's own entries as they are
 
 	// Tools returns a server's own names for its tools, or nil if it cannot tell. It is asked
-	// only about a server whose merged names a rule of the host may cover. It may be nil.
+	// only about a server whose tools a rule of the host may cover. It may be nil.
 	Tools func(server string) []string
 }
 

@@ -39,6 +39,14 @@ func (i *installer) whyNotMerge(e, server entry) string {
 			return r.String() + " needs the tools' own names"
 		}
 	}
+	for _, r := range i.host.bareExclusions(i.env) {
+		if r.isEnforcedBy(loaded) {
+			continue
+		}
+		if tools := i.toolsOf(server.name); tools == nil || slices.ContainsFunc(tools, r.covers) {
+			return r.String() + " may need the tools' own names"
+		}
+	}
 	for _, filter := range e.filters {
 		isCarried := strings.Contains(filter, `"`+denyListKeys[i.host.Name]+`"`)
 		if !isCarried && !slices.Contains(server.filters, filter) {

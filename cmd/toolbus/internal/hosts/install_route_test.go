@@ -105,3 +105,32 @@ func TestAMergedNamesDenialOutlivesAnInstall(t *testing.T) {
 		m.check(`!"proxy"`)
 	})
 }
+
+func TestGeminiExcludesAToolByItsBareName(t *testing.T) {
+	for excluded, want := range map[string]string{"rm": `"proxy", "a"`, "run_shell_command": `!"proxy"`} {
+		m := newMachine(t, "gemini", `{"tools": {"exclude": ["`+excluded+`"]}, "mcpServers": {"a": {"command": "one"}}}`)
+		m.write(m.config, oneEntry)
+		tools := func(string) []string { return []string{"ls", "rm"} }
+		m.apply(m.host.PlanInstall(m.env, hosts.Install{Config: must(config.Load(m.config)), Merge: true, Tools: tools}))
+		m.check(want)
+	}
+}
+
+func TestGeminisRulesForMergedNamesOutliveAnInstall(t *testing.T) {
+	const denial = "[[rule]]\ndecision = 'deny'\n"
+	for name, c := range map[string]struct{ excluded, policy string }{
+		"a bare name":              {excluded: `"a__rm"`},
+		"a server and a full name": {policy: denial + "mcpName = 'toolbus'\ntoolName = 'mcp_toolbus_a__rm'"},
+		"the own rule is for plan": {policy: denial + "toolName = 'mcp_toolbus_a__rm'\n" + denial + "mcpName = 'a'\nmodes = ['plan']"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			m := newMachine(t, "gemini", oneEntry)
+			m.write(m.config, oneEntry)
+			m.merge()
+			m.replace(`"mcpServers":`, `"tools": {"exclude": [`+c.excluded+`]}, "mcpServers":`)
+			m.write(filepath.Join(m.env.Home, ".gemini", "policies", "p.toml"), c.policy)
+			m.install("")
+			m.check(`!"proxy"`)
+		})
+	}
+}

@@ -25,7 +25,7 @@ type rule struct {
 	except  []string // the tools that it lets pass, if it is an allow list
 
 	asks  bool   // it lets a call through once the user agrees
-	scope string // the one project or agent that it holds for, or ""
+	scope string // the project, agent or other condition that it is limited to, or ""
 }
 
 func (r rule) String() string { return fmt.Sprintf("the rule %s in %s", r.text, r.file) }
@@ -167,7 +167,11 @@ func (h *Host) geminiRules(env Env, project, name string) (rules []rule) {
 	}
 	for _, path := range slices.Compact(settings) {
 		for _, pattern := range texts(rawjson.Get(readSettings(path), "tools", "exclude")) {
-			rules = append(rules, rule{text: pattern, file: path, pattern: pattern})
+			r := rule{text: pattern, file: path, pattern: pattern}
+			if name == gatewayName && isBareInGemini(pattern) && strings.Contains(pattern, names.Separator) {
+				r.pattern = h.toolPrefix(name) + pattern
+			}
+			rules = append(rules, r)
 		}
 		folder := filepath.Join(filepath.Dir(path), "policies")
 		policies, _ := os.ReadDir(folder)
@@ -183,6 +187,25 @@ func (h *Host) geminiRules(env Env, project, name string) (rules []rule) {
 	return rules
 }
 
+// isBareInGemini reports whether a name lacks an entry's prefix. In tools.exclude, it then names the tool of any entry, or a built-in one.
+func isBareInGemini(tool string) bool { return !strings.HasPrefix(tool, "mcp_") }
+
+// bareExclusions returns the rules in Gemini CLI's tools.exclude that name a tool without its entry.
+// Only a server's list of tools tells whether one is about that server.
+func (h *Host) bareExclusions(env Env) (rules []rule) {
+	if h.Name != "gemini" {
+		return nil
+	}
+	for _, path := range h.Files(env) {
+		for _, tool := range texts(rawjson.Get(readSettings(path), "tools", "exclude")) {
+			if isBareInGemini(tool) {
+				rules = append(rules, rule{text: tool, file: path, pattern: tool})
+			}
+		}
+	}
+	return rules
+}
+
 // geminiPolicyRules returns what one rule of a policy file says about an entry.
 func (h *Host) geminiPolicyRules(policy []byte, path, name string) (rules []rule) {
 	decision := rawjson.String(rawjson.Get(policy, "decision"))
@@ -190,6 +213,11 @@ func (h *Host) geminiPolicyRules(policy []byte, path, name string) (rules []rule
 		return nil
 	}
 	asks := decision != "deny"
+	var scope string
+	for _, key := range []string{"modes", "subagent", "argsPattern", "toolAnnotations"} {
+		scope += string(rawjson.Get(policy, key))
+	}
+	prefix := h.toolPrefix(name)
 	server := rawjson.String(rawjson.Get(policy, "mcpName"))
 	tools := texts(rawjson.Get(policy, "toolName"))
 	if tools == nil {
@@ -198,9 +226,9 @@ func (h *Host) geminiPolicyRules(policy []byte, path, name string) (rules []rule
 	for _, tool := range tools {
 		switch {
 		case server == "":
-			rules = append(rules, rule{text: tool, file: path, pattern: tool, asks: asks})
+			rules = append(rules, rule{text: tool, file: path, pattern: tool, asks: asks, scope: scope})
 		case server == name, server == "*" && tool != "*":
-			rules = append(rules, rule{text: fmt.Sprintf("mcpName = %q", server), file: path, pattern: h.toolPrefix(name) + tool, asks: asks})
+			rules = append(rules, rule{text: fmt.Sprintf("mcpName = %q", server), file: path, pattern: prefix + strings.TrimPrefix(tool, prefix), asks: asks, scope: scope})
 		}
 	}
 	return rules
