@@ -11,6 +11,7 @@ import (
 	"sync"
 
 	"github.com/toolbus-mcp/toolbus/guard/internal/scan"
+	"github.com/toolbus-mcp/toolbus/internal/async"
 	"github.com/toolbus-mcp/toolbus/internal/catalog"
 	"github.com/toolbus-mcp/toolbus/internal/wire/rawjson"
 	"github.com/toolbus-mcp/toolbus/mcp"
@@ -165,8 +166,9 @@ func (p *Pinned) trustOnFirstUse(ctx context.Context, s *view, from source) erro
 	}
 	first := newPins()
 	for k := range instructionsKind + 1 {
-		for _, d := range o.distinct(k) {
-			if finding, blocked := scan.Blocks(d.canonical); blocked {
+		definitions := o.distinct(k)
+		for i, finding := range async.Map(definitions, blockingFinding) {
+			if d := definitions[i]; finding != nil {
 				s.log.Warn("the scan blocked a definition", "kind", kinds[k].noun, "name", d.name, "finding", finding.Kind, "review", p.command())
 			} else {
 				first.definitions[k][d.name] = d.canonical
@@ -177,6 +179,14 @@ func (p *Pinned) trustOnFirstUse(ctx context.Context, s *view, from source) erro
 		return s.own.pinOnFirstUse(ctx, first.record())
 	}
 	return p.lock.pinOnFirstUse(p.name, first.record())
+}
+
+// blockingFinding returns why the scan blocks a definition, or nil.
+func blockingFinding(d definition) *scan.Finding {
+	if finding, blocked := scan.Blocks(d.canonical); blocked {
+		return &finding
+	}
+	return nil
 }
 
 // extend is [Lock.extend] for the pins that hold for a caller.

@@ -6,8 +6,7 @@ import (
 	"errors"
 	"log/slog"
 
-	"github.com/go-json-experiment/json/jsontext"
-
+	"github.com/toolbus-mcp/toolbus/internal/async"
 	"github.com/toolbus-mcp/toolbus/internal/catalog"
 	"github.com/toolbus-mcp/toolbus/internal/wire/rawjson"
 	"github.com/toolbus-mcp/toolbus/mcp"
@@ -67,8 +66,18 @@ func (s source) standardFor(k kind) source {
 
 // define returns a definition that came in no list.
 func (s source) define(k kind, raw []byte) definition {
-	d := definition{name: rawjson.String(rawjson.Get(raw, kinds[k].key)), raw: raw, canonical: rawjson.Canonical(raw)}
+	d := definition{name: nameOf(k, raw), raw: raw, canonical: rawjson.Canonical(raw)}
 	return s.withoutSecrets(k, []definition{d})[0]
+}
+
+func nameOf(k kind, raw []byte) string { return rawjson.String(rawjson.Get(raw, kinds[k].key)) }
+
+// canonicalIfUnambiguous returns nil for a definition that repeats a key.
+func canonicalIfUnambiguous(raw []byte) []byte {
+	if rawjson.Check(raw) != nil {
+		return nil
+	}
+	return rawjson.Canonical(raw)
 }
 
 func (s source) meta() mcp.Object { return catalog.Client(s.info, s.capabilities) }
@@ -80,10 +89,11 @@ func (s source) list(ctx context.Context, k kind) (snapshot, error) {
 		return snapshot{}, err
 	}
 	var all []definition
-	for _, raw := range listing.Entries {
-		name := rawjson.String(rawjson.Get(raw, kinds[k].key))
-		if jsontext.Value(raw).IsValid(rawjson.Options) {
-			all = append(all, definition{name: name, raw: raw, canonical: rawjson.Canonical(raw)})
+	for i, canonical := range async.Map(listing.Entries, canonicalIfUnambiguous) {
+		raw := listing.Entries[i]
+		name := nameOf(k, raw)
+		if canonical != nil {
+			all = append(all, definition{name: name, raw: raw, canonical: canonical})
 		} else {
 			s.logger.Warn("left out a definition that repeats a key, since readers would differ on its meaning", kinds[k].noun, s.lock.redactions.hideText(name))
 		}
