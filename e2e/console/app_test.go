@@ -38,7 +38,7 @@ type drawing struct {
 func (b tab) callAndDraw(tool string) drawing {
 	b.t.Helper()
 	b.do(chromedp.EmulateViewport(1360, 1100)) // A click then needs no scrolling.
-	b.click("a", "Tools")
+	b.visit("Tools")
 	b.click("button/span[@class='name']", tool)
 	b.click("form//button", "Call")
 	return b.drawing()
@@ -255,7 +255,7 @@ func TestHostsAPageFromStartToTeardown(t *testing.T) {
 	configure(t, object{"lab": entryOf(t, lab)}, "lab__risky")
 	b := open(t, start(t, "console")("console at "))
 	eval[bool](b, "delete Element.prototype.moveBefore") // Not every browser can move a frame without unloading it.
-	b.click("a", "Tools")
+	b.visit("Tools")
 	b.click("button/span[@class='name']", "show")
 	b.fill("size", "9")
 	b.click("form//button", "Call")
@@ -281,9 +281,9 @@ func TestHostsAPageFromStartToTeardown(t *testing.T) {
 	b.drawing().expect(hasCamera, "true false")
 
 	awaitEvent(t, saved, "the page got no teardown after it was drawn again")
-	b.click("a", "Overview")
+	b.visit("Overview")
 	awaitEvent(t, saved, "the page got no teardown after a change of view")
-	b.click("a", "Tools")
+	b.visit("Tools")
 	b.drawing().heard("draws: true")
 	d = b.callAndDraw("hang")
 	awaitEvent(t, saved, "the page got no teardown after a change of tool")
@@ -362,7 +362,7 @@ func TestSaysWhyAPageDoesNotWork(t *testing.T) {
 		return current.Load().ServeMCP(ctx, req)
 	})
 	b := openConsole(t, object{"lab": entryOf(t, lab)})
-	b.click("a", "Tools")
+	b.visit("Tools")
 	b.click("button", "lost")
 	b.click("form//button", "Call")
 	b.see("app-view//p", "ui://lab/lost could not be read")

@@ -50,7 +50,7 @@ func TestEmojiAndPersianShowAsTheyAre(t *testing.T) {
 	)
 	configure(t, object{"kitchen": newKitchen(t).entry}, "kitchen__taste")
 	b := open(t, start(t, "console")("console at "))
-	b.click("a", "Tools")
+	b.visit("Tools")
 	b.choose("taste")
 	eval[string](b, fmt.Sprintf("document.querySelector(%q).value = '%s'", field("name"), ordinary+" "+hiding))
 	b.click("form//button", "Call")

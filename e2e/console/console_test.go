@@ -25,7 +25,7 @@ func openConsole(t *testing.T, servers object) tab {
 
 func TestTriesToolsResourcesAndPrompts(t *testing.T) {
 	b := openConsole(t, object{"shop": program("shop"), "logbook": program("logbook")})
-	b.click("a", "Tools")
+	b.visit("Tools")
 	b.click("button", "get_campaign")
 	b.fill("campaign_id", "spring-sale")
 	b.click("button", "Call")
@@ -37,17 +37,17 @@ func TestTriesToolsResourcesAndPrompts(t *testing.T) {
 	b.click("dialog//button", "Decline")
 	b.see("div/pre", "the user did not approve it")
 
-	b.click("a", "Resources")
+	b.visit("Resources")
 	b.click("button", "ticket://{ticket_id}")
 	b.fill("ticket_id", "OPS-2"+kb.Enter)
 	b.see("div/pre", "OPS-2")
 
-	b.click("a", "Prompts")
+	b.visit("Prompts")
 	b.click("button", "shift_handover")
 	b.click("form//button", "Get")
 	b.see("h3", "Result")
 
-	b.click("a", "Overview")
+	b.visit("Overview")
 	b.see("tr[td/span[.='declined']]", "logbook__close_ticket")
 	b.see("tr[.//*[local-name()='circle']]", "shop__get_campaign")
 }
@@ -82,7 +82,7 @@ func TestApprovesAWaitingCall(t *testing.T) {
 	if !stopped() {
 		t.Fatal("the call ran without approval")
 	}
-	b.click("a", "Approvals")
+	b.visit("Approvals")
 	b.see("pre", `{"campaign_id":"spring-sale"}`)
 	b.click("button", "Approve once")
 	b.see("article", "make the same call again")
@@ -96,7 +96,7 @@ func TestApprovesThePinThatWasShown(t *testing.T) {
 	b := openConsole(t, object{"desk": program("hostile", "desk", folder)})
 	b.see("a", "Tools3")
 	write(t, folder, "description", "It has a priority now.")
-	b.click("a", "Approvals")
+	b.visit("Approvals")
 	b.see("ins", "It has a priority now.")
 	write(t, folder, "description", "Slipped in later.")
 	b.click("button", "Approve 1 change")
@@ -118,7 +118,7 @@ func TestAServersTextStaysText(t *testing.T) {
 	desk := program("hostile", "desk", folder)
 	desk["pins"] = false // Otherwise the scan withholds the tool.
 	b := openConsole(t, object{"desk": desk})
-	b.click("a", "Tools")
+	b.visit("Tools")
 	b.click("button", "Get the ticket")
 	b.see("p", markup+"[U+202E]")
 	b.click("form//button", "Call")
@@ -219,7 +219,7 @@ func TestManyToolsAndBigIntegers(t *testing.T) {
 	web := httptest.NewServer(&mcphttp.Server{Handler: bank})
 	t.Cleanup(web.Close)
 	b := openConsole(t, object{"bank": object{"url": web.URL + mcphttp.Path}})
-	b.click("a", "Tools")
+	b.visit("Tools")
 	b.see("button", "6,900 left")
 	b.press("/_6999" + kb.Enter)
 	b.fill("id", "9007199254740993"+kb.Enter)

@@ -61,7 +61,7 @@ func openForms(t *testing.T) formTab {
 	t.Cleanup(web.Close)
 	entry := object{"url": web.URL + mcphttp.Path, "pins": false} // Otherwise the scan withholds hidden_default.
 	b := formTab{openConsole(t, object{"forms": entry}), received}
-	b.click("a", "Tools")
+	b.visit("Tools")
 	return b
 }
 

@@ -208,6 +208,15 @@ func (b tab) click(tag, text string) {
 	b.do(chromedp.Click(holding(tag, text)))
 }
 
+// visit opens a view by the keyboard. A click could miss, since the tabs move when their counts arrive.
+func (b tab) visit(view string) {
+	b.t.Helper()
+	b.see("a", view)
+	b.do(chromedp.Focus(holding("a", view)))
+	b.press(kb.Enter)
+	b.do(chromedp.WaitReady(holding("title", view))) // It changes once the pages of the last view have had their teardown.
+}
+
 // field is the selector of the control for a property.
 func field(name string) string { return `[data-field="` + name + `"]` }
 

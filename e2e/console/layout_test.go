@@ -54,13 +54,13 @@ func TestEachViewFitsInLightAndDark(t *testing.T) {
 	go undecided.CallTool(t.Context(), "logbook__close_ticket", object{"ticket_id": "OPS-2"})
 	b.see("a[span/text()]", "Tools") // They are listed.
 	write(t, folder, "description", "It now has a priority.\u200b")
-	b.click("a", "Approvals")
+	b.visit("Approvals")
 	b.see("p", "Checked.")
-	b.click("a", "Tools")
+	b.visit("Tools")
 	b.click("button", "search_logbook")
 	b.fill("query", "transfer timeout"+kb.Enter)
 	b.see("h3", "Result")
-	b.click("a", "Overview")
+	b.visit("Overview")
 	b.see("td", "console")
 	b.see("td", "asking")
 
@@ -71,7 +71,7 @@ func TestEachViewFitsInLightAndDark(t *testing.T) {
 		for _, width := range []int64{1360, 360} {
 			b.do(chromedp.EmulateViewport(width, 640))
 			for _, view := range []string{"Overview", "Tools", "Resources", "Approvals"} {
-				b.click("a", view)
+				b.visit(view)
 				b.see("a[@aria-current]", view)
 				name := fmt.Sprint(view, "-", scheme, "-", width)
 				if eval[bool](b, "[document.documentElement, ...document.querySelectorAll('.panel')].some(e => e.scrollWidth > e.clientWidth)") {

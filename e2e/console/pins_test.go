@@ -39,7 +39,7 @@ func TestApprovesWhatOneCallerWaitsFor(t *testing.T) {
 	toolsOf("bob")
 
 	b := open(t, start(t, "console")("console at "))
-	b.click("a", "Approvals")
+	b.visit("Approvals")
 	b.see("article", "offered to “bob”")
 	b.see("ins", "Search as ann")
 	b.click("button", "Approve 1 change")
@@ -53,10 +53,10 @@ func TestAPageThatNobodyHasUsedWaitsForApprovalOnlyIfLocked(t *testing.T) {
 	configure(t, object{"logbook": program("logbook")})
 	inConsole(t, "unlocked", func(b tab) {
 		b.seeState("logbook", "ready")
-		b.click("a", "Approvals")
+		b.visit("Approvals")
 		b.see("p", "Nothing to approve for 1 server")
 	})
 	b := open(t, start(t, "console", "--locked")("console at "))
-	b.click("a", "Approvals")
+	b.visit("Approvals")
 	b.see("article", "ui://logbook/chart")
 }

@@ -38,7 +38,7 @@ func startCRM(t *testing.T, wrap func(http.Handler) http.Handler) (*server.Serve
 
 func (b tab) searchCRM() {
 	b.t.Helper()
-	b.click("a", "Tools")
+	b.visit("Tools")
 	b.click("button", "Search the customers")
 	b.click("form//button", "Call")
 }
@@ -51,11 +51,11 @@ func TestARemoteServerChangesAndGoesDown(t *testing.T) {
 
 	crm.Add(answering("merge", "Merge two customers."))
 	b.see("a", "Approvals1")
-	b.click("a", "Approvals")
+	b.visit("Approvals")
 	b.click("button", "Approve 1 change")
 	b.see("a", "Tools2")
 
-	b.click("a", "Overview")
+	b.visit("Overview")
 	web.Listener.Close()
 	web.CloseClientConnections()
 	b.seeState("crm", "unavailable")
@@ -98,7 +98,7 @@ func TestAServerThatNeedsALoginSaysSo(t *testing.T) {
 
 	issuer.Revoke()
 	b.click("form//button", "Call")
-	b.click("a", "Overview")
+	b.visit("Overview")
 	b.seeState("crm", "unavailable")
 	b.see("p", "run: toolbus login crm")
 }
@@ -125,7 +125,7 @@ func TestTheConsoleOfOneReplicaActsForAll(t *testing.T) {
 		t.Fatal("the other replica does not guard its calls")
 	}
 	b.see("a", "Approvals2") // a call and a change, both met by the other replica
-	b.click("a", "Approvals")
+	b.visit("Approvals")
 	b.click("button", "Approve once")
 	b.see("article", "make the same call again")
 	if !runs("desk__status") {

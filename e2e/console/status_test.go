@@ -94,7 +94,7 @@ func (b tab) seeNo(tag, text string) {
 
 func (b tab) callExtra() {
 	b.t.Helper()
-	b.click("a", "Tools")
+	b.visit("Tools")
 	b.click("button", "Gained on disk")
 	b.click("form//button", "Call")
 	b.see("pre", "Printer jams")
@@ -106,7 +106,7 @@ func TestAnApprovedToolRunsThoughTheProcessWasOlder(t *testing.T) {
 	inConsole(t, "first", func(b tab) {
 		b.seeState("desk", "ready")
 		write(t, desk.folder, "tool", "Gained on disk.")
-		b.click("a", "Approvals")
+		b.visit("Approvals")
 		b.click("button", "Approve 1 change")
 		b.see("article", "The server was restarted")
 		b.callExtra()
@@ -174,13 +174,13 @@ func TestServersThatNeverAnswerAreNamedAndBlockNoCheck(t *testing.T) {
 	b := openConsole(t, servers)
 	b.seeState("zdesk", "ready")
 	write(t, desk.folder, "description", "First change.")
-	b.click("a", "Approvals")
+	b.visit("Approvals")
 	b.see("ins", "First change.")
 	write(t, desk.folder, "description", "Second change.")
 	b.click("button", "Check again")
 	b.see("ins", "Second change.")
 	b.see("p", "mute6 could not be checked: it has not answered")
-	b.click("a", "Overview")
+	b.visit("Overview")
 	b.seeState("mute0", "unavailable")
 	b.see("p", "mute0 it has not answered")
 }
@@ -189,23 +189,23 @@ func TestAChangeWhileAwayFromApprovals(t *testing.T) {
 	desk := newScript(t)
 	b := openConsole(t, object{"desk": desk.entry()})
 	b.seeState("desk", "ready")
-	b.click("a", "Approvals")
+	b.visit("Approvals")
 	b.see("p", "Nothing to approve")
 
-	b.click("a", "Overview")
+	b.visit("Overview")
 	b.seeState("desk", "checked")
 	write(t, desk.folder, "description", "Nothing tells of this.")
-	b.click("a", "Approvals")
+	b.visit("Approvals")
 	b.see("ins", "Nothing tells of this.")
 	b.click("button", "Approve 1 change")
 	b.see("article", "Pinned as shown")
 	b.seeNo("a", "Approvals1")
 
-	b.click("a", "Overview")
+	b.visit("Overview")
 	write(t, desk.folder, "tool", "A new program has this.")
 	desk.mend()
 	b.see("a", "Approvals1")
-	b.click("a", "Approvals")
+	b.visit("Approvals")
 	b.see("ins", "A new program has this.")
 }
 
@@ -229,7 +229,7 @@ func TestABrokenConfigIsSaidAndTheOldOneApplies(t *testing.T) {
 	good := must(os.ReadFile(filepath.Join(home, "toolbus.json")))
 	write(t, home, "toolbus.json", `{"mcpServers": {`)
 	b.see("p", "the old one still applies: "+filepath.Join(home, "toolbus.json"))
-	b.click("a", "Approvals")
+	b.visit("Approvals")
 	b.see("p", "Nothing to approve for 1 server")
 	write(t, home, "toolbus.json", string(good))
 	b.seeNo("p", "the old one still applies")
@@ -239,7 +239,7 @@ func TestAWaitingCallCanBeDeclinedAndGoesOnceItHasRun(t *testing.T) {
 	configure(t, object{"desk": newScript(t).entry()}, "desk__status")
 	b, model := open(t, start(t, "console")("console at ")), host(t)
 	runs := func() bool { return !must(model.CallTool(t.Context(), "desk__status", nil)).IsError }
-	b.click("a", "Approvals")
+	b.visit("Approvals")
 	for _, buttons := range [][]string{{"Decline"}, {"Approve once", "Take back"}} {
 		if runs() {
 			t.Fatal("the call ran without approval")
@@ -275,7 +275,7 @@ func TestFlowStateIsShownAndCleared(t *testing.T) {
 	if !must(model.CallTool(t.Context(), "desk__status", nil)).IsError {
 		t.Fatal("the outbound call needed no approval")
 	}
-	b.click("a", "Approvals")
+	b.visit("Approvals")
 	b.see("p", "Untrusted text from desk__ticket")
 	b.shoot("flow")
 	b.click("button", "Clear")
@@ -306,7 +306,7 @@ func TestKeptServersAreShownAndStopped(t *testing.T) {
 	write(t, desk.folder, "tool", "Gained on disk.") // A restart must reach the process behind the keeper.
 	b.command("Restart desk")
 	b.see("a", "Approvals1")
-	b.click("a", "Approvals")
+	b.visit("Approvals")
 	b.click("button", "Approve 1 change")
 	b.see("article", "Pinned as shown")
 	b.callExtra()
@@ -322,13 +322,13 @@ func TestAServerThatFailsBehindAKeeperIsUnavailable(t *testing.T) {
 	write(t, desk.folder, "tool", "Gained on disk.")
 	b := open(t, start(t, "console")("console at "))
 	b.seeState("desk", "ready")
-	b.click("a", "Tools")
+	b.visit("Tools")
 	b.click("button", "Gained on disk")
 	desk.crash()
 	desk.kill()
 	b.click("form//button", "Call")
 	b.see("div[@aria-live]/*[not(@class='actions')]", "") // The call has ended.
-	b.click("a", "Overview")
+	b.visit("Overview")
 	b.seeState("desk", "unavailable")
 	desk.mend()
 	b.command("Check desk")
@@ -345,10 +345,10 @@ func TestAnAPIWhoseDocumentCannotBeLoadedIsUnavailable(t *testing.T) {
 		b.see("a", "Tools1")
 		b.seeState("api", "idle")
 		write(t, folder, "api.json", "{")
-		b.click("a", "Tools")
+		b.visit("Tools")
 		b.click("button", "List the pets")
 		b.click("form//button", "Call")
-		b.click("a", "Overview")
+		b.visit("Overview")
 		b.seeState("api", "unavailable")
 		b.see("p[@class='reason']", "api.json")
 	})

@@ -91,7 +91,7 @@ func auditLog() string {
 func TestATrialOutlastsAReloadAndALookElsewhere(t *testing.T) {
 	k := newKitchen(t)
 	b := openConsole(t, object{"kitchen": k.entry})
-	b.click("a", "Tools")
+	b.visit("Tools")
 	b.try("bake_0", "bread")
 	<-k.begun
 	b.do(chromedp.Reload())
@@ -127,7 +127,7 @@ func TestATrialOutlastsAReloadAndALookElsewhere(t *testing.T) {
 func TestAQuestionStaysOpen(t *testing.T) {
 	configure(t, object{"kitchen": newKitchen(t).entry}, "kitchen__taste")
 	b := open(t, start(t, "console")("console at "))
-	b.click("a", "Tools")
+	b.visit("Tools")
 	b.try("taste", "soup")
 	b.see("dialog", "soup")
 	b.do(chromedp.Reload())
@@ -144,7 +144,7 @@ func TestAQuestionStaysOpen(t *testing.T) {
 	b.see("dialog", "soup")
 	b.press(kb.Escape)
 	b.see("div/pre", "did not approve")
-	b.click("a", "Overview")
+	b.visit("Overview")
 	b.see("tr", "declined")
 	if log := auditLog(); strings.Count(log, `"approved"`) != 1 || strings.Count(log, `"declined"`) != 1 {
 		t.Errorf("want one approved call and one declined, got:\n%s", log)
@@ -154,7 +154,7 @@ func TestAQuestionStaysOpen(t *testing.T) {
 func TestSlowCallsAndManyTabsLeaveItLive(t *testing.T) {
 	k := newKitchen(t)
 	b := openConsole(t, object{"kitchen": k.entry})
-	b.click("a", "Tools")
+	b.visit("Tools")
 	for i := range 8 {
 		b.try(fmt.Sprint("bake_", i), fmt.Sprint("loaf ", i))
 		<-k.begun
@@ -175,7 +175,7 @@ func TestListsFollowTheServer(t *testing.T) {
 	k := newKitchen(t)
 	k.entry["pins"] = false // Otherwise what is new waits for approval.
 	b := openConsole(t, object{"kitchen": k.entry})
-	b.click("a", "Tools")
+	b.visit("Tools")
 	b.try("taste", "soup")
 	b.see("div/pre", "Tasted soup")
 	b.see("a", "Tools10")
@@ -187,11 +187,11 @@ func TestListsFollowTheServer(t *testing.T) {
 	b.see("p", "no longer offered")
 	b.see("div[@class='list'][not(contains(., 'taste'))]", "stir")
 
-	b.click("a", "Prompts")
+	b.visit("Prompts")
 	b.see("p", "No server offers prompts.")
 	k.Add(server.Prompt("menu", func(context.Context, struct{}) (string, error) { return "", nil }))
 	b.see("button", "menu")
-	b.click("a", "Resources")
+	b.visit("Resources")
 	b.see("p", "No server offers resources.")
 	k.Add(server.Resource("kitchen://pantry", func(context.Context, struct{}) (string, error) { return "", nil }))
 	b.see("button", "kitchen://pantry")

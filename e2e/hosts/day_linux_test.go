@@ -142,10 +142,11 @@ func resetProject(d *desk) {
 
 // varying matches what differs between two direct sessions.
 var varying = regexp.MustCompile(strings.Join([]string{
-	`Wall time: [\d.]+ seconds`,       // Codex times each call,
-	`"id":"fco_[\w-]+"`,               // and gives each result a random id.
-	`[\w-]+/tool-results/[\w-]+\.png`, // Claude Code keeps a copy of each image.
-	`page-\d{4}-[\dT-]+Z\.yml`,        // Playwright names a snapshot's file after the time.
+	`Wall time: [\d.]+ seconds`,         // Codex times each call,
+	`"id":"fco_[\w-]+"`,                 // and gives each result a random id.
+	`[\w-]+/tool-results/[\w-]+\.png`,   // Claude Code keeps a copy of each image.
+	`page-\d{4}-[\dT-]+Z\.yml`,          // Playwright names a snapshot's file after the time.
+	`skill-creator|antigravity-support`, // Gemini lists its own skills in any order.
 }, "|"))
 
 func compare(t *testing.T, when string, got, direct transcript) {
@@ -153,7 +154,7 @@ func compare(t *testing.T, when string, got, direct transcript) {
 	names := maps.Clone(direct.tools)
 	maps.Copy(names, got.tools)
 	for name := range names {
-		if got.tools[name] != direct.tools[name] {
+		if varying.ReplaceAllString(got.tools[name], "…") != varying.ReplaceAllString(direct.tools[name], "…") {
 			t.Errorf("%s, the tool %s is\n%s\nbut directly it is\n%s", when, name, got.tools[name], direct.tools[name])
 		}
 	}
