@@ -4,8 +4,8 @@ import (
 	"iter"
 	"slices"
 	"strings"
-	"unicode/utf16"
-	"unicode/utf8"
+
+	"github.com/toolbus-mcp/toolbus/internal/wire/rawjson"
 )
 
 // An escaping is a way to spell characters. What is no valid escape stands for itself.
@@ -87,17 +87,11 @@ func readJSONEscape(text string) (string, int) {
 	if i := strings.IndexByte(`"'\/bfnrt`, text[1]); i >= 0 {
 		return "\"'\\/\b\f\n\r\t"[i : i+1], 2
 	}
-	r, ok := hexValue(text[2:], 4)
-	if !ok || text[1] != 'u' {
+	r, size := rawjson.UnicodeEscape(text)
+	if size == 0 {
 		return "", 0
 	}
-	if rest, paired := strings.CutPrefix(text[6:], `\u`); paired {
-		low, _ := hexValue(rest, 4)
-		if whole := utf16.DecodeRune(r, low); whole != utf8.RuneError {
-			return string(whole), 12
-		}
-	}
-	return string(r), 6
+	return string(r), size
 }
 
 // hexValue reads the number that the first digits of text spell.

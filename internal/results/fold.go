@@ -2,11 +2,12 @@ package results
 
 import (
 	"sort"
-	"strconv"
 	"strings"
 	"unicode"
 	"unicode/utf16"
 	"unicode/utf8"
+
+	"github.com/toolbus-mcp/toolbus/internal/wire/rawjson"
 )
 
 // A folded text has one spelling for each character, so that a plain search finds them all.
@@ -57,30 +58,13 @@ func (f folded) origin(offset int) int {
 	return last.original + offset - last.folded
 }
 
-const unitEscapeBytes = len(`\u0000`)
-
 // decodeCharacter returns the first character of text, which may be an escape, and its length there.
 func decodeCharacter(text string) (r rune, size int) {
 	if strings.HasPrefix(text, `\/`) {
 		return '/', 2
 	}
-	if unit, ok := escapedUnit(text); ok {
-		if !utf16.IsSurrogate(unit) {
-			return unit, unitEscapeBytes
-		}
-		low, _ := escapedUnit(text[unitEscapeBytes:])
-		if r := utf16.DecodeRune(unit, low); r != utf8.RuneError {
-			return r, 2 * unitEscapeBytes
-		}
+	if r, size := rawjson.UnicodeEscape(text); size > 0 && !utf16.IsSurrogate(r) {
+		return r, size
 	}
 	return utf8.DecodeRuneInString(text)
-}
-
-// escapedUnit returns the UTF-16 code unit whose escape starts text.
-func escapedUnit(text string) (rune, bool) {
-	if len(text) < unitEscapeBytes || !strings.HasPrefix(text, `\u`) {
-		return 0, false
-	}
-	unit, err := strconv.ParseUint(text[len(`\u`):unitEscapeBytes], 16, 16)
-	return rune(unit), err == nil
 }

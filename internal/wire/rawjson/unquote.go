@@ -118,19 +118,30 @@ var hexValues = func() (values [256]int8) {
 	return values
 }()
 
-// escapeAt decodes the escape at text[i], or the two of a surrogate pair. The size is 0 if there is none.
+// escapeAt decodes the short or long escape at text[i]. The size is 0 if there is none.
 func escapeAt(text []byte, i int) (r rune, size int) {
 	if c := shortEscape(text, i); c != 0 {
 		return rune(c), shortEscapeBytes
 	}
+	return longRune(text, i)
+}
+
+// UnicodeEscape decodes the \u escape that starts text, or the two of a surrogate pair.
+// A lone surrogate is returned as it is. The size is 0 if there is no such escape.
+func UnicodeEscape(text string) (r rune, size int) {
+	return longRune(unsafe.Slice(unsafe.StringData(text), len(text)), 0)
+}
+
+// longRune is [UnicodeEscape] at text[i].
+func longRune(text []byte, i int) (r rune, size int) {
 	r, ok := longEscape(text, i)
 	if !ok {
 		return 0, 0
 	}
 	if utf16.IsSurrogate(r) {
 		low, _ := longEscape(text, i+longEscapeBytes)
-		if r = utf16.DecodeRune(r, low); r != utf8.RuneError {
-			return r, 2 * longEscapeBytes
+		if whole := utf16.DecodeRune(r, low); whole != utf8.RuneError {
+			return whole, 2 * longEscapeBytes
 		}
 	}
 	return r, longEscapeBytes
